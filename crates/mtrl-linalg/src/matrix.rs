@@ -1,0 +1,229 @@
+//! A row-major matrix, and borrowed views of one for products.
+
+use std::ops::{Index, IndexMut};
+
+use faer::linalg::matmul::matmul;
+use faer::{Accum, MatMut, MatRef, Par};
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Rows};
+
+/// A dense matrix stored row by row.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "Unchecked")]
+pub struct Matrix {
+    rows: usize,
+    columns: usize,
+    values: Vec<f64>,
+}
+
+#[derive(Deserialize)]
+struct Unchecked {
+    rows: usize,
+    columns: usize,
+    values: Vec<f64>,
+}
+
+impl TryFrom<Unchecked> for Matrix {
+    type Error = Error;
+    fn try_from(parts: Unchecked) -> Result<Self, Error> {
+        Self::new(parts.rows, parts.columns, parts.values)
+    }
+}
+
+impl Matrix {
+    /// Wraps `values`, given row by row.
+    pub fn new(rows: usize, columns: usize, values: Vec<f64>) -> Result<Self, Error> {
+        if rows.checked_mul(columns) != Some(values.len()) {
+            let count = values.len();
+            return Err(Error::Shape(format!(
+                "{count} values do not fill a {rows} × {columns} matrix"
+            )));
+        }
+        Ok(Self { rows, columns, values })
+    }
+
+    /// A matrix of zeros.
+    pub fn zeros(rows: usize, columns: usize) -> Self {
+        Self { rows, columns, values: vec![0.0; rows * columns] }
+    }
+
+    /// The matrix whose entry (i, j) is `entry(i, j)`, filled row by row.
+    pub fn from_fn(
+        rows: usize,
+        columns: usize,
+        mut entry: impl FnMut(usize, usize) -> f64,
+    ) -> Self {
+        let mut values = Vec::with_capacity(rows * columns);
+        for i in 0..rows {
+            values.extend((0..columns).map(|j| entry(i, j)));
+        }
+        Self { rows, columns, values }
+    }
+
+    /// The identity matrix.
+    pub fn identity(size: usize) -> Self {
+        Self::from_fn(size, size, |i, j| f64::from(i == j))
+    }
+
+    /// Turns this into a matrix of zeros of another shape, keeping its allocation.
+    pub fn reset(&mut self, rows: usize, columns: usize) {
+        (self.rows, self.columns) = (rows, columns);
+        self.values.clear();
+        self.values.resize(rows * columns, 0.0);
+    }
+
+    /// The number of rows.
+    #[inline]
+    pub fn n_rows(&self) -> usize {
+        self.rows
+    }
+
+    /// The number of columns.
+    #[inline]
+    pub fn n_columns(&self) -> usize {
+        self.columns
+    }
+
+    /// Row `i`.
+    #[inline]
+    pub fn row(&self, i: usize) -> &[f64] {
+        &self.values[i * self.columns..][..self.columns]
+    }
+
+    /// Row `i`, to change.
+    #[inline]
+    pub fn row_mut(&mut self, i: usize) -> &mut [f64] {
+        &mut self.values[i * self.columns..][..self.columns]
+    }
+
+    /// All rows, for a pass over them.
+    #[inline]
+    pub fn rows(&self) -> Rows<'_> {
+        Rows::range(self, 0..self.rows)
+    }
+
+    /// Every entry, row by row.
+    #[inline]
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    /// Every entry, row by row, to change.
+    #[inline]
+    pub fn values_mut(&mut self) -> &mut [f64] {
+        &mut self.values
+    }
+
+    /// Gives up the entries, row by row.
+    pub fn into_values(self) -> Vec<f64> {
+        self.values
+    }
+
+    /// Whether no entry is NaN or infinite.
+    pub fn is_finite(&self) -> bool {
+        self.values.iter().all(|value| value.is_finite())
+    }
+
+    /// A copy of the first `count` rows, or of all if there are fewer.
+    pub fn top(&self, count: usize) -> Self {
+        let rows = count.min(self.rows);
+        Self { rows, columns: self.columns, values: self.values[..rows * self.columns].to_vec() }
+    }
+
+    /// Adds `value` to each diagonal entry.
+    pub fn add_diagonal(&mut self, value: f64) {
+        (0..self.rows.min(self.columns)).for_each(|i| self[(i, i)] += value);
+    }
+
+    /// A view for products.
+    #[inline]
+    pub fn view(&self) -> View<'_> {
+        View::new(&self.values, self.rows, self.columns)
+    }
+
+    /// A view of the transpose.
+    #[inline]
+    pub fn t(&self) -> View<'_> {
+        self.view().t()
+    }
+
+    /// The product with `right`.
+    pub fn times(&self, right: View<'_>) -> Matrix {
+        self.view().times(right)
+    }
+
+    /// Overwrites this matrix with `left · right`, keeping its allocation.
+    pub fn set_product(&mut self, left: View<'_>, right: View<'_>) {
+        (self.rows, self.columns) = (left.0.nrows(), right.0.ncols());
+        self.values.resize(self.rows * self.columns, 0.0);
+        left.write_product(right, &mut self.values);
+    }
+}
+
+impl Index<(usize, usize)> for Matrix {
+    type Output = f64;
+    #[inline]
+    fn index(&self, (i, j): (usize, usize)) -> &f64 {
+        &self.values[i * self.columns + j]
+    }
+}
+
+impl IndexMut<(usize, usize)> for Matrix {
+    #[inline]
+    fn index_mut(&mut self, (i, j): (usize, usize)) -> &mut f64 {
+        &mut self.values[i * self.columns + j]
+    }
+}
+
+/// A borrowed matrix, perhaps transposed.
+#[derive(Debug, Clone, Copy)]
+pub struct View<'a>(pub(crate) MatRef<'a, f64>);
+
+impl<'a> View<'a> {
+    /// Reads the first `rows · columns` of `values` as a matrix, row by row.
+    #[inline]
+    pub fn new(values: &'a [f64], rows: usize, columns: usize) -> Self {
+        Self(MatRef::from_row_major_slice(&values[..rows * columns], rows, columns))
+    }
+
+    /// The transpose.
+    #[inline]
+    pub fn t(self) -> Self {
+        Self(self.0.transpose())
+    }
+
+    /// The same entries as a faer view.
+    pub fn as_faer(self) -> MatRef<'a, f64> {
+        self.0
+    }
+
+    /// A copy.
+    pub fn to_matrix(self) -> Matrix {
+        Matrix::from_fn(self.0.nrows(), self.0.ncols(), |i, j| self.0[(i, j)])
+    }
+
+    /// The product with `right`.
+    pub fn times(self, right: View<'_>) -> Matrix {
+        let mut product = Matrix::default();
+        product.set_product(self, right);
+        product
+    }
+
+    /// Writes the product with `right` to the start of `out`, row by row.
+    pub fn write_product(self, right: View<'_>, out: &mut [f64]) {
+        self.product(right, out, Accum::Replace, 1.0);
+    }
+
+    /// Adds `factor` times the product with `right` to the start of `out`, row by row.
+    pub fn add_product(self, factor: f64, right: View<'_>, out: &mut [f64]) {
+        self.product(right, out, Accum::Add, factor);
+    }
+
+    fn product(self, right: View<'_>, out: &mut [f64], mode: Accum, factor: f64) {
+        let (rows, columns) = (self.0.nrows(), right.0.ncols());
+        // faer's small kernels want a column-major result, which the transposed product has.
+        let out = MatMut::from_column_major_slice_mut(&mut out[..rows * columns], columns, rows);
+        matmul(out, mode, right.0.transpose(), self.0.transpose(), factor, Par::Seq);
+    }
+}
