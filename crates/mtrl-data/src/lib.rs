@@ -19,7 +19,7 @@ mod tasks;
 pub use environment::{Environment, EnvironmentKind, TrueTask};
 pub use folds::Folds;
 pub use mtrl_linalg::Matrix;
-pub use table::{Column, Labels, Table};
+pub use table::{Column, ColumnKind, Labels, Place, Places, Table, find_name, require_name};
 pub use tasks::{Task, Tasks};
 
 /// Why data was refused.
@@ -32,6 +32,9 @@ pub enum Error {
     /// A number is NaN, infinite or out of range.
     #[error("{0}")]
     Value(String),
+    /// A column is absent, repeated, ambiguous or of the wrong type.
+    #[error("{0}")]
+    Column(String),
     /// A setting is outside its allowed range.
     #[error("{name} is {value}, but must be {allowed}")]
     Setting {
