@@ -1,0 +1,4 @@
+//! End-to-end tests: the real `mtrl` binary, run in scratch directories.
+
+mod shell;
+mod util;
