@@ -210,7 +210,7 @@ fn label_line(canvas: &mut Canvas, text: &str, line: &[Pixel], taken: &mut Occup
     let mut places: Vec<usize> = (0..line.len()).collect();
     places.sort_by_key(|i| i.abs_diff(line.len() / 2));
     let mut places = places.into_iter().map(|i| line[i]);
-    if let Some((x, y)) = places.find(|at| taken.claim(*at, width + 6.0, height + 4.0)) {
+    if let Some((x, y)) = places.find(|at| taken.claim(*at, (width + 6.0, height + 4.0))) {
         let (dx, dy) = (width / 2.0, height / 2.0);
         canvas.fill(&rectangle((x - dx, y - dy), (x + dx, y + dy)), "#fff", 0.85);
         canvas.text((x, y), text, 9.0, Anchor::Middle);

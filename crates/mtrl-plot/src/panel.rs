@@ -163,7 +163,7 @@ impl Panel {
             Slot { index, bar, sideways: self.sideways() }
         };
         for (index, series) in self.series.iter().enumerate() {
-            series.draw(canvas, x, y, slot(index));
+            series.draw(canvas, (x, y), slot(index), &mut taken);
         }
         for (index, series) in self.series.iter().enumerate() {
             series.draw_labels(canvas, (x, y), slot(index), &mut taken);

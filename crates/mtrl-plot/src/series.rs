@@ -180,7 +180,13 @@ impl Series {
         }
     }
 
-    pub(crate) fn draw(&self, canvas: &mut Canvas, x: &Scale, y: &Scale, slot: Slot) {
+    pub(crate) fn draw(
+        &self,
+        canvas: &mut Canvas,
+        (x, y): (&Scale, &Scale),
+        slot: Slot,
+        taken: &mut Occupied,
+    ) {
         let color = self.paint(slot.index);
         let placed = self.place(x, y, slot);
         let at = |place, value| turn(slot.sideways, (place, value));
@@ -214,6 +220,7 @@ impl Series {
             }
             if self.markers {
                 canvas.dot(at(p.place, p.value), radius, color, p.label);
+                taken.cover(at(p.place, p.value), (2.0 * radius, 2.0 * radius));
             }
         }
     }
@@ -231,7 +238,7 @@ impl Series {
             let (x, y) = turn(slot.sideways, (p.place, p.value));
             let dx = width / 2.0 + 5.0;
             let beside = [(x + dx, y), (x - dx, y), (x, y - 10.0), (x, y + 10.0)];
-            if let Some(at) = beside.into_iter().find(|at| taken.claim(*at, width + 4.0, 12.0)) {
+            if let Some(at) = beside.into_iter().find(|at| taken.claim(*at, (width + 2.0, 12.0))) {
                 canvas.text(at, &text, LABEL, Anchor::Middle);
             }
         }

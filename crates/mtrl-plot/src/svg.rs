@@ -1,6 +1,7 @@
 //! SVG elements and text measurement. Nothing here uses an `id`, so figures can share a page.
 
 use std::fmt::Write;
+use std::ops::Range;
 
 pub const INK: &str = "#222";
 /// The size of tick labels and legends, in pixels.
@@ -144,27 +145,41 @@ impl Canvas {
     }
 }
 
-/// The boxes that labels already cover.
+/// The pixels that dots and labels already cover.
 #[derive(Debug)]
 pub struct Occupied {
     area: Pixel,
-    boxes: Vec<[f64; 4]>,
+    covered: Vec<bool>,
 }
 
 impl Occupied {
     pub fn new(area: Pixel) -> Self {
-        Self { area, boxes: Vec::new() }
+        Self { area, covered: vec![false; area.0 as usize * area.1 as usize] }
     }
 
-    /// Takes the box around `centre` if it is free and inside the area.
-    pub fn claim(&mut self, centre: Pixel, width: f64, height: f64) -> bool {
-        let (x, y) = (centre.0 - width / 2.0, centre.1 - height / 2.0);
-        let new = [x, y, x + width, y + height];
-        let meets = |b: &[f64; 4]| new[0] < b[2] && b[0] < new[2] && new[1] < b[3] && b[1] < new[3];
-        let inside = x >= 0.0 && y >= 0.0 && new[2] <= self.area.0 && new[3] <= self.area.1;
-        let free = inside && !self.boxes.iter().any(meets);
+    /// For each row of the box around `centre`, the indices of its pixels inside the area.
+    fn rows(&self, (x, y): Pixel, size: Pixel) -> impl Iterator<Item = Range<usize>> + use<> {
+        let ends = |at: f64, size: f64, most: f64| {
+            [at - size / 2.0, at + size / 2.0].map(|end| end.min(most) as usize)
+        };
+        let ([left, right], [top, bottom]) =
+            (ends(x, size.0, self.area.0), ends(y, size.1, self.area.1));
+        let width = self.area.0 as usize;
+        (top..bottom).map(move |row| row * width + left..row * width + right)
+    }
+
+    pub fn cover(&mut self, centre: Pixel, size: Pixel) {
+        self.rows(centre, size).for_each(|row| self.covered[row].fill(true));
+    }
+
+    /// Covers the box around `centre` if it is free and inside the area.
+    pub fn claim(&mut self, centre: Pixel, size: Pixel) -> bool {
+        let fits = |at: f64, size: f64, most: f64| size / 2.0 <= at && at + size / 2.0 <= most;
+        let free = fits(centre.0, size.0, self.area.0)
+            && fits(centre.1, size.1, self.area.1)
+            && !self.rows(centre, size).any(|row| self.covered[row].contains(&true));
         if free {
-            self.boxes.push(new);
+            self.cover(centre, size);
         }
         free
     }

@@ -138,7 +138,8 @@ impl Args {
     fn environment(&self) -> anyhow::Result<Environment> {
         let rank = self.true_rank.or((self.environment == EnvironmentKind::Offset).then_some(0));
         let name = self.environment.name();
-        let rank = rank.ok_or_else(|| usage(format!("the {name} environment needs --true-rank")))?;
+        let rank =
+            rank.ok_or_else(|| usage(format!("the {name} environment needs --true-rank")))?;
         Environment::new(self.environment, self.dim, rank, self.noise, self.compute.seed)
             .map_err(usage)
     }
@@ -183,7 +184,8 @@ impl Args {
         let step = (BLOCK / part.samples.saturating_mul(self.dim)).max(1);
         let mut starts = part.tasks.clone().step_by(step).peekable();
         while starts.peek().is_some() {
-            let round: Vec<usize> = starts.by_ref().take(4 * rayon::current_num_threads()).collect();
+            let round: Vec<usize> =
+                starts.by_ref().take(4 * rayon::current_num_threads()).collect();
             let blocks = round.into_par_iter().map(|start| {
                 let numbers = start..part.tasks.end.min(start.saturating_add(step));
                 let tasks = environment.sample(numbers, part.samples, part.draw).map_err(usage)?;
