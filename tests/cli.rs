@@ -1,5 +1,6 @@
 //! End-to-end tests: the real `mtrl` binary, run in scratch directories.
 
+mod bounds;
 mod shell;
 mod simulate;
 mod util;

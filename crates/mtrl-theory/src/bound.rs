@@ -28,7 +28,7 @@ pub enum Quantity {
     TransferGap,
     /// The minimiser's risk on a new task, minus the best in the class.
     TransferExcessRisk,
-    /// The risk, averaged over the training tasks.
+    /// The risk, averaged over the tasks that the losses came from.
     Risk,
     /// The risk on a new task.
     TransferRisk,
@@ -51,7 +51,7 @@ impl Quantity {
             Self::ExcessRisk => "risk - best in class",
             Self::TransferGap => "new-task risk - training loss",
             Self::TransferExcessRisk => "new-task risk - best in class",
-            Self::Risk => "risk on these tasks",
+            Self::Risk => "risk",
             Self::TransferRisk => "risk on a new task",
             Self::RiskDifference => "new-task risk - baseline's",
             Self::IndependentError => "error of learning one task alone",

@@ -142,8 +142,8 @@ impl DataBounds {
         let vacuous = report.bounds.iter().filter(|bound| bound.vacuous).count();
         if vacuous > 0 {
             report.notes.push(format!(
-                "{vacuous} of the {} bounds exceed 1, so they say nothing about such a loss. A smaller \
-                 head norm lowers them but raises the training loss; a held-out certificate is \
+                "Bounds that exceed 1 ({vacuous} of {}) say nothing about such a loss. A smaller head \
+                 norm lowers them but raises the training loss; a held-out certificate is \
                  usually far tighter.",
                 report.bounds.len()
             ));

@@ -171,6 +171,9 @@ impl Stability {
         let exact = self.reconstruction_error == 0.0;
         if exact && self.samples == self.other_samples && self.samples >= 2.0 {
             report.bounds.push(self.many_task_stability()?);
+            let note = "Theorem 2 reads r differently: one task's rows must reconstruct alone, which \
+                        typically takes an r about √T times as large.";
+            report.notes.push(note.into());
         } else {
             report.notes.push("Theorem 2 needs ε = 0 and tasks of one size, at least 2.".into());
         }

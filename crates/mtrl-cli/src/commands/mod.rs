@@ -1,7 +1,9 @@
 //! The subcommands, one file each. A file has an `Args` whose doc comment is the command's help
 //! and whose `after_help` is an example, and a `run`.
 
+mod bounds;
 mod completions;
+mod plan;
 mod simulate;
 
 /// In the order that `mtrl --help` lists them.
@@ -9,6 +11,8 @@ mod simulate;
 #[allow(clippy::large_enum_variant, reason = "a process holds one")]
 pub enum Command {
     Simulate(simulate::Args),
+    Bounds(bounds::Args),
+    Plan(plan::Args),
     Completions(completions::Args),
 }
 
@@ -16,6 +20,8 @@ impl Command {
     pub fn run(self) -> anyhow::Result<()> {
         match self {
             Self::Simulate(args) => simulate::run(args),
+            Self::Bounds(args) => bounds::run(args),
+            Self::Plan(args) => plan::run(args),
             Self::Completions(args) => completions::run(args),
         }
     }
