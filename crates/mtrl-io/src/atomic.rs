@@ -14,6 +14,7 @@ pub struct WriteError {
     /// The file.
     pub path: PathBuf,
     /// What went wrong.
+    #[source]
     pub cause: io::Error,
 }
 

@@ -3,6 +3,8 @@
 mod column;
 mod names;
 mod places;
+#[cfg(test)]
+mod tests;
 
 use std::collections::HashSet;
 

@@ -1,0 +1,251 @@
+//! Building one column from cells, and deciding whether it holds numbers or text.
+
+use std::collections::HashSet;
+
+use mtrl_data::{Column, ColumnKind, Labels};
+
+use super::number::{
+    self, Notation, boolean, decoration, is_missing, is_missing_number, is_number,
+};
+use super::options::shown;
+use super::record::{Cell, Record, Want};
+
+/// How many distinct numbers of a target keep their spelling.
+const SPELLINGS: usize = 8;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum State {
+    /// Inferred, and every cell so far was missing.
+    Undecided,
+    Numbers,
+    Text,
+}
+
+/// Watches a column that was inferred to be text, in case its first rows were misleading.
+#[derive(Debug, Default)]
+struct Tally {
+    numbers: u64,
+    words: u64,
+    first_word: Option<(u64, String)>,
+}
+
+#[derive(Debug)]
+pub(super) struct Builder {
+    pub name: String,
+    /// The column's position in a record.
+    pub position: usize,
+    /// Of all the numbers so far, to recognise a row of totals.
+    pub sum: f64,
+    pub spellings: Vec<(f64, String)>,
+    /// The first cell that was read as thousands but could be a fraction: its line, text and value.
+    pub guess: Option<(u64, String, f64)>,
+    kind: ColumnKind,
+    state: State,
+    numbers: Vec<f64>,
+    labels: Labels,
+    tally: Option<Tally>,
+}
+
+impl Builder {
+    pub fn new(
+        name: &str,
+        position: usize,
+        kind: ColumnKind,
+        sample: &[Record],
+        notation: &Notation,
+    ) -> Self {
+        let (state, watched) = match kind {
+            ColumnKind::Number => (State::Numbers, false),
+            ColumnKind::Infer | ColumnKind::Target => {
+                let cells: Vec<_> = sample.iter().map(|row| row.text(position)).collect();
+                let mut cells: Vec<&str> = cells.iter().map(AsRef::as_ref).collect();
+                cells.retain(|cell| !is_missing(cell) && !notation.is_declared_missing(cell));
+                // Two classes may be spelled `0` and `event`.
+                let is_binary = kind == ColumnKind::Target && distinct(&cells) == 2;
+                let is_word = |cell: &&str| !is_number(cell) && !is_missing_number(cell);
+                match is_binary && cells.iter().any(is_word) {
+                    true => (State::Text, false),
+                    false => (infer(&cells, kind), true),
+                }
+            }
+            _ => (State::Text, false),
+        };
+        Self {
+            name: name.to_owned(),
+            position,
+            sum: 0.0,
+            spellings: Vec::new(),
+            guess: None,
+            kind,
+            state,
+            numbers: Vec::new(),
+            labels: Labels::new(),
+            tally: watched.then(Tally::default),
+        }
+    }
+
+    pub fn holds_numbers(&self) -> bool {
+        self.state == State::Numbers
+    }
+
+    fn keeps_spellings(&self) -> bool {
+        self.kind == ColumnKind::Target && self.spellings.len() < SPELLINGS
+    }
+
+    pub fn want(&self, notation: &Notation) -> Want {
+        let plain = self.holds_numbers() && notation.is_plain() && !self.keeps_spellings();
+        if plain { Want::Value } else { Want::Spelling }
+    }
+
+    /// Adds this column's cell of `record`, and returns the bytes of text that it took to hold.
+    #[inline]
+    pub fn push(&mut self, record: &Record, notation: &Notation) -> Result<usize, String> {
+        if let Cell::Number(value) = record.cell(self.position)
+            && self.holds_numbers()
+            && !self.keeps_spellings()
+            && let Some(value) = notation.accept(value)
+        {
+            self.push_number(value);
+            return Ok(0);
+        }
+        self.push_any(record, notation)
+    }
+
+    #[inline]
+    fn push_number(&mut self, value: f64) {
+        self.numbers.push(value);
+        self.sum += if value.is_nan() { 0.0 } else { value };
+    }
+
+    #[inline(never)]
+    fn push_any(&mut self, record: &Record, notation: &Notation) -> Result<usize, String> {
+        let cell = record.cell(self.position);
+        if cell == Cell::Unreadable {
+            return Err(
+                "lists, maps and binary data cannot be read; leave it out with --ignore".into()
+            );
+        }
+        let text = record.text(self.position);
+        let is_absent = || match self.kind {
+            ColumnKind::Id => text.is_empty(),
+            _ => is_missing(&text) || notation.is_declared_missing(&text),
+        };
+        let is_absent = !self.holds_numbers() && is_absent();
+        if self.state == State::Undecided && !is_absent {
+            self.state = infer(&[&text], self.kind);
+            if self.state == State::Text {
+                self.numbers.drain(..).for_each(|_| self.labels.push(None));
+            }
+        }
+        match self.state {
+            State::Undecided => self.numbers.push(f64::NAN),
+            State::Numbers => {
+                let value = match cell {
+                    Cell::Number(value) => {
+                        notation.accept(value).ok_or_else(|| number::infinite(&text))?
+                    }
+                    _ => self.read(&text, record.number, notation)?,
+                };
+                if self.keeps_spellings()
+                    && !value.is_nan()
+                    && self.spellings.iter().all(|s| s.0 != value)
+                {
+                    self.spellings.push((value, text.into_owned()));
+                }
+                self.push_number(value);
+            }
+            State::Text if is_absent => self.labels.push(None),
+            State::Text => {
+                if let Some(tally) = &mut self.tally {
+                    tally.count(&text, record.number);
+                }
+                let levels = self.labels.levels().len();
+                self.labels.push(Some(&text));
+                // A new level is held twice, in a list and in its index.
+                return Ok((self.labels.levels().len() - levels) * 2 * (text.len() + 40));
+            }
+        }
+        Ok(0)
+    }
+
+    fn read(&mut self, text: &str, line: u64, notation: &Notation) -> Result<f64, String> {
+        let value = notation.read(text).map_err(|cause| match self.kind {
+            ColumnKind::Infer if !is_number(text) => format!("{cause}{CATEGORICAL}"),
+            _ => cause,
+        })?;
+        if self.guess.is_none() && !value.is_nan() && notation.is_guess(text) {
+            self.guess = Some((line, text.to_owned(), value));
+        }
+        Ok(value)
+    }
+
+    /// The cells added since the last call.
+    pub fn take(&mut self) -> Column {
+        match self.state {
+            State::Text => Column::Text(std::mem::take(&mut self.labels)),
+            _ => Column::Numbers(std::mem::take(&mut self.numbers)),
+        }
+    }
+
+    /// At the end of the file: the line and the complaint, if a column of text was mostly numbers.
+    pub fn verdict(&self) -> Option<(u64, String)> {
+        let tally = self.tally.as_ref().filter(|tally| tally.numbers > tally.words)?;
+        let (line, word) = tally.first_word.as_ref()?;
+        let cause = format!(
+            "{} is not a number, but most of the column is; name it with --missing if it marks a \
+             missing value{}",
+            shown(word),
+            if self.kind == ColumnKind::Infer { CATEGORICAL } else { "" }
+        );
+        Some((*line, cause))
+    }
+}
+
+const CATEGORICAL: &str = ". If the column holds categories, name it with --categorical";
+
+impl Tally {
+    fn count(&mut self, text: &str, line: u64) {
+        if is_number(text) {
+            self.numbers += 1;
+        } else {
+            self.words += u64::from(!is_missing_number(text));
+            self.first_word.get_or_insert_with(|| (line, text.to_owned()));
+        }
+    }
+}
+
+fn distinct(cells: &[&str]) -> usize {
+    cells.iter().collect::<HashSet<_>>().len()
+}
+
+/// What a column holds, from cells that are not missing. A column that is mostly numbers is
+/// `Numbers`, so that its stray text becomes an error and not a category.
+fn infer(cells: &[&str], kind: ColumnKind) -> State {
+    if cells.is_empty() {
+        return State::Undecided;
+    }
+    let (numbers, mut words): (Vec<&str>, Vec<&str>) =
+        cells.iter().partition(|cell| is_number(cell));
+    words.retain(|word| !is_missing_number(word));
+    if words.is_empty() {
+        return if numbers.is_empty() { State::Text } else { State::Numbers };
+    }
+    // Programs disagree on how to spell `TRUE`, so as a feature it is 1 in all of them.
+    let is_flag = kind == ColumnKind::Infer && words.iter().all(|word| boolean(word).is_some());
+    let is_numeric = numbers.len() > words.len() || distinct(&numbers) > distinct(&words);
+    if is_flag || is_numeric || are_amounts(&words) { State::Numbers } else { State::Text }
+}
+
+/// Tells `$12.50` and `71 kg` from categories such as `1st` and `36 months`.
+fn are_amounts(words: &[&str]) -> bool {
+    let decorations: Vec<_> = words.iter().filter_map(|word| decoration(word)).collect();
+    let units: HashSet<_> = decorations.iter().collect();
+    let is_money = |(before, after): &&(&str, &str)| {
+        [before, after].iter().any(|unit| unit.contains(['$', '€', '£', '¥', '₹', '%']))
+            && !before.contains(['<', '>'])
+    };
+    2 * decorations.len() > words.len()
+        && units.len() <= 3
+        && (distinct(words) > 12
+            || (decorations.len() == words.len() && units.iter().all(is_money)))
+}

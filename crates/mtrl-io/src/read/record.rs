@@ -1,0 +1,96 @@
+//! One row as a source delivers it, whatever the format.
+
+use std::borrow::Cow;
+
+use unicode_normalization::UnicodeNormalization;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) enum Cell {
+    Blank,
+    /// A range of the record's text.
+    Text(usize, usize),
+    Number(f64),
+    /// Kept apart from `Number` because ids may have more than 53 bits.
+    #[cfg_attr(not(any(feature = "parquet", feature = "xlsx")), expect(dead_code))]
+    Integer(i64),
+    /// A list, a map or binary data.
+    #[cfg_attr(not(feature = "parquet"), expect(dead_code))]
+    Unreadable,
+}
+
+/// What the reader needs of a column, which lets a source save work.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Want {
+    Nothing,
+    /// A plain number may be delivered without its spelling.
+    Value,
+    Spelling,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Record {
+    /// The line or row on which the record starts.
+    pub number: u64,
+    pub cells: Vec<Cell>,
+    /// A defect that matters only if this turns out to be a row of the table and not a title.
+    pub fault: Option<&'static str>,
+    text: String,
+}
+
+impl Record {
+    pub fn clear(&mut self, number: u64) {
+        self.number = number;
+        self.cells.clear();
+        self.text.clear();
+        self.fault = None;
+    }
+
+    /// Adds a cell, trimmed, and with accents composed so that equal words are equal strings.
+    pub fn push_text(&mut self, text: &str) {
+        let text = text.trim_matches(|c: char| {
+            c.is_whitespace() || matches!(c, '\0' | '\u{1a}' | '\u{200b}' | '\u{feff}')
+        });
+        let start = self.text.len();
+        if text.is_ascii() {
+            self.text.push_str(text);
+        } else {
+            self.text.extend(text.nfc());
+        }
+        self.cells.push(if text.is_empty() {
+            Cell::Blank
+        } else {
+            Cell::Text(start, self.text.len())
+        });
+    }
+
+    #[inline]
+    pub fn cell(&self, column: usize) -> Cell {
+        self.cells.get(column).copied().unwrap_or(Cell::Blank)
+    }
+
+    /// A cell as text; past the end of the row it is blank.
+    pub fn text(&self, column: usize) -> Cow<'_, str> {
+        match self.cell(column) {
+            Cell::Blank | Cell::Unreadable => "".into(),
+            Cell::Text(start, end) => self.text[start..end].into(),
+            Cell::Number(value) if value.is_nan() => "".into(),
+            Cell::Number(value) => {
+                crate::write::shortest(&mut zmij::Buffer::new(), value).to_owned().into()
+            }
+            Cell::Integer(value) => value.to_string().into(),
+        }
+    }
+
+    pub fn is_filled(&self, column: usize) -> bool {
+        self.cell(column) != Cell::Blank
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.fault.is_none() && self.cells.iter().all(|cell| *cell == Cell::Blank)
+    }
+
+    /// Roughly the memory held.
+    pub fn size(&self) -> usize {
+        self.text.len() + self.cells.len() * size_of::<Cell>()
+    }
+}

@@ -1,0 +1,195 @@
+//! Delimited text, read through a buffer that holds only a few rows.
+
+use std::io::Read;
+
+use encoding_rs::{Encoding, UTF_8};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use mtrl_data::Place;
+
+use super::tokens::{Step, Tokenizer};
+use super::{Input, Source, Stream, dialect};
+use crate::read::header::too_many_columns;
+use crate::read::record::{Record, Want};
+use crate::read::{ReadError, ReadOptions, limits};
+
+const BLOCK: usize = 256 << 10;
+
+struct Text<'a> {
+    stream: Stream<'a>,
+    origin: Place,
+    tokenizer: Tokenizer,
+    /// Bytes from `start` on are unread. At the end of the stream they end in a line end.
+    buffer: Vec<u8>,
+    start: usize,
+    ended: bool,
+    line: u64,
+    /// The encoding that the stream is being converted from.
+    converted: Option<&'static Encoding>,
+}
+
+pub(super) fn open<'a>(
+    mut stream: Stream<'a>,
+    head: &[u8],
+    name: &str,
+    options: &ReadOptions,
+) -> Result<Input<'a>, ReadError> {
+    let refuse = |cause: String| ReadError::file(name, cause);
+    let given = options.encoding.as_ref().map(|label| {
+        Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
+            refuse(format!(
+                "--encoding `{label}` is unknown; try utf-8, windows-1250, shift_jis or gbk"
+            ))
+        })
+    });
+    let proven = dialect::encoding(head).map_err(|cause| refuse(cause.into()))?;
+    let given = given.transpose()?;
+    let converted = proven.filter(|&encoding| encoding != UTF_8 || given.is_some()).or(given);
+    if converted.is_some() {
+        let mut decoder = DecodeReaderBytesBuilder::new();
+        stream = Box::new(decoder.encoding(converted).build(stream));
+    }
+    let origin = Place::line(name, 0);
+    let tokenizer = Tokenizer::new(b',');
+    let buffer = Vec::new();
+    let mut text = Text {
+        stream,
+        origin: origin.clone(),
+        tokenizer,
+        buffer,
+        start: 0,
+        ended: false,
+        line: 1,
+        converted,
+    };
+    text.fill()?;
+    if text.buffer.starts_with("\u{feff}".as_bytes()) {
+        text.start = 3;
+    }
+    // Excel's way of declaring a separator.
+    let declared = match text.unread() {
+        [b's', b'e', b'p', b'=', separator, b'\r' | b'\n', ..] => Some(*separator),
+        _ => None,
+    };
+    let header_row = options.header_row.unwrap_or(1).max(1 + u64::from(declared.is_some()));
+    while text.line < header_row && text.skip_line()? {}
+    text.fill_rows()?;
+    if let Some(format) = dialect::other_format(text.unread()) {
+        return Err(refuse(format!("it is {format}; save the table as CSV, xlsx or Parquet")));
+    }
+    let separator =
+        options.separator.or(declared).unwrap_or_else(|| dialect::separator(text.unread()));
+    if !separator.is_ascii()
+        || separator.is_ascii_alphanumeric()
+        || b"\"\r\n.+-".contains(&separator)
+    {
+        return Err(refuse(format!("`{}` cannot be a separator", separator.escape_ascii())));
+    }
+    text.tokenizer.separator = separator;
+    Ok(Input { separator: Some(separator), ..Input::new(text, origin) })
+}
+
+impl Text<'_> {
+    fn unread(&self) -> &[u8] {
+        &self.buffer[self.start..]
+    }
+
+    /// Reads a block, or as much again as is unread, so that a long row is rescanned few times.
+    fn fill(&mut self) -> Result<(), ReadError> {
+        self.buffer.drain(..self.start);
+        self.start = 0;
+        let wanted = BLOCK.max(self.buffer.len());
+        self.buffer.reserve(wanted + 1);
+        let read = self.stream.by_ref().take(wanted as u64).read_to_end(&mut self.buffer);
+        self.ended = read.map_err(|cause| ReadError::io(self.origin.source(), cause))? < wanted;
+        if self.ended && self.buffer.last().is_some_and(|&b| b != b'\n') {
+            self.buffer.push(b'\n');
+        }
+        Ok(())
+    }
+
+    /// Makes sure that there are a few rows to judge the separator by, however wide they are.
+    fn fill_rows(&mut self) -> Result<(), ReadError> {
+        while !self.ended
+            && self.unread().len() < limits::LINE_BYTES / 2
+            && memchr::memchr2_iter(b'\n', b'\r', self.unread()).nth(20).is_none()
+        {
+            self.fill()?;
+        }
+        Ok(())
+    }
+
+    fn skip_line(&mut self) -> Result<bool, ReadError> {
+        loop {
+            let unread = self.unread();
+            match memchr::memchr2(b'\n', b'\r', unread) {
+                Some(at) if unread[at..] != *b"\r" => {
+                    self.start += at + 1 + usize::from(unread[at..].starts_with(b"\r\n"));
+                    self.line += 1;
+                    return Ok(true);
+                }
+                _ if self.ended => return Ok(false),
+                _ => self.extend_row(false)?,
+            }
+        }
+    }
+
+    fn extend_row(&mut self, in_quotes: bool) -> Result<(), ReadError> {
+        if !self.ended && self.unread().len() <= limits::LINE_BYTES {
+            return self.fill();
+        }
+        Err(match in_quotes {
+            true => self
+                .refuse("a double quote opens a cell and is never closed; close it or remove it"),
+            false => self.too_long(),
+        })
+    }
+
+    fn too_long(&self) -> ReadError {
+        self.refuse(format!(
+            "this line is longer than {} MiB, which is the limit; each row goes on a line of its own",
+            limits::LINE_BYTES >> 20
+        ))
+    }
+
+    fn refuse(&self, cause: impl ToString) -> ReadError {
+        ReadError::row(self.origin.at(self.line), cause)
+    }
+}
+
+impl Source for Text<'_> {
+    fn next(&mut self, record: &mut Record, wants: &[Want]) -> Result<bool, ReadError> {
+        while !(self.ended && self.unread().is_empty()) {
+            record.clear(self.line);
+            match self.tokenizer.row(&self.buffer[self.start..], wants, record) {
+                Step::Unfinished { in_quotes } => self.extend_row(in_quotes)?,
+                Step::TooManyCells => return Err(self.refuse(too_many_columns())),
+                Step::Row { bytes, .. } if bytes > limits::LINE_BYTES => {
+                    return Err(self.too_long());
+                }
+                Step::Row { bytes, lines } => {
+                    // The decoder puts this character in place of bytes that it cannot read.
+                    if let Some(encoding) = self.converted
+                        && memchr::memmem::find(&self.unread()[..bytes], "\u{fffd}".as_bytes())
+                            .is_some()
+                    {
+                        let name = encoding.name();
+                        return Err(
+                            self.refuse(format!("this is not valid {name} text; check --encoding"))
+                        );
+                    }
+                    self.start += bytes;
+                    self.line += lines;
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    fn notice(&self) -> Option<String> {
+        let place = self.origin.at(self.tokenizer.legacy_line?);
+        Some(format!(
+            "{place}: read text that is not UTF-8 as Windows-1252 (--encoding names another)"
+        ))
+    }
+}
