@@ -1,6 +1,6 @@
 //! Dictionaries, one atom a row: drawing them and comparing them.
 
-use crate::{Error, Matrix, Random, project_orthonormal, svd, trace_norm};
+use crate::{Error, Matrix, Random, Rows, norm, project_orthonormal, scale, svd, trace_norm};
 
 /// `count` rows of a Haar-distributed orthogonal matrix of size `dim`.
 pub fn haar_atoms(count: usize, dim: usize, random: &mut Random) -> Result<Matrix, Error> {
@@ -32,4 +32,27 @@ pub fn similarity(truth: &Matrix, learned: &Matrix) -> Result<f64, Error> {
 /// [0, 1]; too few learned atoms cap it, and surplus ones cost nothing.
 pub fn span_similarity(truth: &Matrix, learned: &Matrix) -> Result<f64, Error> {
     similarity(truth, &row_basis(learned)?)
+}
+
+/// An orthonormal basis of the span of `rows`, by Gram-Schmidt in their order. It is cheaper than
+/// [`row_basis`], and skips each row that the earlier ones explain to ten digits.
+pub fn gram_schmidt(rows: Rows<'_>) -> Matrix {
+    let mut basis = Matrix::zeros(rows.len().min(rows.dim()), rows.dim());
+    let (mut rank, mut rest, mut parts) = (0, vec![0.0; rows.dim()], vec![0.0; basis.n_rows()]);
+    for row in rows.iter() {
+        rest.copy_from_slice(row);
+        // A second round removes what rounding left after the first.
+        for _ in 0..2 {
+            Rows::range(&basis, 0..rank).scores(&rest, &mut parts);
+            scale(-1.0, &mut parts);
+            Rows::range(&basis, 0..rank).accumulate(&parts, &mut rest);
+        }
+        let length = norm(&rest);
+        if rank < basis.n_rows() && length > 1e-10 * norm(row) {
+            scale(1.0 / length, &mut rest);
+            basis.row_mut(rank).copy_from_slice(&rest);
+            rank += 1;
+        }
+    }
+    basis.top(rank)
 }

@@ -24,7 +24,7 @@ mod random;
 mod spectral;
 mod vector;
 
-pub use atoms::{haar_atoms, row_basis, similarity, span_similarity};
+pub use atoms::{gram_schmidt, haar_atoms, row_basis, similarity, span_similarity};
 pub use faer;
 pub use inverse::{invert_positive, pivoted_cholesky};
 pub use matrix::{Matrix, View};

@@ -1,0 +1,75 @@
+//! The inputs' second moment in its eigenbasis, for whitening and preconditioning.
+
+use mtrl_data::Tasks;
+use mtrl_linalg::{Matrix, Rows, View, eigen};
+
+use crate::Error;
+
+/// Above this many features an eigendecomposition costs more than it saves, and only the diagonal
+/// is used.
+const MOST_FEATURES: usize = 300;
+/// An estimate from this many rows a feature is good enough to precondition with.
+const ROWS_PER_FEATURE: usize = 200;
+
+/// The stored rows of about `count` evenly spaced examples.
+fn sample(tasks: &Tasks, count: usize) -> Vec<u32> {
+    (0..tasks.n_rows())
+        .step_by((tasks.n_rows() / count).max(1) | 1)
+        .map(|example| tasks.input_row(example) as u32)
+        .collect()
+}
+
+/// Each feature's mean square over about `count` examples.
+pub(crate) fn mean_squares(tasks: &Tasks, count: usize) -> Vec<f64> {
+    let (sample, mut squares) = (sample(tasks, count), vec![0.0; tasks.dim()]);
+    Rows::indexed(tasks.inputs(), &sample)
+        .iter()
+        .for_each(|x| squares.iter_mut().zip(x).for_each(|(sum, x)| *sum += x * x));
+    mtrl_linalg::scale(1.0 / sample.len() as f64, &mut squares);
+    squares
+}
+
+pub(crate) struct Spectrum {
+    pub values: Vec<f64>,
+    /// The eigenvectors, or `None` for the coordinate axes.
+    vectors: Option<Matrix>,
+}
+
+impl Spectrum {
+    pub fn new(tasks: &Tasks) -> Result<Self, Error> {
+        let dim = tasks.dim();
+        if dim > MOST_FEATURES {
+            return Ok(Self { values: mean_squares(tasks, 2000), vectors: None });
+        }
+        let sample = sample(tasks, ROWS_PER_FEATURE * dim.max(10));
+        let parts = eigen(&Rows::indexed(tasks.inputs(), &sample).covariance())?;
+        Ok(Self {
+            values: parts.values.iter().map(|value| value.max(0.0)).collect(),
+            vectors: Some(parts.vectors),
+        })
+    }
+
+    /// The mean eigenvalue, never zero.
+    pub fn mean(&self) -> f64 {
+        (self.values.iter().sum::<f64>() / self.values.len().max(1) as f64).max(1e-100)
+    }
+
+    /// Multiplies the part of row k of `rows` along each eigenvector by `gain(k, eigenvalue)`.
+    pub fn filter(&self, rows: &mut [f64], gain: impl Fn(usize, f64) -> f64) {
+        let dim = self.values.len();
+        if dim == 0 {
+            return;
+        }
+        let apply = |rows: &mut [f64]| {
+            for (k, row) in rows.chunks_exact_mut(dim).enumerate() {
+                row.iter_mut()
+                    .zip(&self.values)
+                    .for_each(|(entry, value)| *entry *= gain(k, *value));
+            }
+        };
+        let Some(vectors) = &self.vectors else { return apply(rows) };
+        let mut turned = View::new(rows, rows.len() / dim, dim).times(vectors.t());
+        apply(turned.values_mut());
+        turned.view().write_product(vectors.view(), rows);
+    }
+}
