@@ -1,0 +1,122 @@
+//! Standardisation that is exact enough at any scale that a double can hold.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Settings;
+
+/// Standardised values are capped here, so that their squares and sums stay finite.
+pub(crate) const LARGEST: f64 = 1e100;
+
+/// The map x ↦ (x − center) / scale. A scale of zero maps everything to zero.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Scale {
+    /// The training mean, which stands in for a missing value.
+    pub mean: f64,
+    pub center: f64,
+    pub scale: f64,
+}
+
+impl Scale {
+    /// `x` in standard units; NaN means missing.
+    #[inline]
+    pub fn apply(&self, x: f64) -> f64 {
+        if self.scale == 0.0 {
+            return 0.0;
+        }
+        let x = if x.is_nan() { self.mean } else { x };
+        let offset = x - self.center;
+        let standard = if offset.is_finite() {
+            offset / self.scale
+        } else {
+            2.0 * ((0.5 * x - 0.5 * self.center) / self.scale)
+        };
+        standard.clamp(-LARGEST, LARGEST)
+    }
+
+    /// A standardised value in the file's units.
+    pub fn invert(&self, standard: f64) -> f64 {
+        finite(standard.mul_add(self.scale, self.center))
+    }
+
+    /// What one unit of x is in standard units.
+    pub fn slope(&self) -> f64 {
+        if self.scale == 0.0 { 0.0 } else { finite(1.0 / self.scale) }
+    }
+
+    pub fn is_valid(&self) -> bool {
+        [self.mean, self.center, self.scale].iter().all(|x| x.is_finite()) && self.scale >= 0.0
+    }
+}
+
+/// `x`, with an overflow replaced by the largest double.
+pub(crate) fn finite(x: f64) -> f64 {
+    x.clamp(f64::MIN, f64::MAX)
+}
+
+/// A column's weighted mean and spread.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Moments {
+    pub mean: f64,
+    /// The standard deviation once missing cells hold the mean; zero for a constant column.
+    pub deviation: f64,
+    pub largest: f64,
+}
+
+impl Moments {
+    /// The moments of each of the `width` columns of row-major `values`, skipping NaN.
+    pub fn of_columns(values: &[f64], width: usize, weight: impl Fn(usize) -> f64) -> Vec<Self> {
+        let rows = || values.chunks_exact(width).enumerate().map(|(i, row)| (weight(i), row));
+        let (mut least, mut most) = (vec![f64::INFINITY; width], vec![f64::NEG_INFINITY; width]);
+        for row in values.chunks_exact(width) {
+            for ((x, least), most) in row.iter().zip(&mut least).zip(&mut most) {
+                (*least, *most) = (least.min(*x), most.max(*x));
+            }
+        }
+        // Sums are taken around the middle of the range and in units of its width, so that
+        // neither a large offset nor an extreme scale costs digits.
+        let frames: Vec<(f64, f64)> = (least.iter().zip(&most))
+            .map(|(least, most)| match 0.5 * most - 0.5 * least {
+                _ if least > most => (0.0, 1.0),
+                half if half > 0.0 => (least + half, half),
+                _ => (*least, 1.0),
+            })
+            .collect();
+        let (mut sums, mut totals, mut total) = (vec![0.0; width], vec![0.0; width], 0.0);
+        for (weight, row) in rows() {
+            total += weight;
+            for (j, x) in row.iter().enumerate().filter(|(_, x)| !x.is_nan()) {
+                sums[j] += weight * ((x - frames[j].0) / frames[j].1);
+                totals[j] += weight;
+            }
+        }
+        let means: Vec<f64> = (sums.iter().zip(&totals))
+            .map(|(sum, total)| if *total > 0.0 { sum / total } else { 0.0 })
+            .collect();
+        let mut squares = vec![0.0; width];
+        for (weight, row) in rows() {
+            for (j, x) in row.iter().enumerate().filter(|(_, x)| !x.is_nan()) {
+                squares[j] += weight * ((x - frames[j].0) / frames[j].1 - means[j]).powi(2);
+            }
+        }
+        let moments = |j: usize| {
+            let (middle, unit) = frames[j];
+            let largest = if least[j] > most[j] { 0.0 } else { least[j].abs().max(most[j].abs()) };
+            // Values that differ only in their last bits are one value, rounded in two ways.
+            let varies = most[j] - least[j] > 4.0 * f64::EPSILON * largest;
+            let deviation = if varies { finite((squares[j] / total).sqrt() * unit) } else { 0.0 };
+            Self { mean: finite(middle + means[j] * unit), deviation, largest }
+        };
+        (0..width).map(moments).collect()
+    }
+
+    /// Unit variance around the mean or, without an intercept, a unit mean square around zero.
+    pub fn scale(&self, settings: &Settings) -> Scale {
+        let (center, scale) = match (settings.standardize, settings.intercept) {
+            (false, _) => (0.0, 1.0),
+            (true, true) => (self.mean, self.deviation),
+            (true, false) => (0.0, finite(self.mean.hypot(self.deviation))),
+        };
+        Scale { mean: self.mean, center, scale }
+    }
+}

@@ -1,0 +1,248 @@
+//! What to fit: the model and its settings, under the names of `mtrl fit`'s flags.
+
+use mtrl_opt::Loss;
+use serde::{Deserialize, Serialize};
+
+use crate::limits::{MAX_LANDMARKS, MAX_LAYERS, MAX_RANK};
+use crate::{Activation, Constraint, Error, Family, LossKind, Solver};
+
+/// The model to fit. Whatever is left as `None` gets a default or is chosen by cross-validation
+/// on the training rows. Penalties and norms are in standardised units.
+///
+/// ```
+/// use mtrl_model::{Family, Settings};
+///
+/// assert!(Settings::new(Family::Dictionary).rank(3).head_norm(2.0).validate().is_ok());
+/// assert!(Settings::new(Family::Pooled).rank(3).validate().is_err());
+/// ```
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The family; `hierarchical` by default.
+    pub model: Family,
+    /// The loss; by default logistic for a target with two values and squared otherwise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub loss: Option<LossKind>,
+    /// The number of shared atoms, K: at least 1, or 0 for `hierarchical`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rank: Option<usize>,
+    /// The penalty λ, above 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub penalty: Option<f64>,
+    /// The penalty λ₀ on `shared-offset`'s shared part, at least 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shared_penalty: Option<f64>,
+    /// The bound B on each head's norm, above 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub head_norm: Option<f64>,
+    /// The penalty ρ that draws the tasks' intercepts to their mean, above 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub intercept_penalty: Option<f64>,
+    /// The margin of the hinge losses, above 0; 1 by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub margin: Option<f64>,
+    /// The set that a dictionary's atoms lie in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub constraint: Option<Constraint>,
+    /// A dictionary's activation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub activation: Option<Activation>,
+    /// A dictionary's solver.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub solver: Option<Solver>,
+    /// The widths of a network's hidden layers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub layers: Option<Vec<usize>>,
+    /// The Gaussian kernel's bandwidth, above 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bandwidth: Option<f64>,
+    /// How many training rows the kernel model keeps as landmarks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub landmarks: Option<usize>,
+    /// Whether each task has an intercept; true by default.
+    pub intercept: bool,
+    /// Whether features and regression targets are standardised; true by default.
+    pub standardize: bool,
+    /// The solver's stopping tolerance, between 0 and 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tolerance: Option<f64>,
+    /// The most iterations that the solver may take.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_iterations: Option<usize>,
+    /// The seed of folds and random starts; 0 by default.
+    pub seed: u64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self::new(Family::default())
+    }
+}
+
+macro_rules! setters {
+    ($($field:ident: $kind:ty,)+) => {$(
+        #[doc = concat!("Sets [`", stringify!($field), "`](#structfield.", stringify!($field), ").")]
+        pub fn $field(mut self, $field: $kind) -> Self {
+            self.$field = $field.into();
+            self
+        }
+    )+};
+}
+
+impl Settings {
+    /// `model`, with everything else left to be chosen.
+    pub fn new(model: Family) -> Self {
+        Self {
+            model,
+            loss: None,
+            rank: None,
+            penalty: None,
+            shared_penalty: None,
+            head_norm: None,
+            intercept_penalty: None,
+            margin: None,
+            constraint: None,
+            activation: None,
+            solver: None,
+            layers: None,
+            bandwidth: None,
+            landmarks: None,
+            intercept: true,
+            standardize: true,
+            tolerance: None,
+            max_iterations: None,
+            seed: 0,
+        }
+    }
+
+    setters! {
+        model: Family,
+        loss: LossKind,
+        rank: usize,
+        penalty: f64,
+        shared_penalty: f64,
+        head_norm: f64,
+        intercept_penalty: f64,
+        margin: f64,
+        constraint: Constraint,
+        activation: Activation,
+        solver: Solver,
+        layers: Vec<usize>,
+        bandwidth: f64,
+        landmarks: usize,
+        intercept: bool,
+        standardize: bool,
+        tolerance: f64,
+        max_iterations: usize,
+        seed: u64,
+    }
+
+    /// Checks everything that can be checked without data. Any error is an [`Error::Setting`].
+    pub fn validate(&self) -> Result<(), Error> {
+        self.check_use()?;
+        self.check_ranges()
+    }
+
+    fn check_use(&self) -> Result<(), Error> {
+        let model = self.model;
+        let refuse = |message: String| Err(Error::Setting(message));
+        if let Some(loss) = self.loss.filter(|loss| !model.supports(*loss)) {
+            let others = families(|family| family.supports(loss));
+            return refuse(format!(
+                "--model {model} does not support --loss {loss}; models that do: {others}"
+            ));
+        }
+        let given = [
+            ("rank", self.rank.is_some()),
+            ("penalty", self.penalty.is_some()),
+            ("shared-penalty", self.shared_penalty.is_some()),
+            ("head-norm", self.head_norm.is_some()),
+            ("intercept-penalty", self.intercept_penalty.is_some()),
+            ("margin", self.margin.is_some()),
+            ("constraint", self.constraint.is_some()),
+            ("activation", self.activation.is_some()),
+            ("solver", self.solver.is_some()),
+            ("layers", self.layers.is_some()),
+            ("bandwidth", self.bandwidth.is_some()),
+            ("landmarks", self.landmarks.is_some()),
+        ];
+        if let Some((flag, _)) = given.iter().find(|(flag, set)| *set && !model.uses(flag)) {
+            let others = families(|family| family.uses(flag));
+            return refuse(format!(
+                "--model {model} does not use --{flag}; models that do: {others}"
+            ));
+        }
+        if self.penalty.is_some() && self.head_norm.is_some() {
+            return refuse("--penalty and --head-norm are alternatives; give one of them".into());
+        }
+        if self.intercept_penalty.is_some() && !self.intercept {
+            return refuse("--intercept-penalty has no use with --no-intercept".into());
+        }
+        let hinged = matches!(self.loss, Some(LossKind::Hinge | LossKind::TruncatedHinge));
+        if self.margin.is_some() && !hinged {
+            return refuse("--margin needs --loss hinge or --loss truncated-hinge".into());
+        }
+        Ok(())
+    }
+
+    fn check_ranges(&self) -> Result<(), Error> {
+        let positive = [
+            ("penalty", self.penalty),
+            ("head-norm", self.head_norm),
+            ("intercept-penalty", self.intercept_penalty),
+            ("margin", self.margin),
+            ("bandwidth", self.bandwidth),
+        ];
+        for (flag, value) in positive {
+            check(flag, value, |x| x > 0.0 && x.is_finite(), "a finite number above 0")?;
+        }
+        let not_negative = |x: f64| x >= 0.0 && x.is_finite();
+        check("shared-penalty", self.shared_penalty, not_negative, "a finite number, 0 or more")?;
+        check("tolerance", self.tolerance, |x| x > 0.0 && x < 1.0, "above 0 and below 1")?;
+        check("max-iterations", self.max_iterations, |n| n > 0, "at least 1")?;
+        let between = |flag, value, least: usize, most: usize| {
+            check(flag, value, |n| (least..=most).contains(&n), &format!("from {least} to {most}"))
+        };
+        between("rank", self.rank, usize::from(self.model != Family::Hierarchical), MAX_RANK)?;
+        between("landmarks", self.landmarks, 1, MAX_LANDMARKS)?;
+        if let Some(layers) = &self.layers {
+            if !(1..=MAX_LAYERS).contains(&layers.len()) {
+                return Err(Error::Setting(format!(
+                    "--layers lists {} widths, but must list from 1 to {MAX_LAYERS}",
+                    layers.len()
+                )));
+            }
+            layers.iter().try_for_each(|width| between("layers", Some(*width), 1, MAX_RANK))?;
+        }
+        Ok(())
+    }
+
+    /// The solver's loss for `kind`, with this margin.
+    pub(crate) fn solver_loss(&self, kind: LossKind) -> Loss {
+        let margin = self.margin.unwrap_or(1.0);
+        match kind {
+            LossKind::Squared => Loss::Squared,
+            LossKind::Logistic => Loss::Logistic,
+            LossKind::Hinge => Loss::Hinge { margin },
+            LossKind::TruncatedHinge => Loss::TruncatedHinge { margin },
+        }
+    }
+}
+
+fn check<T: Copy + std::fmt::Display>(
+    flag: &str,
+    value: Option<T>,
+    holds: impl Fn(T) -> bool,
+    allowed: &str,
+) -> Result<(), Error> {
+    match value.filter(|value| !holds(*value)) {
+        Some(value) => Err(Error::Setting(format!("--{flag} is {value}, but must be {allowed}"))),
+        None => Ok(()),
+    }
+}
+
+fn families(holds: impl Fn(Family) -> bool) -> String {
+    let names: Vec<_> = Family::ALL.iter().filter(|f| holds(**f)).map(|f| f.name()).collect();
+    names.join(", ")
+}
