@@ -3,4 +3,5 @@
 mod bounds;
 mod shell;
 mod simulate;
+mod sweep;
 mod util;

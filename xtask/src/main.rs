@@ -1,0 +1,42 @@
+//! `cargo xtask`: the project's long-running jobs, one module each.
+
+mod figures;
+
+use clap::Parser;
+
+/// The project's long-running jobs
+#[derive(Debug, Parser)]
+#[command(name = "cargo xtask", bin_name = "cargo xtask")]
+#[command(after_help = "Example:\n  cargo xtask figures --quick")]
+enum Command {
+    Figures(figures::Args),
+}
+
+#[derive(Debug, clap::Args)]
+struct Compute {
+    /// Seed of every random choice
+    #[arg(long, default_value_t = 0, value_name = "N")]
+    seed: u64,
+    /// Worker threads; results do not depend on it [default: one per core]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+}
+
+impl Compute {
+    /// Sizes the global thread pool.
+    fn start(&self) -> anyhow::Result<()> {
+        let threads = self.threads.map_or(0, usize::from);
+        Ok(rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?)
+    }
+}
+
+fn main() -> anyhow::Result<()> {
+    match Command::parse() {
+        Command::Figures(args) => figures::run(&args),
+    }
+}
+
+/// The workspace's top folder.
+fn root() -> &'static std::path::Path {
+    std::path::Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is in the workspace")
+}
