@@ -9,12 +9,23 @@ use serde::{Deserialize, Serialize};
 use crate::{Error, Rows};
 
 /// A dense matrix stored row by row.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Unchecked")]
 pub struct Matrix {
     rows: usize,
     columns: usize,
     values: Vec<f64>,
+}
+
+impl Clone for Matrix {
+    fn clone(&self) -> Self {
+        Self { values: self.values.clone(), ..*self }
+    }
+
+    fn clone_from(&mut self, source: &Self) {
+        (self.rows, self.columns) = (source.rows, source.columns);
+        self.values.clone_from(&source.values);
+    }
 }
 
 #[derive(Deserialize)]
@@ -68,9 +79,24 @@ impl Matrix {
 
     /// Turns this into a matrix of zeros of another shape, keeping its allocation.
     pub fn reset(&mut self, rows: usize, columns: usize) {
-        (self.rows, self.columns) = (rows, columns);
         self.values.clear();
+        self.resize(rows, columns);
+    }
+
+    /// Changes the shape, keeping the allocation, for a caller who will overwrite every entry.
+    pub fn resize(&mut self, rows: usize, columns: usize) {
+        (self.rows, self.columns) = (rows, columns);
         self.values.resize(rows * columns, 0.0);
+    }
+
+    /// Overwrites this matrix with the transpose of `source`, keeping its allocation.
+    pub fn set_transpose(&mut self, source: &Matrix) {
+        self.resize(source.columns, source.rows);
+        for (j, row) in self.values.chunks_exact_mut(source.rows.max(1)).enumerate() {
+            row.iter_mut()
+                .zip(source.values.chunks_exact(source.columns))
+                .for_each(|(out, from)| *out = from[j]);
+        }
     }
 
     /// The number of rows.
@@ -155,8 +181,7 @@ impl Matrix {
 
     /// Overwrites this matrix with `left · right`, keeping its allocation.
     pub fn set_product(&mut self, left: View<'_>, right: View<'_>) {
-        (self.rows, self.columns) = (left.0.nrows(), right.0.ncols());
-        self.values.resize(self.rows * self.columns, 0.0);
+        self.resize(left.0.nrows(), right.0.ncols());
         left.write_product(right, &mut self.values);
     }
 }

@@ -31,6 +31,7 @@ mod models;
 mod normal;
 mod options;
 mod parallel;
+mod posterior;
 mod report;
 mod risk;
 mod solve;

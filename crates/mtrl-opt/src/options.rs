@@ -58,7 +58,8 @@ impl Options {
     }
 
     /// Gives each task an intercept bₜ, at a cost of `penalty`/(2T) · Σ(bₜ − b̄)² with b̄ free.
-    /// [`Pooled`](crate::Pooled) has b̄ alone and `Hierarchical` learns the intercepts' variance,
+    /// [`Pooled`](crate::Pooled) has b̄ alone and [`Hierarchical`](crate::Hierarchical) learns
+    /// the intercepts' variance,
     /// so neither uses the value.
     pub fn intercept(self, penalty: f64) -> Self {
         Self { intercept: Some(penalty), ..self }

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::require_positive;
 use crate::loss::sigmoid;
+use crate::posterior::{self, Spread};
 use crate::solve::Budget;
 use crate::solve::stages::{self, Staged};
 use crate::{Error, Fit, Loss, Options};
@@ -33,6 +34,9 @@ pub struct Learned {
     pub(crate) population: Vec<f64>,
     /// One row a task: cₜ, then bₜ.
     pub(crate) heads: Matrix,
+    /// Each head's posterior covariance, if the model keeps them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) spreads: Vec<Spread>,
 }
 
 impl Serialize for Learned {
@@ -66,6 +70,7 @@ impl Learned {
             intercept_penalty: options.intercept,
             population: vec![0.0; size],
             heads: Matrix::zeros(tasks.n_tasks(), size),
+            spreads: Vec::new(),
         }
     }
 
@@ -106,6 +111,16 @@ impl Learned {
         sound(
             positive(self.intercept_penalty) && positive(self.loss.margin()),
             "a penalty or margin is not positive",
+        )?;
+        let counted = self.spreads.is_empty() || self.spreads.len() == self.n_tasks();
+        sound(
+            counted && self.spreads.iter().all(|spread| spread.is_sound(width + 1)),
+            "the posteriors do not fit the heads",
+        )?;
+        let on_inputs = self.representation == Representation::Identity;
+        sound(
+            on_inputs || !matches!(self.rule, Rule::Posterior(_)),
+            "the prior does not fit the representation",
         )?;
         sound(self.rule.is_sound(width), "the rule for new heads is out of range")
     }
@@ -151,6 +166,7 @@ impl Learned {
     /// The number of learned atoms, features or kept inputs, for the models that have such.
     pub fn rank(&self) -> Option<usize> {
         match (&self.representation, &self.rule) {
+            (_, Rule::Posterior(prior)) => Some(prior.atoms.n_rows()),
             (Representation::Identity, _) => None,
             (representation, _) => Some(representation.width(self.dim)),
         }
@@ -182,6 +198,11 @@ impl Learned {
             (Representation::Dictionary { atoms, .. }, _) => Some(atoms.clone()),
             (Representation::Selection { features, .. }, _) => {
                 Some(Matrix::from_fn(features.len(), self.dim, |k, j| f64::from(features[k] == j)))
+            }
+            (_, Rule::Posterior(prior)) => {
+                Some(Matrix::from_fn(prior.atoms.n_rows() + 1, self.dim, |k, j| {
+                    if k == 0 { self.population[j] } else { prior.atoms[(k - 1, j)] }
+                }))
             }
             (Representation::Identity, Rule::Offset { .. }) => {
                 Some(Matrix::from_fn(1, self.dim, |_, j| self.population[j]))
@@ -233,20 +254,41 @@ impl Learned {
         Ok(stages::average(tasks, &self.scores(tasks), |score, target| loss.value(score, target)))
     }
 
-    /// The probability of the label 1, if the loss is logistic.
+    /// The probability of the label 1, if the loss is logistic. Where the head's uncertainty is
+    /// known it is integrated out, by MacKay's (1992) approximation.
     pub fn probability(&self, task: Option<usize>, input: &[f64]) -> Option<f64> {
-        (self.loss == Loss::Logistic).then(|| sigmoid(self.score(task, input)))
+        (self.loss == Loss::Logistic).then(|| {
+            let deviation = self.score_deviation(task, input).unwrap_or(0.0);
+            sigmoid(
+                self.score(task, input)
+                    / (deviation * std::f64::consts::FRAC_PI_8.sqrt()).hypot(1.0),
+            )
+        })
     }
 
     /// The standard deviation of the score, which only the hierarchical model knows.
-    pub fn score_deviation(&self, _task: Option<usize>, _input: &[f64]) -> Option<f64> {
-        None
+    pub fn score_deviation(&self, task: Option<usize>, input: &[f64]) -> Option<f64> {
+        let Rule::Posterior(prior) = &self.rule else { return None };
+        let spread = match task.filter(|t| *t < self.n_tasks()) {
+            Some(t) => Some(self.spreads.get(t)?),
+            None => None,
+        };
+        let constant = f64::from(self.intercept_penalty.is_some());
+        Some(
+            self.with_input(input, |input| {
+                prior.score_variance(spread, &[input.row(0), &[constant]].concat())
+            })
+            .sqrt(),
+        )
     }
 
     /// The standard deviation of a target around its true score, which only the hierarchical
     /// model with the squared loss knows.
     pub fn noise_deviation(&self) -> Option<f64> {
-        None
+        match &self.rule {
+            Rule::Posterior(prior) if self.loss == Loss::Squared => Some(prior.noise.sqrt()),
+            _ => None,
+        }
     }
 
     /// A central interval with probability `level`, which only the hierarchical model gives. For
@@ -281,11 +323,23 @@ impl Learned {
         let mut adapted =
             Self::blank(tasks, &options, self.representation.clone(), self.rule.clone());
         adapted.population.clone_from(&self.population);
-        if self.rule == Rule::Population {
+        if matches!(self.rule, Rule::Population | Rule::Posterior(_)) {
             (0..tasks.n_tasks())
                 .for_each(|t| adapted.heads.row_mut(t).copy_from_slice(&self.population));
         }
-        let report = stages::minimise(&mut adapted, tasks, self.loss, &mut budget)?;
+        let report = if let Rule::Posterior(prior) = &self.rule {
+            budget.spend()?;
+            let (objective, ending) = posterior::fit_heads(
+                &mut adapted,
+                prior,
+                tasks,
+                !self.spreads.is_empty(),
+                &budget,
+            )?;
+            budget.report(ending, objective, None)?
+        } else {
+            stages::minimise(&mut adapted, tasks, self.loss, &mut budget)?
+        };
         adapted.settle(tasks, report)
     }
 
@@ -297,11 +351,14 @@ impl Learned {
         source: &Learned,
         task: usize,
     ) -> Result<(), Error> {
-        if source.population != self.population
-            || task >= source.n_tasks()
-            || slot.is_some_and(|slot| slot >= self.n_tasks())
-        {
+        let alike = source.population == self.population
+            && source.spreads.is_empty() == self.spreads.is_empty();
+        if !alike || task >= source.n_tasks() || slot.is_some_and(|slot| slot >= self.n_tasks()) {
             return Err(Error::Data("the task does not exist, or belongs to another model".into()));
+        }
+        match (slot, source.spreads.get(task)) {
+            (Some(slot), Some(spread)) => self.spreads[slot].clone_from(spread),
+            (_, spread) => self.spreads.extend(spread.cloned()),
         }
         match slot {
             Some(slot) => self.heads.row_mut(slot).copy_from_slice(source.heads.row(task)),

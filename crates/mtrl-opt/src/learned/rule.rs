@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Learned, Representation};
 use crate::loss::Smooth;
+use crate::posterior::Prior;
 use crate::solve::head::{HeadProblem, HeadSolver};
 use crate::solve::proximal::{self, Composite};
 use crate::solve::stages::Staged;
@@ -25,12 +26,15 @@ pub(crate) enum Rule {
     Ball { radius: f64 },
     /// ‖c‖₁ ≤ `radius`.
     Sparse { radius: f64 },
+    /// The posterior mode under a Gaussian prior around the population's head.
+    Posterior(Box<Prior>),
 }
 
 impl Rule {
-    pub fn is_sound(&self, _width: usize) -> bool {
+    pub fn is_sound(&self, width: usize) -> bool {
         match self {
             Self::Population => true,
+            Self::Posterior(prior) => prior.is_sound(width + 1),
             Self::Ridge { penalty: size }
             | Self::Offset { penalty: size }
             | Self::Ball { radius: size }

@@ -1,15 +1,16 @@
 //! The inputs' second moment in its eigenbasis, for whitening and preconditioning.
 
 use mtrl_data::Tasks;
-use mtrl_linalg::{Matrix, Rows, View, eigen};
+use mtrl_linalg::{Matrix, Random, Rows, View, eigen, gram_schmidt};
 
 use crate::Error;
 
 /// Above this many features an eigendecomposition costs more than it saves, and only the diagonal
 /// is used.
-const MOST_FEATURES: usize = 300;
+pub(crate) const MOST_FEATURES: usize = 300;
 /// An estimate from this many rows a feature is good enough to precondition with.
 const ROWS_PER_FEATURE: usize = 200;
+const POWER_STEPS: usize = 6;
 
 /// The stored rows of about `count` evenly spaced examples.
 fn sample(tasks: &Tasks, count: usize) -> Vec<u32> {
@@ -39,10 +40,18 @@ impl Spectrum {
     pub fn new(tasks: &Tasks) -> Result<Self, Error> {
         let dim = tasks.dim();
         if dim > MOST_FEATURES {
-            return Ok(Self { values: mean_squares(tasks, 2000), vectors: None });
+            return Ok(Self::of_diagonal(mean_squares(tasks, 2000)));
         }
         let sample = sample(tasks, ROWS_PER_FEATURE * dim.max(10));
-        let parts = eigen(&Rows::indexed(tasks.inputs(), &sample).covariance())?;
+        Self::of_matrix(&Rows::indexed(tasks.inputs(), &sample).covariance())
+    }
+
+    pub fn of_diagonal(values: Vec<f64>) -> Self {
+        Self { values, vectors: None }
+    }
+
+    pub fn of_matrix(matrix: &Matrix) -> Result<Self, Error> {
+        let parts = eigen(matrix)?;
         Ok(Self {
             values: parts.values.iter().map(|value| value.max(0.0)).collect(),
             vectors: Some(parts.vectors),
@@ -72,4 +81,14 @@ impl Spectrum {
         apply(turned.values_mut());
         turned.view().write_product(vectors.view(), rows);
     }
+}
+
+/// Up to `count` leading right singular vectors, by subspace iteration.
+pub(crate) fn leading_directions(rows: &Matrix, count: usize, random: &mut Random) -> Matrix {
+    let mut basis =
+        Matrix::from_fn(count.min(rows.n_columns()), rows.n_columns(), |_, _| random.normal());
+    for _ in 0..POWER_STEPS {
+        basis = gram_schmidt(basis.times(rows.t()).times(rows.view()).rows());
+    }
+    basis
 }

@@ -98,7 +98,7 @@ impl HeadSolver {
         let mut promised = f64::INFINITY;
         for _ in 0..MOST_STEPS {
             self.differentiate(problem, head);
-            self.find_step(problem, head)?;
+            self.find_step(problem, head, tolerance)?;
             let slope = dot(&self.gradient, &self.step);
             promised = -slope;
             if promised.is_nan() {
@@ -191,14 +191,20 @@ impl HeadSolver {
     }
 
     /// The step to the minimiser of the quadratic model within the ball.
-    fn find_step(&mut self, problem: &HeadProblem<'_>, head: &[f64]) -> Result<(), Error> {
+    fn find_step(
+        &mut self,
+        problem: &HeadProblem<'_>,
+        head: &[f64],
+        tolerance: f64,
+    ) -> Result<(), Error> {
         let (dim, radius) = (problem.features.dim(), problem.radius);
         // Damping at the level of rounding keeps a singular Hessian invertible.
         let trace: f64 = (0..dim).map(|j| self.hessian[(j, j)]).sum();
         let reach = norm(&self.gradient[..dim]) / radius;
         let damping = (1e-12 * trace).max(1e-12 * reach).max(1e-150);
-        // The squared loss takes one step, which must be exact; later steps mend the others.
-        let closeness = if matches!(problem.loss, Smooth::Squared) { 1e-5 } else { 1e-2 };
+        // The correction below leaves an error in the objective of the fourth order in this.
+        let closeness =
+            (0.1 * (tolerance / self.value.max(1e-300)).sqrt().sqrt()).clamp(1e-6, 1e-2);
         let (mut low, mut high) = (0.0, f64::INFINITY);
         for round in 0..50 {
             self.inverse.reset(dim + 1, dim + 1);
@@ -240,7 +246,10 @@ impl HeadSolver {
         }
         if radius.is_finite() {
             (0..dim).for_each(|j| self.pull[j] = head[j] + self.step[j]);
-            project_ball(&mut self.pull[..dim], radius);
+            let stretch = radius / norm(&self.pull[..dim]);
+            if stretch < 1.0 || (self.multiplier > 0.0 && stretch < 1.01) {
+                mtrl_linalg::scale(stretch, &mut self.pull[..dim]);
+            }
             (0..dim).for_each(|j| self.step[j] = self.pull[j] - head[j]);
         }
         Ok(())

@@ -31,6 +31,7 @@ impl Ending {
 pub(crate) struct Budget<'a> {
     options: &'a Options,
     pub used: usize,
+    limit: usize,
     /// In the units of the objective.
     pub tolerance: f64,
 }
@@ -49,15 +50,33 @@ impl<'a> Budget<'a> {
         }
         let relative =
             options.tolerance.unwrap_or(if options.loss.margin().is_some() { 1e-3 } else { 1e-5 });
-        Ok(Self { options, used: 0, tolerance: relative * null.max(1e-100) })
+        Ok(Self {
+            options,
+            used: 0,
+            limit: options.max_iterations,
+            tolerance: relative * null.max(1e-100),
+        })
     }
 
     /// Counts an iteration, unless none is left.
     pub fn spend(&mut self) -> Result<bool, Error> {
         self.poll()?;
-        let allowed = self.used < self.options.max_iterations;
+        let allowed = !self.is_spent();
         self.used += usize::from(allowed);
         Ok(allowed)
+    }
+
+    pub fn is_spent(&self) -> bool {
+        self.used >= self.limit
+    }
+
+    /// Runs `job` with at most `iterations` more to spend.
+    pub fn within<R>(&mut self, iterations: usize, job: impl FnOnce(&mut Self) -> R) -> R {
+        let limit = self.limit;
+        self.limit = limit.min(self.used.saturating_add(iterations));
+        let result = job(self);
+        self.limit = limit;
+        result
     }
 
     /// Lets the observer cancel.

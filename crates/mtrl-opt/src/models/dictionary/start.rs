@@ -7,11 +7,9 @@ use mtrl_linalg::{
 
 use super::{AtomSet, Fitting, Plan};
 use crate::learned::Representation;
-use crate::models::spectrum::{Spectrum, mean_squares};
+use crate::models::spectrum::{Spectrum, leading_directions, mean_squares};
 use crate::solve::Budget;
 use crate::{Error, Learned, Options, Report, Stop, parallel};
-
-const POWER_STEPS: usize = 6;
 
 /// The top directions of the tasks' means of y·x, whitened if there is a spectrum, with
 /// least-squares codes. The atoms of `start`, if any, come first.
@@ -107,16 +105,6 @@ fn target_means(tasks: &Tasks, centred: bool) -> Matrix {
         }
     });
     means
-}
-
-/// Up to `count` leading right singular vectors, by subspace iteration.
-fn leading_directions(rows: &Matrix, count: usize, random: &mut Random) -> Matrix {
-    let mut basis =
-        Matrix::from_fn(count.min(rows.n_columns()), rows.n_columns(), |_, _| random.normal());
-    for _ in 0..POWER_STEPS {
-        basis = gram_schmidt(basis.times(rows.t()).times(rows.view()).rows());
-    }
-    basis
 }
 
 /// Up to `count` rows as unit vectors, each the one worst explained by any single earlier choice.
