@@ -9,6 +9,8 @@ use crate::{Matrix, View};
 
 /// Rows gathered at a time for a matrix product.
 const BLOCK: usize = 256;
+/// Rows scored at a time in a loss pass: few enough to stay in the fastest cache.
+const STRIP: usize = 64;
 
 /// Some rows of a matrix: a contiguous run, or a list of row numbers.
 #[derive(Debug, Clone, Copy)]
@@ -123,6 +125,20 @@ impl<'a> Rows<'a> {
         Arch::new().dispatch(Pass::<_, true, true> { rows: self, w, sum: gradient, slope });
     }
 
+    /// [`Rows::fused_pass`] for a weighted loss, which is evaluated on several rows at once in SIMD.
+    /// `loss(score, target)` gives a row's cost and its slope. Adds Σᵢ weightᵢ · slopeᵢ · xᵢ to
+    /// `gradient`, and returns the weighted sums of the costs and of the slopes.
+    #[inline]
+    pub fn loss_pass(
+        self,
+        w: &[f64],
+        (targets, weights): (&[f64], &[f64]),
+        gradient: &mut [f64],
+        loss: impl Fn(f64, f64) -> (f64, f64),
+    ) -> (f64, f64) {
+        Arch::new().dispatch(LossPass { rows: self, w, targets, weights, gradient, loss })
+    }
+
     /// Adds Σᵢ `weight(i)` · xᵢxᵢᵀ to the square matrix `sum`.
     pub fn add_second_moment(self, weight: impl Fn(usize) -> f64, sum: &mut Matrix) {
         let size = self.len.min(BLOCK) * self.dim;
@@ -184,6 +200,58 @@ impl<F: FnMut(usize, f64) -> f64, const SCORE: bool, const SUM: bool> WithSimd
                 axpy_with(simd, factor, rows.row(i), sum);
             }
         }
+    }
+}
+
+struct LossPass<'a, F> {
+    rows: Rows<'a>,
+    w: &'a [f64],
+    targets: &'a [f64],
+    weights: &'a [f64],
+    gradient: &'a mut [f64],
+    loss: F,
+}
+
+impl<F: Fn(f64, f64) -> (f64, f64)> WithSimd for LossPass<'_, F> {
+    type Output = (f64, f64);
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> (f64, f64) {
+        let Self { rows, w, targets, weights, gradient, loss } = self;
+        let (w, gradient) = (&w[..rows.dim], &mut gradient[..rows.dim]);
+        let (mut value, mut total) = (0.0, 0.0);
+        let (mut scores, mut costs, mut kept) = ([0.0; STRIP], [0.0; STRIP], [0; STRIP]);
+        for start in (0..rows.len).step_by(STRIP) {
+            let len = STRIP.min(rows.len - start);
+            let row = |k: usize| rows.row(start + k.min(len - 1));
+            for k in (0..len).step_by(4) {
+                scores[k..k + 4].copy_from_slice(&dot_four(
+                    simd,
+                    [row(k), row(k + 1), row(k + 2), row(k + 3)],
+                    w,
+                ));
+            }
+            let labels = targets[start..][..len].iter().zip(&weights[start..][..len]);
+            for ((score, cost), (target, weight)) in scores.iter_mut().zip(&mut costs).zip(labels) {
+                let (own, slope) = loss(*score, *target);
+                (*cost, *score) = (weight * own, weight * slope);
+            }
+            // Rows beyond a hinge's margin have no slope, and need no second visit.
+            let mut count = 0;
+            for k in 0..len {
+                kept[count % STRIP] = k;
+                count += usize::from(scores[k] != 0.0);
+            }
+            value += dot_with(simd, &costs[..len], &[1.0; STRIP]);
+            total += dot_with(simd, &scores[..len], &[1.0; STRIP]);
+            for k in (0..count).step_by(4) {
+                let at = |j: usize| kept[(k + j).min(count - 1) % STRIP] % STRIP;
+                let slope = |j: usize| if k + j < count { scores[at(j)] } else { 0.0 };
+                let four = [row(at(0)), row(at(1)), row(at(2)), row(at(3))];
+                axpy_four(simd, [slope(0), slope(1), slope(2), slope(3)], four, gradient);
+            }
+        }
+        (value, total)
     }
 }
 

@@ -74,7 +74,7 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn passes_match_plain_loops(n in 1usize..40, dim in 0usize..70, seed: u64) {
+    fn passes_match_plain_loops(n in 1usize..150, dim in 0usize..70, seed: u64) {
         let (x, w) = (gaussian(n, dim, seed), gaussian(1, dim, seed ^ 1));
         let index: Vec<u32> = (0..n as u32).rev().step_by(2).collect();
         for rows in [x.rows(), Rows::indexed(&x, &index)] {
@@ -86,6 +86,10 @@ proptest! {
             rows.accumulate(&slopes, &mut summed);
             rows.scores(w.values(), &mut scored);
             prop_assert!(distance(&fused, &sum) + distance(&summed, &sum) + distance(&scored, &scores) < 1e-9);
+            let (mut again, weights) = (vec![0.0; dim], vec![0.5; rows.len()]);
+            let numbers: Vec<f64> = (0..rows.len()).map(|i| i as f64).collect();
+            let (value, total) = rows.loss_pass(w.values(), (&numbers, &weights), &mut again, |s, i| (2.0 * s, 2.0 * (s.tanh() + i)));
+            prop_assert!(distance(&again, &sum) + distance(&[value, total], &[scores.iter().sum(), slopes.iter().sum()]) < 1e-9);
             let moment = Matrix::from_fn(dim, dim, |j, k| rows.iter().map(|x| x[j] * x[k]).sum::<f64>() / rows.len() as f64);
             prop_assert!(distance(rows.covariance().values(), moment.values()) < 1e-10);
         }

@@ -71,15 +71,13 @@ pub(crate) fn pass(
     loss: impl Fn(f64, f64) -> Local,
 ) -> f64 {
     let dim = inputs.dim();
-    let (intercept, mut value, mut total) = (w[dim], 0.0, 0.0);
-    inputs.fused_pass(w, gradient, |i, score| {
-        let (local, weight) = (loss(score + intercept, targets[i]), part * shares[i]);
-        value += weight * local.value;
-        total += weight * local.slope;
-        weight * local.slope
+    let intercept = w[dim];
+    let (value, total) = inputs.loss_pass(w, (targets, shares), gradient, move |score, target| {
+        let local = loss(score + intercept, target);
+        (local.value, part * local.slope)
     });
     gradient[dim] = total;
-    value
+    part * value
 }
 
 /// All that the squared loss needs when the tasks have the same inputs, divided by T.

@@ -26,7 +26,7 @@ pub(crate) enum Rule {
     Ball { radius: f64 },
     /// ‖c‖₁ ≤ `radius`.
     Sparse { radius: f64 },
-    /// The posterior mode under a Gaussian prior around the population's head.
+    /// The posterior mean under a Gaussian prior around the population's head.
     Posterior(Box<Prior>),
 }
 

@@ -72,7 +72,7 @@ impl Prior {
     }
 }
 
-/// Sets every head of `learned` to its posterior mode under `prior`, and summarises each posterior
+/// Sets every head of `learned` to its posterior mean under `prior`, and summarises each posterior
 /// if `summarise`. Returns the negative log marginal likelihood.
 pub(crate) fn fit_heads(
     learned: &mut Learned,
@@ -104,7 +104,7 @@ pub(crate) fn fit_heads(
                 sample.load(tasks.task(t), constant);
                 mtrl_linalg::axpy(-1.0, belief.mean, head);
                 value += posterior.solve(&belief, &sample, head)?;
-                mtrl_linalg::axpy(1.0, belief.mean, head);
+                posterior.write_mean(&belief, head);
                 settled &= posterior.settled;
                 if summarise {
                     spreads.push(Spread::of_task(

@@ -348,7 +348,16 @@ impl Posterior {
         }
     }
 
-    /// The gradient of the negative log marginal likelihood in θ is added to `sum`.
+    /// Writes the posterior mean of w. A logistic posterior is skewed, and its mean lies −Σ · drift
+    /// from its mode to second order (Tierney and Kadane, 1986).
+    pub fn write_mean(&self, belief: &Belief<'_>, mean: &mut [f64]) {
+        let pull: Vec<f64> =
+            self.pull.iter().zip(&self.drift).map(|(pull, drift)| pull - drift).collect();
+        belief.prior.apply(&pull, mean);
+        axpy(1.0, belief.mean, mean);
+    }
+
+    /// Adds the gradient of the negative log marginal likelihood in θ to `sum`.
     pub fn add_mean_gradient(&self, sum: &mut [f64]) {
         axpy(-1.0, &self.pull, sum);
         axpy(1.0, &self.drift, sum);

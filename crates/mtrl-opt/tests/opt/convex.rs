@@ -12,9 +12,10 @@ fn records(text: &str) -> Vec<Vec<&str>> {
 fn ragged(target: &str) -> Tasks {
     let rows = records(include_str!("ragged.csv"));
     let sizes: Vec<usize> = rows.chunk_by(|a, b| a[0] == b[0]).map(<[_]>::len).collect();
+    let label = |row: &[&str]| if row[2] == "1" { 1.0 } else { -1.0 };
     let targets = rows
         .iter()
-        .map(|row| row[if target == "value" { 1 } else { 2 }].parse().unwrap())
+        .map(|row| if target == "value" { row[1].parse().unwrap() } else { label(row) })
         .collect();
     Tasks::new(
         Matrix::from_fn(rows.len(), 8, |i, j| rows[i][3 + j].parse().unwrap()),

@@ -29,7 +29,7 @@ const FIRST_ROUND: usize = 4;
 const MOST_UPDATES: usize = 6;
 
 /// Task t's weights and intercept are drawn from N(θ, DDᵀ + diag ψ), and its head is their
-/// posterior mode. θ, D, ψ and the noise variance maximise the marginal likelihood, by Laplace's
+/// posterior mean. θ, D, ψ and the noise variance maximise the marginal likelihood, by Laplace's
 /// approximation for the logistic loss, times weak priors: a ridge on θ and one on D, whose
 /// strengths are learned too, and one that draws each ln ψⱼ towards their mean.
 ///
