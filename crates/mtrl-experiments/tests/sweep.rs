@@ -36,6 +36,14 @@ fn cells_agree_with_a_separate_numpy_implementation() {
 }
 
 #[test]
+fn small_cells_escape_poor_local_minima() {
+    // The separate implementation gives 0.8022, and 0.059 for one trial's spread, over 40 trials.
+    let cell = &run(&Sweep::new(2, 2, [15], [15]).trials(10))[0];
+    let tolerance = 0.01 + 4.0 * 0.059 * f64::sqrt(1.0 / 10.0 + 1.0 / 40.0);
+    assert!((cell.similarity - 0.8022).abs() <= tolerance, "{cell:?}");
+}
+
+#[test]
 fn sampled_error_agrees_with_the_exact_one() {
     // With noise, counting disagreements with the labels would give a larger error.
     let sweep = Sweep::new(2, 2, [20], [15]).dim(10).noise(1.0).trials(2);

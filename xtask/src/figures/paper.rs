@@ -72,7 +72,13 @@ pub fn draw(args: &Args, sweeps: &Sweeps) -> anyhow::Result<()> {
 
     let mut sheet = Sheet::maps(&sweeps.matched, ltl_gain, ltl);
     [2, 5].into_iter().try_for_each(|rank| phase::add(&mut sheet, rank))?;
-    save("figure4", "Transfer to new tasks: measured (top) and proved (bottom)", 2, HEADER, sheet)?;
+    save(
+        "figure4",
+        "Transfer to new tasks: experiment (top) and bounds (bottom)",
+        2,
+        HEADER,
+        sheet,
+    )?;
 
     let style = |map: HeatMap| {
         map.limits(0.0, 1.0).label("similarity").contours([0.5, 0.8, 0.9, 0.95, 0.99])
