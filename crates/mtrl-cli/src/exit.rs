@@ -31,7 +31,8 @@ pub fn status(result: anyhow::Result<()>) -> ExitCode {
         return ExitCode::SUCCESS;
     }
     output::note(format_args!("error: {}", describe(&error)));
-    ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+    let is_setting = error.downcast_ref().is_some_and(mtrl_model::Error::is_usage);
+    ExitCode::from(if error.is::<Usage>() || is_setting { 2 } else { 1 })
 }
 
 /// The error and its causes, without those that an outer message already quotes.

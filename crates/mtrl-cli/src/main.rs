@@ -9,8 +9,12 @@
 mod commands;
 mod exit;
 mod flags;
+mod models;
 mod output;
 mod progress;
+mod rows;
+mod settings;
+mod table;
 
 use std::process::ExitCode;
 

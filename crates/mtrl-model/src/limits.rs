@@ -29,7 +29,7 @@ pub(crate) struct Size {
 
 /// Refuses a fit whose main arrays alone would exceed the machine's memory.
 pub(crate) fn check_memory(size: Size, settings: &Settings) -> Result<(), Error> {
-    let (needed, present) = (bytes_needed(size, settings), memory());
+    let (needed, present) = (bytes_needed(size, settings), memory() as f64);
     if needed <= present && u32::try_from(size.rows).is_ok() {
         return Ok(());
     }
@@ -66,12 +66,12 @@ fn bytes_needed(size: Size, settings: &Settings) -> f64 {
 }
 
 /// The machine's memory in bytes, or its container's if that is less.
-fn memory() -> f64 {
+pub fn memory() -> u64 {
     let read = |path: &str| std::fs::read_to_string(path).ok();
     let total = read("/proc/meminfo").and_then(|text| {
         let line = text.lines().find_map(|line| line.strip_prefix("MemTotal:"))?;
         Some(1024.0 * line.split_whitespace().next()?.parse::<f64>().ok()?)
     });
     let allowed = read("/sys/fs/cgroup/memory.max").and_then(|text| text.trim().parse().ok());
-    total.unwrap_or(ASSUMED_MEMORY).min(allowed.unwrap_or(f64::INFINITY))
+    total.unwrap_or(ASSUMED_MEMORY).min(allowed.unwrap_or(f64::INFINITY)) as u64
 }

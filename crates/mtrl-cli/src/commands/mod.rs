@@ -1,16 +1,28 @@
 //! The subcommands, one file each. A file has an `Args` whose doc comment is the command's help
 //! and whose `after_help` is an example, and a `run`.
 
+mod adapt;
 mod bounds;
 mod completions;
+mod fit;
+mod inspect;
 mod plan;
+mod predict;
+mod score;
 mod simulate;
 mod sweep;
+mod transform;
 
 /// In the order that `mtrl --help` lists them.
 #[derive(Debug, clap::Subcommand)]
 #[allow(clippy::large_enum_variant, reason = "a process holds one")]
 pub enum Command {
+    Fit(fit::Args),
+    Predict(predict::Args),
+    Score(score::Args),
+    Adapt(adapt::Args),
+    Transform(transform::Args),
+    Inspect(inspect::Args),
     Simulate(simulate::Args),
     Sweep(sweep::Args),
     Bounds(bounds::Args),
@@ -21,6 +33,12 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> anyhow::Result<()> {
         match self {
+            Self::Fit(args) => fit::run(args),
+            Self::Predict(args) => predict::run(args),
+            Self::Score(args) => score::run(args),
+            Self::Adapt(args) => adapt::run(args),
+            Self::Transform(args) => transform::run(args),
+            Self::Inspect(args) => inspect::run(args),
             Self::Simulate(args) => simulate::run(args),
             Self::Sweep(args) => sweep::run(args),
             Self::Bounds(args) => bounds::run(args),

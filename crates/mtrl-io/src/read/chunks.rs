@@ -140,8 +140,8 @@ impl<'a> Chunks<'a> {
             if let Some(limit) = self.max_memory.filter(|&limit| self.held_bytes > limit) {
                 self.done = true;
                 let cause = format!(
-                    "its first {} rows already need more than {} MB of memory; use fewer rows or \
-                     columns, or raise --max-memory",
+                    "its first {} rows already need more than {} MB of memory; leave out columns \
+                     with --ignore, or fit a sample of the tasks and adapt to the rest",
                     self.rows,
                     limit / 1_000_000
                 );

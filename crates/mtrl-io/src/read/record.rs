@@ -14,7 +14,6 @@ pub(super) enum Cell {
     #[cfg_attr(not(any(feature = "parquet", feature = "xlsx")), expect(dead_code))]
     Integer(i64),
     /// A list, a map or binary data.
-    #[cfg_attr(not(feature = "parquet"), expect(dead_code))]
     Unreadable,
 }
 

@@ -1,0 +1,55 @@
+//! `mtrl fit`.
+
+use std::path::PathBuf;
+
+use mtrl_model::{Family, Model};
+
+use crate::flags::{Compute, Format};
+use crate::settings::{SettingFlags, choice};
+use crate::table::TableFlags;
+use crate::{models, output};
+
+/// Fit a model to a table of tasks
+///
+/// Settings that you leave out are chosen on the rows of DATA. A target with two values is a
+/// classification, and any other is a regression.
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  mtrl fit train.csv -o model.json
+  mtrl fit exams.xlsx --task school --target score --ignore pupil -o model.json
+  mtrl fit assays.csv --targets a1,a2,a3 --model dictionary --rank 2 -o model.json")]
+pub struct Args {
+    /// The table: CSV or TSV (gzipped too), xlsx or Parquet; - is stdin
+    data: PathBuf,
+    /// Where to save the model
+    #[arg(short, long, value_name = "MODEL")]
+    output: PathBuf,
+    /// The family of models
+    #[arg(long, value_name = "NAME", default_value_t, value_parser = choice(Family::ALL, Family::name))]
+    model: Family,
+    #[command(flatten)]
+    table: TableFlags,
+    #[command(flatten)]
+    settings: SettingFlags,
+    #[command(flatten)]
+    compute: Compute,
+    #[command(flatten)]
+    format: Format,
+}
+
+pub fn run(args: Args) -> anyhow::Result<()> {
+    let settings = args.settings.settings(args.model, args.compute.seed);
+    settings.validate()?;
+    models::check_destination(&args.output, &[&args.data])?;
+    args.compute.start()?;
+    let (table, roles) = args.table.load(&args.data)?;
+    let fitted =
+        models::watched("fitting", |observer| Model::fit(table, &roles, &settings, observer))?;
+    models::tell(&fitted.notices);
+    models::save(&fitted.model, &args.output)?;
+    let summary = fitted.model.summary();
+    match args.format.json {
+        true => models::json(&summary, &fitted.notices),
+        false => output::line(models::describe(&summary)?),
+    }
+}

@@ -1,0 +1,131 @@
+//! `mtrl predict`.
+
+use std::path::PathBuf;
+
+use mtrl_data::require_name;
+use mtrl_io::Writer;
+use mtrl_model::{Model, PredictOptions, Predictions, Purpose, UnknownTask};
+
+use crate::exit::usage;
+use crate::flags::Compute;
+use crate::models;
+use crate::rows::{Job, RowFlags};
+use crate::settings::choice;
+use crate::table::FileFlags;
+
+/// Predict each row of a table, as CSV
+///
+/// The columns are task and prediction. Classifiers add score and, with the logistic loss, the
+/// probability of the positive class. A model fitted on a wide table writes one column per task.
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:
+  mtrl predict model.json test.csv -o predictions.csv
+  mtrl predict model.json test.csv --keep y --interval 0.9")]
+pub struct Args {
+    /// The model
+    model: PathBuf,
+    /// The rows to predict, which need no target; - is stdin
+    data: PathBuf,
+    #[command(flatten)]
+    rows: RowFlags,
+    /// Add lower and upper ends that hold the target with this probability
+    #[arg(long, value_name = "P", allow_negative_numbers = true)]
+    interval: Option<f64>,
+    /// For a task that the model lacks: predict from what tasks share, or stop
+    #[arg(long, value_name = "RULE", default_value_t)]
+    #[arg(value_parser = choice(UnknownTask::ALL, UnknownTask::name))]
+    unknown_task: UnknownTask,
+    /// Write only this for each task, as for a wide classifier's probabilities
+    #[arg(long, value_name = "WHAT")]
+    value: Option<Value>,
+    #[command(flatten)]
+    file: FileFlags,
+    #[command(flatten)]
+    compute: Compute,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Value {
+    Prediction,
+    Score,
+    Probability,
+}
+
+impl Value {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Prediction => "prediction",
+            Self::Score => "score",
+            Self::Probability => "probability",
+        }
+    }
+}
+
+pub fn run(args: Args) -> anyhow::Result<()> {
+    args.compute.start()?;
+    let writer = args.rows.writer(&[&args.model, &args.data])?;
+    let model = models::load(&args.model)?;
+    let mut options = PredictOptions::new().unknown_task(args.unknown_task);
+    options.interval = args.interval;
+    let mut predictor = model.predictor(&options)?;
+    let values = values(&model, args.value)?;
+
+    let (reader, kinds) = args.file.open_for(&args.data, &model, Purpose::Predict)?;
+    let roles = model.roles();
+    let ends: &[&str] = if args.interval.is_some() { &["lower", "upper"] } else { &[] };
+    let (task, results) = if model.is_wide() {
+        let columns = |task: &String| {
+            let ends = ends.iter().map(|end| format!("{task}_{end}"));
+            [task.clone()].into_iter().chain(ends).collect::<Vec<_>>()
+        };
+        (None, roles.targets.iter().flat_map(columns).collect())
+    } else {
+        let names = values.iter().map(|value| value.name()).chain(ends.iter().copied());
+        (Some(require_name(reader.names(), &roles.task)?), names.map(String::from).collect())
+    };
+    let job = Job { reader, kinds, task, results, doing: "predicting" };
+    let write = |predictions: &Predictions, row: usize, writer: &mut Writer<'_>| {
+        for at in row * predictions.width..(row + 1) * predictions.width {
+            write_one(&model, predictions, at, &values, writer);
+        }
+    };
+    args.rows.stream(job, writer, |chunk| predictor.predict(chunk), write)?;
+    models::tell(&predictor.notices());
+    Ok(())
+}
+
+/// What to write for each prediction.
+fn values(model: &Model, asked: Option<Value>) -> anyhow::Result<Vec<Value>> {
+    let mut all = vec![Value::Prediction];
+    all.extend(model.classes().map(|_| Value::Score));
+    all.extend(model.has_probabilities().then_some(Value::Probability));
+    match asked {
+        Some(value) if all.contains(&value) => Ok(vec![value]),
+        Some(value) => {
+            let (name, loss) = (value.name(), model.loss());
+            Err(usage(format!("--value {name} does not apply to a model with the {loss} loss")))
+        }
+        None if model.is_wide() => Ok(vec![Value::Prediction]),
+        None => Ok(all),
+    }
+}
+
+fn write_one(
+    model: &Model,
+    all: &Predictions,
+    at: usize,
+    values: &[Value],
+    writer: &mut Writer<'_>,
+) {
+    let score = all.scores[at];
+    for value in values {
+        match (value, model.class_of(score), &all.probabilities) {
+            (Value::Prediction, Some(class), _) => writer.text(class),
+            (Value::Probability, _, Some(probabilities)) => writer.number(probabilities[at]),
+            _ => writer.number(score),
+        };
+    }
+    if let Some(intervals) = &all.intervals {
+        writer.number(intervals[at][0]).number(intervals[at][1]);
+    }
+}

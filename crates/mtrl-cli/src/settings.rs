@@ -1,0 +1,97 @@
+//! Flags that set a model's settings.
+
+use std::str::FromStr;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use mtrl_model::{Activation, Constraint, Family, LossKind, Settings, Solver};
+
+/// A `value_parser` for one of the library's named choices, such as `choice(Family::ALL, Family::name)`.
+pub fn choice<T>(all: &'static [T], name: fn(T) -> &'static str) -> impl TypedValueParser<Value = T>
+where
+    T: Copy + FromStr<Err = mtrl_model::Error> + Send + Sync,
+{
+    PossibleValuesParser::new(all.iter().map(|choice| name(*choice))).try_map(|text| text.parse())
+}
+
+/// Every setting but the family, which commands name in their own ways, and the seed.
+#[derive(Debug, Clone, clap::Args)]
+#[command(next_help_heading = "Model settings (tuned or defaulted unless given)")]
+pub struct SettingFlags {
+    /// The loss [default: logistic for a target with two values, else squared]
+    #[arg(long, value_name = "NAME", value_parser = choice(LossKind::ALL, LossKind::name))]
+    loss: Option<LossKind>,
+    /// Shared directions or learned features
+    #[arg(long, value_name = "K", allow_negative_numbers = true)]
+    rank: Option<usize>,
+    /// Strength of the model's penalty
+    #[arg(long, value_name = "L", allow_negative_numbers = true)]
+    penalty: Option<f64>,
+    /// Penalty on the shared part of `shared-offset`
+    #[arg(long, value_name = "L0", allow_negative_numbers = true)]
+    shared_penalty: Option<f64>,
+    /// Bound on the norm of each task's head
+    #[arg(long, value_name = "B", allow_negative_numbers = true)]
+    head_norm: Option<f64>,
+    /// How strongly the tasks' intercepts are drawn to their mean
+    #[arg(long, value_name = "R", allow_negative_numbers = true)]
+    intercept_penalty: Option<f64>,
+    /// Margin of the hinge losses [default: 1]
+    #[arg(long, value_name = "C", allow_negative_numbers = true)]
+    margin: Option<f64>,
+    /// The set that the atoms of `dictionary` lie in
+    #[arg(long, value_name = "NAME", value_parser = choice(Constraint::ALL, Constraint::name))]
+    constraint: Option<Constraint>,
+    /// The function that `dictionary` applies to each atom's response
+    #[arg(long, value_name = "NAME", value_parser = choice(Activation::ALL, Activation::name))]
+    activation: Option<Activation>,
+    /// How `dictionary` is fitted
+    #[arg(long, value_name = "NAME", value_parser = choice(Solver::ALL, Solver::name))]
+    solver: Option<Solver>,
+    /// Widths of the hidden layers of `network`
+    #[arg(long, value_name = "N,M", value_delimiter = ',')]
+    layers: Option<Vec<usize>>,
+    /// Bandwidth of the Gaussian `kernel`
+    #[arg(long, value_name = "S", allow_negative_numbers = true)]
+    bandwidth: Option<f64>,
+    /// Training rows that `kernel` keeps, in the model file too
+    #[arg(long, value_name = "M")]
+    landmarks: Option<usize>,
+    /// Fit no intercepts
+    #[arg(long)]
+    no_intercept: bool,
+    /// Leave features and targets in the file's units
+    #[arg(long)]
+    no_standardize: bool,
+    /// The solver's stopping tolerance
+    #[arg(long, value_name = "E", allow_negative_numbers = true)]
+    tolerance: Option<f64>,
+    /// The most iterations that the solver may take
+    #[arg(long, value_name = "N")]
+    max_iterations: Option<usize>,
+}
+
+impl SettingFlags {
+    /// The settings as given. [`Settings::validate`] says whether they suit `model`.
+    pub fn settings(&self, model: Family, seed: u64) -> Settings {
+        let mut settings = Settings::new(model)
+            .seed(seed)
+            .intercept(!self.no_intercept)
+            .standardize(!self.no_standardize);
+        settings.loss = self.loss;
+        settings.rank = self.rank;
+        settings.penalty = self.penalty;
+        settings.shared_penalty = self.shared_penalty;
+        settings.head_norm = self.head_norm;
+        settings.intercept_penalty = self.intercept_penalty;
+        settings.margin = self.margin;
+        settings.constraint = self.constraint;
+        settings.activation = self.activation;
+        settings.solver = self.solver;
+        settings.layers = self.layers.clone();
+        settings.bandwidth = self.bandwidth;
+        settings.landmarks = self.landmarks;
+        settings.tolerance = self.tolerance;
+        settings.max_iterations = self.max_iterations;
+        settings
+    }
+}

@@ -1,0 +1,191 @@
+//! Flags that say how to read a table, and the reading itself.
+
+use std::path::Path;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use indicatif::ProgressBar;
+use mtrl_data::{ColumnKind, Table};
+use mtrl_io::{Decimal, ReadOptions, Reader};
+use mtrl_model::{Model, Purpose, Roles};
+
+use crate::output;
+use crate::progress::Progress;
+
+/// Everything needed to read a training table.
+#[derive(Debug, Clone, clap::Args)]
+pub struct TableFlags {
+    #[command(flatten)]
+    pub columns: ColumnFlags,
+    #[command(flatten)]
+    pub file: FileFlags,
+}
+
+impl TableFlags {
+    /// Reads the columns that the flags give a role, and returns those roles.
+    pub fn load(&self, path: &Path) -> anyhow::Result<(Table, Roles)> {
+        let roles = self.columns.roles();
+        roles.validate()?;
+        let expected = match &roles.targets[..] {
+            [] => vec![roles.task.clone(), roles.target.clone()],
+            targets => targets.to_vec(),
+        };
+        let reader = self.file.open(path, expected)?;
+        let kinds = roles.column_kinds(reader.names()).map_err(in_file(reader.name()))?;
+        Ok((read_all(reader, &kinds)?, roles))
+    }
+}
+
+#[derive(Debug, Clone, clap::Args)]
+#[command(next_help_heading = "Columns")]
+pub struct ColumnFlags {
+    /// The column that names each row's task
+    #[arg(long, value_name = "COL", default_value = "task")]
+    task: String,
+    /// The column to predict
+    #[arg(long, value_name = "COL", default_value = "y")]
+    target: String,
+    /// A wide table: each of these columns is a task, and blank cells are unlabelled
+    #[arg(long, value_name = "A,B", value_delimiter = ',', conflicts_with_all = ["task", "target"])]
+    targets: Vec<String>,
+    /// The features [default: every other column]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    features: Vec<String>,
+    /// Columns that are not features
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    ignore: Vec<String>,
+    /// Numeric codes that are categories; text columns are categories anyway
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    categorical: Vec<String>,
+    /// Row weights
+    #[arg(long, value_name = "COL")]
+    weight: Option<String>,
+    /// The positive class [default: the one that sorts last]
+    #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
+    positive: Option<String>,
+    /// Numbers or year-first dates; validation holds out each task's latest rows
+    #[arg(long, value_name = "COL", conflicts_with = "group")]
+    time: Option<String>,
+    /// Validation keeps together the rows that agree in this column
+    #[arg(long, value_name = "COL")]
+    group: Option<String>,
+}
+
+impl ColumnFlags {
+    pub fn roles(&self) -> Roles {
+        let mut roles = (Roles::new().task(&self.task).target(&self.target))
+            .targets(&self.targets)
+            .features(&self.features)
+            .ignore(&self.ignore)
+            .categorical(&self.categorical);
+        roles.weight = self.weight.clone();
+        roles.positive = self.positive.clone();
+        roles.time = self.time.clone();
+        roles.group = self.group.clone();
+        roles
+    }
+}
+
+#[derive(Debug, Clone, clap::Args)]
+#[command(next_help_heading = "File format (worked out from the file unless given)")]
+pub struct FileFlags {
+    /// The character between cells, or `tab` or `space`
+    #[arg(long, value_name = "CHAR", value_parser = separator)]
+    separator: Option<u8>,
+    /// The decimal mark
+    #[arg(long, value_name = "MARK", value_parser = decimal())]
+    decimal: Option<Decimal>,
+    /// The text encoding, such as windows-1251 or shift_jis
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
+    /// The line or spreadsheet row that holds the column names
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    header_row: Option<u64>,
+    /// The sheet of a workbook, by name or number
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
+    /// More spellings of a missing cell, such as -999
+    #[arg(long, value_name = "A,B", value_delimiter = ',', allow_hyphen_values = true)]
+    missing: Vec<String>,
+}
+
+fn separator(text: &str) -> Result<u8, &'static str> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        b"space" => Ok(b' '),
+        &[byte] if !byte.is_ascii_alphanumeric() => Ok(byte),
+        _ => Err("expected one punctuation mark, `tab` or `space`"),
+    }
+}
+
+fn decimal() -> impl TypedValueParser<Value = Decimal> {
+    let named = |name, mark| clap::builder::PossibleValue::new(name).alias(mark);
+    PossibleValuesParser::new([named("point", "."), named("comma", ",")])
+        .map(|name| if matches!(&*name, "point" | ".") { Decimal::Point } else { Decimal::Comma })
+}
+
+impl FileFlags {
+    /// Reads the header of a table that should have the `expected` columns.
+    fn open(&self, path: &Path, expected: Vec<String>) -> anyhow::Result<Reader<'static>> {
+        let mut options = ReadOptions::default();
+        options.separator = self.separator;
+        options.decimal = self.decimal;
+        options.encoding = self.encoding.clone();
+        options.header_row = self.header_row;
+        options.sheet = self.sheet.clone();
+        options.missing = self.missing.clone();
+        options.expected = expected;
+        options.max_memory = Some(mtrl_model::limits::memory());
+        let _progress = Progress::new(format!("opening {}", path.display()), None);
+        Ok(Reader::open(path, &options)?)
+    }
+
+    /// Reads the header of a table that `model` is to be applied to, and says how to read its columns.
+    pub fn open_for(
+        &self,
+        path: &Path,
+        model: &Model,
+        purpose: Purpose<'_>,
+    ) -> anyhow::Result<(Reader<'static>, Vec<ColumnKind>)> {
+        let roles = model.roles();
+        let labels = if model.is_wide() { roles.targets } else { vec![roles.task, roles.target] };
+        let reader = self.open(path, [labels, roles.features].concat())?;
+        let kinds = model.column_kinds(reader.names(), purpose).map_err(in_file(reader.name()))?;
+        Ok((reader, kinds))
+    }
+
+    /// Reads the whole of a table that `model` is to be applied to.
+    pub fn load_for(
+        &self,
+        path: &Path,
+        model: &Model,
+        purpose: Purpose<'_>,
+    ) -> anyhow::Result<Table> {
+        let (reader, kinds) = self.open_for(path, model, purpose)?;
+        read_all(reader, &kinds)
+    }
+}
+
+/// Puts a file's name in front of an error about its columns.
+pub fn in_file<E: Into<anyhow::Error>>(name: &str) -> impl FnOnce(E) -> anyhow::Error {
+    move |error| error.into().context(name.to_owned())
+}
+
+fn read_all(reader: Reader<'_>, kinds: &[ColumnKind]) -> anyhow::Result<Table> {
+    let name = reader.name().to_owned();
+    let progress = Progress::new(format!("reading {name}"), None);
+    let mut chunks = reader.select(kinds)?;
+    let table = chunks.read_all(|read| show(&progress, "reading", read));
+    chunks.take_notices().into_iter().for_each(output::warn);
+    let table = table?;
+    anyhow::ensure!(table.n_rows() > 0, "{name}: there are no rows below the header");
+    Ok(table)
+}
+
+/// Shows how much of a table has been read.
+pub fn show(bar: &ProgressBar, doing: &str, read: mtrl_io::Progress) {
+    bar.set_message(format!("{doing}: {} rows", read.rows));
+    if let Some(fraction) = read.fraction {
+        bar.set_length(1000);
+        bar.set_position((fraction * 1000.0) as u64);
+    }
+}
