@@ -1,6 +1,9 @@
 //! `cargo xtask`: the project's long-running jobs, one module each.
 
+mod accuracy;
 mod figures;
+
+use std::process::ExitCode;
 
 use clap::Parser;
 
@@ -10,6 +13,7 @@ use clap::Parser;
 #[command(after_help = "Example:\n  cargo xtask figures --quick")]
 enum Command {
     Figures(figures::Args),
+    Accuracy(accuracy::Args),
 }
 
 #[derive(Debug, clap::Args)]
@@ -30,10 +34,14 @@ impl Compute {
     }
 }
 
-fn main() -> anyhow::Result<()> {
-    match Command::parse() {
+fn main() -> ExitCode {
+    let result = match Command::parse() {
         Command::Figures(args) => figures::run(&args),
-    }
+        Command::Accuracy(args) => accuracy::run(&args),
+    };
+    result
+        .inspect_err(|error| eprintln!("error: {error:#}"))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
 /// The workspace's top folder.
