@@ -16,7 +16,9 @@
 //! Work is spread over the current rayon pool, and results do not depend on its size.
 
 mod error;
+mod stability;
 mod sweep;
 
 pub use error::Error;
+pub use stability::{MeasuredStability, ReplaceOne, Replacement};
 pub use sweep::{Cell, Sweep};

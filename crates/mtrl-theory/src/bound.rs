@@ -6,7 +6,7 @@ use crate::error::{Result, finite};
 
 pub(crate) const UNIT_LOSS: &str = "the loss is 1-Lipschitz in the score and lies in [0, 1]";
 pub(crate) const FIXED_CLASS: &str = "the class of predictors was fixed before seeing the data";
-pub(crate) const INDEPENDENT_ROWS: &str = "rows are drawn independently within each task";
+pub(crate) const INDEPENDENT_ROWS: &str = "rows are drawn independently, within and across tasks";
 pub(crate) const EXACT_MINIMISER: &str =
     "the fit is the exact global minimiser of the training loss";
 pub(crate) const RANDOM_TASKS: &str =

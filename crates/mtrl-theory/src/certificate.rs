@@ -9,7 +9,8 @@ use crate::{Bound, Error, Quantity};
 const HELD_OUT: &str = "the loss lies in [0, 1], and the held-out data guided no choice";
 const FRESH_TASKS: &str =
     "the held-out tasks are i.i.d., and the task to come is drawn and trained as they were";
-const FRESH_ROWS: &str = "the held-out rows are drawn independently within each task";
+const FRESH_ROWS: &str =
+    "the held-out rows that are counted are independent draws from their tasks";
 
 /// The inequality behind a certificate. Choose it before seeing the losses.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize)]

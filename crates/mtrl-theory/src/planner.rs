@@ -142,7 +142,8 @@ impl Planner {
         let independent_error = error_at(n / d, 1.0);
         let overlap = self.tasks.map(|tasks| self.overlap(tasks)).transpose()?;
         let mut notes = vec![
-            "This is an estimate, not a bound.",
+            "This is an estimate, not a bound. It describes a simple spectral learner; a fitted \
+             dictionary usually needs fewer tasks.",
             "It assumes noiseless two-class tasks, isotropic inputs, and targets spread evenly over \
              one subspace of the given rank. Noise or correlated features change the answer.",
         ];

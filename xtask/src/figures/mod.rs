@@ -3,6 +3,7 @@
 mod claims;
 mod paper;
 mod phase;
+mod stability;
 mod sweeps;
 
 use std::fs;
@@ -74,6 +75,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     }
     let sweeps = sweeps::Sweeps::read(&folder)?;
     paper::draw(args, &sweeps)?;
+    stability::draw(args)?;
     if !args.redraw {
         sweeps::forget_progress(&folder)?;
     }
