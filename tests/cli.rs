@@ -1,6 +1,10 @@
 //! End-to-end tests: the real `mtrl` binary, run in scratch directories.
 
 mod bounds;
+mod columns;
+mod files;
+mod learning;
+mod samples;
 mod shell;
 mod simulate;
 mod sweep;

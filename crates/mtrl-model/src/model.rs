@@ -241,8 +241,11 @@ impl Model {
         for (j, feature) in
             self.encoding.feature_columns(header)?.into_iter().zip(&self.encoding.features)
         {
-            kinds[j] =
-                if feature.levels.is_empty() { ColumnKind::Number } else { ColumnKind::Text };
+            kinds[j] = if feature.levels.is_empty() && !feature.blank {
+                ColumnKind::Number
+            } else {
+                ColumnKind::Text
+            };
         }
         let targets: &[String] = match purpose {
             Purpose::Predict if !self.is_wide() => {

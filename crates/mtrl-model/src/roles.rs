@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use mtrl_data::{ColumnKind, find_name, require_name};
+use mtrl_data::{ColumnKind, Table, find_name, require_name};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -119,8 +119,17 @@ impl Roles {
         Ok(kinds)
     }
 
+    /// As `find`, in a table whose reader may have skipped the ignored columns already.
+    pub(crate) fn find_in(&self, table: &Table) -> Result<Found, Error> {
+        let (mut roles, skipped) = (self.clone(), Header::new(table.skipped()));
+        roles.ignore.retain(|name| {
+            table.names().contains(name) || !matches!(skipped.find(name), Ok(Some(_)))
+        });
+        roles.find(table.names())
+    }
+
     /// The index of each role's column in `header`.
-    pub(crate) fn find(&self, header: &[String]) -> Result<Found, Error> {
+    fn find(&self, header: &[String]) -> Result<Found, Error> {
         self.validate()?;
         let mut header = Header::new(header);
         let (task, targets) = if self.targets.is_empty() {

@@ -35,6 +35,7 @@ pub struct Table {
     places: Places,
     /// A column's index, a number in it, and how the source wrote that number.
     spellings: Vec<(usize, f64, String)>,
+    skipped: Vec<String>,
 }
 
 impl Table {
@@ -70,6 +71,17 @@ impl Table {
     pub fn with_places(mut self, places: Places) -> Self {
         self.places = places;
         self
+    }
+
+    /// Sets the names of the source's columns that were not read.
+    pub fn with_skipped(mut self, names: Vec<String>) -> Self {
+        self.skipped = names;
+        self
+    }
+
+    /// The names of the source's columns that were not read: see [`ColumnKind::Skip`].
+    pub fn skipped(&self) -> &[String] {
+        &self.skipped
     }
 
     /// Records how the source wrote `value` in the column with index `column`. The first spelling
@@ -137,6 +149,7 @@ impl Table {
             n_rows: rows.len(),
             places: self.places.select(rows),
             spellings: self.spellings.clone(),
+            skipped: self.skipped.clone(),
         }
     }
 

@@ -43,6 +43,7 @@ pub struct Chunks<'a> {
     /// The table's columns, then the kept ones.
     builders: Vec<Builder>,
     n_selected: usize,
+    skipped: Vec<String>,
     wants: Vec<Want>,
     /// Records taken from the source and not yet used.
     waiting: VecDeque<Record>,
@@ -94,8 +95,10 @@ impl<'a> Chunks<'a> {
                 ));
             }
         }
+        let skipped = header.names.iter().zip(kinds).filter(|(_, kind)| **kind == ColumnKind::Skip);
         Self {
             input,
+            skipped: skipped.map(|(name, _)| name.clone()).collect(),
             wants: vec![Want::Spelling; header.width],
             header,
             notation,
@@ -330,6 +333,7 @@ impl<'a> Chunks<'a> {
             )
             .map_err(|error| ReadError::file(self.input.origin.source(), error))?,
         };
+        table = table.with_skipped(self.skipped.clone());
         for (j, builder) in selected.iter().enumerate() {
             builder.spellings.iter().for_each(|(value, text)| table.set_spelling(j, *value, text));
         }

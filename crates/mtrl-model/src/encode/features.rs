@@ -19,6 +19,9 @@ pub(crate) struct Feature {
     /// The categories, sorted; none for a number.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub levels: Vec<String>,
+    /// Whether training saw no value, so that it is unknown whether numbers or text belong here.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub blank: bool,
     /// One for a number, or one for each level.
     pub scales: Vec<Scale>,
 }
@@ -32,11 +35,12 @@ impl Feature {
         notices: &mut Vec<Notice>,
     ) -> Result<Self, Error> {
         let (name, column) = (table.names()[j].clone(), &table.columns()[j]);
+        let blank = rows.iter().all(|row| column.is_missing(*row));
         if let (Column::Numbers(values), false) = (column, declared) {
             if counts_rows(values) {
                 notices.push(Notice::RowNumbers { column: name.clone() });
             }
-            return Ok(Self { name, levels: Vec::new(), scales: Vec::new() });
+            return Ok(Self { name, levels: Vec::new(), blank, scales: Vec::new() });
         }
         let labels = cells::labels(column);
         let (mut used, mut present) = (vec![false; labels.levels().len()], 0);
@@ -62,7 +66,7 @@ impl Feature {
         let levels = labels.levels().iter().zip(used).filter(|(_, used)| *used);
         let mut levels: Vec<String> = levels.map(|(level, _)| level.clone()).collect();
         levels.sort_unstable();
-        Ok(Self { name, levels, scales: Vec::new() })
+        Ok(Self { name, levels, blank, scales: Vec::new() })
     }
 
     /// How many numbers the column becomes.
@@ -97,6 +101,9 @@ impl Feature {
         rows: impl Iterator<Item = usize>,
         tally: &mut Tally,
     ) -> Result<Cells<'a>, Error> {
+        if self.blank {
+            return Ok(Cells::Numbers(vec![f64::NAN; column.len()].into()));
+        }
         if self.levels.is_empty() {
             let values = cells::numbers(column, &self.name, places)?;
             tally.missing += rows.filter(|row| values[*row].is_nan()).count();

@@ -64,7 +64,7 @@ impl Encoding {
         settings: &Settings,
         notices: &mut Vec<Notice>,
     ) -> Result<(Self, Encoded), Error> {
-        let found = roles.find(table.names())?;
+        let found = roles.find_in(&table)?;
         let mut examples = Examples::read(&table, found.labels, notices)?;
         let positive = roles.positive.as_deref();
         let target = Target::infer(&table, &examples, positive, settings, notices)?;
@@ -306,8 +306,9 @@ impl Encoding {
             return Err(format!("it has {} features", self.width()));
         }
         let mut names = HashSet::new();
-        for Feature { name, levels, scales } in &self.features {
+        for Feature { name, levels, blank, scales } in &self.features {
             let sound = names.insert(name)
+                && (levels.is_empty() || !blank)
                 && levels.is_sorted_by(|a, b| a < b)
                 && scales.len() == levels.len().max(1)
                 && scales.iter().all(Scale::is_valid);

@@ -3,6 +3,7 @@
 #[cfg(any(feature = "parquet", feature = "xlsx"))]
 mod date;
 mod dialect;
+mod digits;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod text;

@@ -1,10 +1,11 @@
 //! Splitting the bytes of one row into cells.
 //!
 //! This is not left to the `csv` crate because that reads an unclosed quote as one long cell and
-//! miscounts lines, and because reading a number while looking for its end is twice as fast.
+//! miscounts lines, and because reading a number while looking for its end saves a pass.
 
 use memchr::{memchr, memchr3};
 
+use super::digits::leading_number;
 use crate::read::limits;
 use crate::read::record::{Cell, Record, Want};
 
@@ -50,12 +51,15 @@ impl Tokenizer {
             }
             let rest = &bytes[at..];
             if wants.get(record.cells.len()).is_some_and(|&want| want != Want::Spelling)
-                && let Ok((value, length)) = fast_float2::parse_partial::<f64, _>(rest)
-                && value.is_finite()
+                && let Some((value, length)) = leading_number(rest)
                 && rest.get(length).is_some_and(|&b| ends_cell(b))
             {
                 record.cells.push(Cell::Number(value));
                 at += length;
+                if rest[length] == separator {
+                    at += 1;
+                    continue;
+                }
             } else {
                 let quoted = match rest.first() {
                     Some(b'"') => match self.unquote(rest) {
