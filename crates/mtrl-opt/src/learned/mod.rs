@@ -241,8 +241,8 @@ impl Learned {
         self.with_input(input, product) + self.intercept(task)
     }
 
-    /// The mean over `tasks` of each one's mean loss, task t being scored by head t.
-    pub fn risk(&self, tasks: &Tasks, loss: Loss) -> Result<f64, Error> {
+    /// The score of every example in `tasks`, task t being scored by head t.
+    pub fn scores(&self, tasks: &Tasks) -> Result<Vec<f64>, Error> {
         self.check_dim(tasks)?;
         if tasks.n_tasks() > self.n_tasks() || tasks.n_tasks() == 0 {
             return Err(Error::Data(format!(
@@ -251,7 +251,12 @@ impl Learned {
                 self.n_tasks()
             )));
         }
-        Ok(stages::average(tasks, &self.scores(tasks), |score, target| loss.value(score, target)))
+        Ok(self.fitted(tasks))
+    }
+
+    /// The mean over `tasks` of each one's mean loss, task t being scored by head t.
+    pub fn risk(&self, tasks: &Tasks, loss: Loss) -> Result<f64, Error> {
+        Ok(stages::average(tasks, &self.scores(tasks)?, |score, target| loss.value(score, target)))
     }
 
     /// The probability of the label 1, if the loss is logistic. Where the head's uncertainty is

@@ -168,7 +168,7 @@ impl Staged for Learned {
         Ok(self.fit_heads(tasks, (loss, 0.1 * tolerance), budget, 0, &|_, _| {})?.ending)
     }
 
-    fn scores(&self, tasks: &Tasks) -> Vec<f64> {
+    fn fitted(&self, tasks: &Tasks) -> Vec<f64> {
         let width = self.population.len() - 1;
         let linear = matches!(self.representation, Representation::Dictionary { .. });
         let parts = parallel::read(&parallel::chunks(tasks, self.dim), |chunk| {

@@ -183,7 +183,7 @@ impl<'a> Trainer<'a> {
     fn objective(&self, learned: &Learned, point: &[f64]) -> f64 {
         let weights =
             self.shapes.iter().map(|&(at, outputs, inputs)| &point[at..][..outputs * inputs]);
-        let risk = stages::average(self.tasks, &learned.scores(self.tasks), |score, target| {
+        let risk = stages::average(self.tasks, &learned.fitted(self.tasks), |score, target| {
             learned.loss.value(score, target)
         });
         risk + learned.penalty() + 0.5 * self.penalty * weights.map(|w| dot(w, w)).sum::<f64>()

@@ -8,14 +8,14 @@ use mtrl_linalg::{Matrix, axpy, dot, norm};
 
 use super::spectrum::Spectrum;
 use super::{Learner, usable};
-use crate::error::require_positive;
+use crate::error::{require, require_positive};
 use crate::learned::{Representation, Rule, Solved};
 use crate::loss::Smooth;
 use crate::solve::head::{HeadProblem, HeadSolver};
 use crate::solve::lbfgs::{self, Objective};
 use crate::solve::stages::{self, Staged};
 use crate::solve::{Budget, Ending};
-use crate::{Error, Fit, Learned, Loss, Options};
+use crate::{Error, Fit, Learned, Options};
 
 /// Each task on its own: the paper's ITL. Only the intercepts, if any, are drawn together.
 #[derive(Debug, Clone, PartialEq)]
@@ -94,7 +94,13 @@ impl Learner for SharedOffset {
         start: Option<&Learned>,
     ) -> Result<Fit, Error> {
         require_positive("the penalty", self.penalty)?;
-        require_positive("the shared penalty", self.shared_penalty)?;
+        let shared = self.shared_penalty;
+        require(
+            shared >= 0.0 && shared.is_finite(),
+            "the shared penalty",
+            shared,
+            "finite and not negative",
+        )?;
         fit_centred(
             tasks,
             options,
@@ -172,7 +178,7 @@ fn fit_common(
 ) -> Result<Fit, Error> {
     let mut budget = Budget::new(tasks, options)?;
     let mut model = Common {
-        offsets: learned.scores(tasks),
+        offsets: learned.fitted(tasks),
         frozen: learned.heads.clone(),
         learned,
         penalty,
@@ -214,8 +220,8 @@ impl Staged for Common {
         Ok(ending)
     }
 
-    fn scores(&self, tasks: &Tasks) -> Vec<f64> {
-        self.learned.scores(tasks)
+    fn fitted(&self, tasks: &Tasks) -> Vec<f64> {
+        self.learned.fitted(tasks)
     }
 
     fn penalty(&self) -> f64 {
@@ -302,8 +308,8 @@ impl Staged for Centred {
         Ok(ending.and(envelope.heads))
     }
 
-    fn scores(&self, tasks: &Tasks) -> Vec<f64> {
-        self.learned.scores(tasks)
+    fn fitted(&self, tasks: &Tasks) -> Vec<f64> {
+        self.learned.fitted(tasks)
     }
 
     fn penalty(&self) -> f64 {
@@ -330,7 +336,8 @@ impl Staged for Centred {
         };
         let gap =
             own.sum::<f64>() / tasks.n_tasks() as f64 + self.shared.as_ref().map_or(0.0, shared);
-        (!matches!(learned.loss, Loss::TruncatedHinge { .. })).then_some(gap)
+        // With θ free, the slopes would be a dual point only if they cancelled exactly.
+        self.shared.as_ref().is_none_or(|(penalty, _)| *penalty > 0.0).then_some(gap)
     }
 }
 
@@ -377,7 +384,7 @@ impl Objective for Envelope<'_> {
         intercept[0] /= series(self.model.learned.intercept_penalty.unwrap_or(1.0), 1.0);
         if let Some((shared, spectrum)) = &self.model.shared {
             spectrum.filter(weights, |_, power| {
-                1.0 / (shared + series(self.model.own_penalty(), power))
+                1.0 / (shared + series(self.model.own_penalty(), power + 1e-6 * spectrum.mean()))
             });
         }
     }

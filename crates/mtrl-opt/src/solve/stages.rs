@@ -26,7 +26,7 @@ pub(crate) trait Staged {
     ) -> Result<Ending, Error>;
 
     /// Every example's score.
-    fn scores(&self, tasks: &Tasks) -> Vec<f64>;
+    fn fitted(&self, tasks: &Tasks) -> Vec<f64>;
 
     /// The objective less the risk.
     fn penalty(&self) -> f64;
@@ -86,13 +86,13 @@ fn convex(
         let smooth = loss.smoothed(width);
         let Smooth::Hinge(hinge) = smooth else {
             let ending = model.improve(tasks, smooth, tolerance, budget)?;
-            return Ok((ending, model.scores(tasks), model.gap(tasks, smooth)));
+            return Ok((ending, model.fitted(tasks), model.gap(tasks, smooth)));
         };
         // Rounding over this width costs about a hundredth of its square, so aim no finer.
         let coarse = 0.01 * width * width;
         let mut ending = model.improve(tasks, smooth, coarse.max(0.25 * tolerance), budget)?;
         if coarse <= 0.25 * tolerance || ending.stop == Stop::IterationLimit {
-            let scores = model.scores(tasks);
+            let scores = model.fitted(tasks);
             let rounding = average(tasks, &scores, |s, y| hinge.gap(s, y));
             if rounding <= 0.5 * tolerance
                 || ending.stop == Stop::IterationLimit

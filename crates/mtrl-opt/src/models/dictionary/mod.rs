@@ -235,8 +235,8 @@ impl Staged for Fitting<'_> {
         }
     }
 
-    fn scores(&self, tasks: &Tasks) -> Vec<f64> {
-        self.learned.scores(tasks)
+    fn fitted(&self, tasks: &Tasks) -> Vec<f64> {
+        self.learned.fitted(tasks)
     }
 
     fn penalty(&self) -> f64 {

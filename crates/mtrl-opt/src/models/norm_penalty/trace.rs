@@ -95,8 +95,8 @@ impl Norm for Trace {
         let step = 0.5
             / (per_task * spectrum.values.iter().fold(1e-100f64, |most, value| most.max(*value)));
         let (mut accuracy, mut optimality) = (budget.tolerance, f64::INFINITY);
-        problem.centre(point);
-        for _ in 0..MOST_ROUNDS {
+        for round in 0..MOST_ROUNDS {
+            problem.centre(point);
             let mut stepped = weights(point);
             axpy(-step, weights(&problem.gradient).values(), stepped.values_mut());
             let (atoms, codes, values) = balanced(&stepped, step * problem.strength)?;
@@ -105,6 +105,23 @@ impl Norm for Trace {
                 if k < rank { codes[(t, k)] } else { point[(t, dim)] }
             });
             let mut factors = [atoms.values(), heads.values()].concat();
+            let multiply = |factors: &[f64]| {
+                View::new(&factors[rank * dim..], count, rank + 1)
+                    .times(bordered(factors, rank, dim).view())
+            };
+            *point = multiply(&factors);
+            optimality = problem.certify::<Self>(point, values.iter().sum())?.1;
+            if optimality <= budget.tolerance {
+                return Ok(Ending { stop: Stop::Converged, optimality });
+            }
+            if !budget.spend()? {
+                return Ok(Ending { stop: Stop::IterationLimit, optimality });
+            }
+            if round > 0 {
+                // The gap goes as the square root of the error in the objective.
+                accuracy *= (0.3 * (budget.tolerance / optimality).powi(2)).clamp(1e-3, 0.1);
+            }
+
             let intercepts = Intercepts { width: rank + 1, ..problem.intercepts };
             let powers = atom_powers(&atoms, &spectrum);
             let risk = FactoredRisk::new(tasks, loss, rank);
@@ -118,24 +135,8 @@ impl Norm for Trace {
                 powers,
                 per_task,
             };
-            let ending = lbfgs::minimise(&mut objective, &mut factors, accuracy, budget)?;
-            point.set_product(
-                View::new(&factors[rank * dim..], count, rank + 1),
-                bordered(&factors, rank, dim).view(),
-            );
-
-            let size = mtrl_linalg::trace_norm(&weights(point))?;
-            optimality = problem.certify::<Self>(point, size)?.1;
-            if optimality <= budget.tolerance || ending.stop == Stop::IterationLimit {
-                let stop = if optimality <= budget.tolerance {
-                    Stop::Converged
-                } else {
-                    Stop::IterationLimit
-                };
-                return Ok(Ending { stop, optimality });
-            }
-            // The gap goes as the square root of the error in the objective.
-            accuracy *= (0.3 * (budget.tolerance / optimality).powi(2)).clamp(1e-3, 0.1);
+            lbfgs::minimise(&mut objective, &mut factors, accuracy, budget)?;
+            *point = multiply(&factors);
         }
         Ok(Ending { stop: Stop::Stalled, optimality })
     }
