@@ -155,6 +155,22 @@ fn has_row_names(rows: &[Record], separator: u8) -> bool {
     let ends_filled = rows.iter().any(|row| row.is_filled(row.cells.len().saturating_sub(1)));
     let counts_up = names.len() > 2 && names.iter().zip(1..).all(|(name, n)| name.parse() == Ok(n));
     let is_distinct = names.iter().collect::<HashSet<_>>().len() == names.len();
-    ends_filled
-        && (counts_up || (matches!(separator, b' ' | b'\t') && is_distinct && names.len() > 2))
+    let is_spaced = matches!(separator, b' ' | b'\t');
+    let is_named = match rows.iter().all(|row| row.starts_quoted) {
+        true => is_spaced || names.iter().all(|name| name.parse::<u64>().is_ok()),
+        false => is_spaced && names.len() > 2,
+    };
+    ends_filled && (counts_up || (is_distinct && is_named))
+}
+
+/// NumPy's `savetxt` writes the header as a comment. A name such as `# of visits` is no comment,
+/// so the mark goes only from in front of an expected name.
+pub(super) fn uncomment(names: &mut [String], expected: &[String]) {
+    if let Some(name) = names[0].strip_prefix('#').map(|name| name.trim().to_owned())
+        && expected.iter().any(|wanted| wanted.eq_ignore_ascii_case(&name))
+        && !expected.contains(&names[0])
+        && !names.contains(&name)
+    {
+        names[0] = name;
+    }
 }

@@ -79,7 +79,9 @@ impl<'a> Reader<'a> {
         }
         let is_known = input.has_schema || options.header_row.is_some();
         let index = if is_known { 0 } else { header::find(&sample, &options.expected) };
-        let header = Header::new(&sample[index], &sample[index + 1..], input.separator, origin)?;
+        let mut header =
+            Header::new(&sample[index], &sample[index + 1..], input.separator, origin)?;
+        header::uncomment(&mut header.names, &options.expected);
         let mut notices = Vec::new();
         if index > 0 {
             notices.push(format!(

@@ -33,6 +33,8 @@ pub(super) struct Record {
     pub cells: Vec<Cell>,
     /// A defect that matters only if this turns out to be a row of the table and not a title.
     pub fault: Option<&'static str>,
+    /// Whether the first cell was in quotes.
+    pub starts_quoted: bool,
     text: String,
 }
 
@@ -42,6 +44,7 @@ impl Record {
         self.cells.clear();
         self.text.clear();
         self.fault = None;
+        self.starts_quoted = false;
     }
 
     /// Adds a cell, trimmed, and with accents composed so that equal words are equal strings.

@@ -67,6 +67,18 @@ fn what_is_left_out_is_reported() {
 }
 
 #[test]
+fn the_habits_of_r_and_numpy() {
+    let expected = options(|o| o.expected = vec!["task".into(), "y".into()]);
+    for text in
+        ["\"task\" \"y\"\n\"row\" \"a\" 1\n", "\"task\",\"y\"\n\"9\",\"a\",1\n", "# task,y\na,1\n"]
+    {
+        assert_eq!(show(&read_with(text, &expected).unwrap().0), "task: \"a\"\ny: 1", "{text}");
+    }
+    assert_eq!(read_with("# of visits,y\n2,1\n", &expected).unwrap().0.names()[0], "# of visits");
+    assert!(read("\"task\",\"y\"\n\"a\",1,5\n").unwrap_err().contains("3 cells"));
+}
+
+#[test]
 fn a_task_may_be_called_total() {
     for tail in ["Total,9,1,tea\n", "Total,4.75,1232.5,tea\nb,1,1,tea\n"] {
         let (table, _) = read(format!("{CLEAN}{tail}")).unwrap();

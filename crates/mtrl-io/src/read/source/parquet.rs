@@ -53,6 +53,9 @@ struct Parquet {
 }
 
 fn damaged(name: &str, cause: &str) -> ReadError {
+    if cause.ends_with("brotli") {
+        return ReadError::file(name, "Brotli is not read; save it with Snappy, zstd, gzip or LZ4");
+    }
     ReadError::file(
         name,
         format!("it is a Parquet file that is damaged or cannot be read ({cause})"),

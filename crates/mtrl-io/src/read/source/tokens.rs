@@ -75,6 +75,7 @@ impl Tokenizer {
                 };
                 let Some(length) = length else { return Step::Unfinished { in_quotes: false } };
                 if quoted > 0 {
+                    record.starts_quoted |= record.cells.is_empty();
                     lines += count_lines(&self.unquoted);
                     if !tail[..length].iter().all(|&b| is_padding(b)) {
                         record.fault = Some(STRAY_QUOTE);
