@@ -10,6 +10,7 @@ mod plan;
 mod predict;
 mod score;
 mod simulate;
+mod stability;
 mod sweep;
 mod transform;
 
@@ -26,6 +27,7 @@ pub enum Command {
     Simulate(simulate::Args),
     Sweep(sweep::Args),
     Bounds(bounds::Args),
+    Stability(stability::Args),
     Plan(plan::Args),
     Completions(completions::Args),
 }
@@ -42,6 +44,7 @@ impl Command {
             Self::Simulate(args) => simulate::run(args),
             Self::Sweep(args) => sweep::run(args),
             Self::Bounds(args) => bounds::run(args),
+            Self::Stability(args) => stability::run(args),
             Self::Plan(args) => plan::run(args),
             Self::Completions(args) => completions::run(args),
         }

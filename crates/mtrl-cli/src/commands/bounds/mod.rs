@@ -1,12 +1,16 @@
 //! `mtrl bounds`.
 
+mod data;
 mod formulas;
+mod model;
 
+pub use data::{Encoded, encode};
+use mtrl_model::Notice;
 use mtrl_theory::{Error, Report};
 
 use crate::exit::usage;
 use crate::flags::{Compute, Format};
-use crate::output;
+use crate::{models, output};
 
 /// Compute generalisation and stability bounds, from sizes, from data or for a model
 ///
@@ -22,11 +26,14 @@ pub struct Args {
 }
 
 #[derive(Debug, clap::Subcommand)]
+#[allow(clippy::large_enum_variant, reason = "a process holds one")]
 enum Family {
     Halfspace(formulas::HalfspaceArgs),
     Subspace(formulas::SubspaceArgs),
     General(formulas::GeneralArgs),
     Stability(formulas::StabilityArgs),
+    Data(data::Args),
+    Model(model::Args),
     Certificate(formulas::CertificateArgs),
 }
 
@@ -36,6 +43,8 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         Family::Subspace(args) => args.common.show(&args.report().map_err(blame)?),
         Family::General(args) => args.common.show(&args.report().map_err(blame)?),
         Family::Stability(args) => args.common.show(&args.report().map_err(blame)?),
+        Family::Data(args) => data::run(args),
+        Family::Model(args) => model::run(args),
         Family::Certificate(args) => args.common.show(&args.report().map_err(blame)?),
     }
 }
@@ -49,6 +58,11 @@ struct Common {
 }
 
 impl Common {
+    /// As [`Common::show`], for a report on a table. Its JSON lists the notices.
+    fn show_with(&self, report: &Report, notices: &[Notice]) -> anyhow::Result<()> {
+        if self.format.json { models::json(report, notices) } else { self.show(report) }
+    }
+
     fn show(&self, report: &Report) -> anyhow::Result<()> {
         if self.format.json {
             output::json(report)
