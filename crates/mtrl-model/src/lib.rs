@@ -2,7 +2,7 @@
 //! [`Settings`] leave open, and then predicts, adapts to new tasks, explains itself and is saved.
 //!
 //! ```
-//! use mtrl_model::{Column, Family, Model, PredictOptions, Roles, Settings, Table};
+//! use mtrl_model::{Column, Model, PredictOptions, Roles, Settings, Table};
 //!
 //! let table = |shops: &[&str], prices: Vec<f64>, sales: Vec<f64>| {
 //!     Table::new([
@@ -17,7 +17,7 @@
 //!     vec![9.1, 6.8, 5.0, 12.0, 10.2, 7.9],
 //! )?;
 //! let roles = Roles::new().task("shop").target("sales");
-//! let model = Model::fit(training, &roles, &Settings::new(Family::SharedOffset), None)?.model;
+//! let model = Model::fit(training, &roles, &Settings::default(), None)?.model;
 //!
 //! let asked = table(&["south"], vec![2.5], vec![f64::NAN])?;
 //! let (predictions, notices) = model.predict(&asked, &PredictOptions::new())?;

@@ -40,7 +40,8 @@ pub struct Roles {
     /// Features that are categories, whatever they look like. Text is categorical anyway.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub categorical: Vec<String>,
-    /// Row weights, none negative. A weight of 2 counts as the row twice.
+    /// Row weights, none negative. A weight of 2 counts the row twice in its task's risk; in a
+    /// `hierarchical` regression it halves the row's noise variance.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub weight: Option<String>,
     /// Numbers or year-first dates. Tuning holds out each task's latest rows.

@@ -9,7 +9,7 @@ use mtrl_model::{
 use crate::support::*;
 
 pub fn families() -> impl Iterator<Item = Family> {
-    Family::ALL.iter().copied().filter(|family| *family != Family::Hierarchical)
+    Family::ALL.iter().copied()
 }
 
 /// Settings that leave `family` little to tune.
@@ -64,7 +64,8 @@ fn tiny_and_degenerate_tables_give_finite_fits() {
     for (family, rows) in families().flat_map(|family| tables.map(|rows| (family, rows))) {
         let fitted = Model::fit(table(rows), &Roles::new(), &Settings::new(family), None);
         let model = fitted.unwrap_or_else(|error| panic!("{family} on {rows}: {error}")).model;
-        assert!(predict(&model, &table(rows)).iter().all(|score| score.abs() < 1e3), "{family}");
+        let scores = predict(&model, &table(rows));
+        assert!(scores.iter().all(|score| score.abs() < 1e3), "{family} on {rows}: {scores:?}");
     }
 }
 

@@ -1,0 +1,113 @@
+//! Python values as the library's types, and its errors as exceptions.
+
+use std::fmt::Display;
+use std::str::FromStr;
+
+use mtrl_model::{Column, Error, Labels, Roles, Settings, Table};
+use numpy::PyReadonlyArray1;
+use pyo3::exceptions::{PyOSError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use serde::Serialize;
+
+pub fn value_error(error: impl Display) -> PyErr {
+    PyValueError::new_err(error.to_string())
+}
+
+pub fn exception(error: Error) -> PyErr {
+    match error {
+        Error::Write(_) => PyOSError::new_err(error.to_string()),
+        _ => value_error(error),
+    }
+}
+
+pub fn json(value: &impl Serialize) -> PyResult<String> {
+    serde_json::to_string(value).map_err(value_error)
+}
+
+/// Numbers with NaN for a gap, or levels and codes with −1 for a gap.
+#[derive(FromPyObject)]
+pub enum Cells<'py> {
+    Numbers(PyReadonlyArray1<'py, f64>),
+    Text(Vec<String>, PyReadonlyArray1<'py, i32>),
+}
+
+pub type Columns<'py> = Vec<(String, Cells<'py>)>;
+
+pub fn table(columns: Columns<'_>) -> PyResult<Table> {
+    let column = |(name, cells): (String, Cells<'_>)| match cells {
+        Cells::Numbers(values) => Ok((name, Column::Numbers(values.as_array().to_vec()))),
+        Cells::Text(levels, codes) => {
+            let code = |code: &i32| u32::try_from(*code).unwrap_or(Labels::MISSING);
+            let codes: Vec<u32> = codes.as_array().iter().map(code).collect();
+            Labels::from_codes(&levels, &codes).map(|labels| (name, Column::Text(labels)))
+        }
+    };
+    let columns: Result<Vec<_>, _> = columns.into_iter().map(column).collect();
+    columns.and_then(Table::new).map_err(value_error)
+}
+
+/// Keyword arguments, where `None` means absent.
+pub struct Keywords<'a, 'py>(pub &'a Bound<'py, PyDict>);
+
+impl<'py> Keywords<'_, 'py> {
+    fn get<T: FromPyObjectOwned<'py>>(&self, key: &str, allowed: &str) -> PyResult<Option<T>> {
+        let Some(value) = self.0.get_item(key)?.filter(|value| !value.is_none()) else {
+            return Ok(None);
+        };
+        let refuse = |_| value_error(format!("{key} is {value:?}, but must be {allowed}"));
+        value.extract().map(Some).map_err(refuse)
+    }
+
+    pub fn number(&self, key: &str) -> PyResult<Option<f64>> {
+        self.get(key, "a number")
+    }
+
+    pub fn count<T: FromPyObjectOwned<'py>>(&self, key: &str) -> PyResult<Option<T>> {
+        self.get(key, "an integer, 0 or more")
+    }
+
+    pub fn switch(&self, key: &str) -> PyResult<Option<bool>> {
+        self.get(key, "True or False")
+    }
+
+    pub fn text(&self, key: &str) -> PyResult<Option<String>> {
+        self.get(key, "a string")
+    }
+
+    pub fn choice<T: FromStr<Err = Error>>(&self, key: &str) -> PyResult<Option<T>> {
+        self.text(key)?.map(|name| name.parse().map_err(exception)).transpose()
+    }
+
+    /// The argument `key`, read by `read`, which must be there.
+    pub fn need<T>(&self, read: fn(&Self, &str) -> PyResult<Option<T>>, key: &str) -> PyResult<T> {
+        read(self, key)?.ok_or_else(|| value_error(format!("{key} must not be None")))
+    }
+
+    pub fn settings(&self) -> PyResult<Settings> {
+        let mut settings = Settings::new(self.need(Self::choice, "model")?);
+        settings.loss = self.choice("loss")?;
+        settings.rank = self.count("rank")?;
+        settings.penalty = self.number("penalty")?;
+        settings.shared_penalty = self.number("shared_penalty")?;
+        settings.head_norm = self.number("head_norm")?;
+        settings.intercept_penalty = self.number("intercept_penalty")?;
+        settings.margin = self.number("margin")?;
+        settings.constraint = self.choice("constraint")?;
+        settings.activation = self.choice("activation")?;
+        settings.solver = self.choice("solver")?;
+        settings.layers = self.get("layers", "a sequence of integers")?;
+        settings.bandwidth = self.number("bandwidth")?;
+        settings.landmarks = self.count("landmarks")?;
+        settings.intercept = self.need(Self::switch, "intercept")?;
+        settings.standardize = self.need(Self::switch, "standardize")?;
+        settings.tolerance = self.number("tolerance")?;
+        settings.max_iterations = self.count("max_iterations")?;
+        settings.seed = self.need(Self::count, "seed")?;
+        Ok(settings)
+    }
+}
+
+pub fn roles(json: &str) -> PyResult<Roles> {
+    serde_json::from_str(json).map_err(value_error)
+}

@@ -1,0 +1,99 @@
+"""The package and the mtrl command share model files, and give the same numbers."""
+
+import io
+import json
+
+import mtrl_learn
+import numpy as np
+import pandas as pd
+import pytest
+from mtrl_learn import MultitaskClassifier, MultitaskRegressor, bounds
+from numpy.testing import assert_allclose, assert_array_equal
+
+
+def test_both_write_the_same_model_file(train, mtrl, tmp_path):
+    train = train.assign(open=train.index % 4 == 0)
+    train.to_csv(tmp_path / "train.csv", index=False)
+    mtrl("fit train.csv --task shop --ignore sold -o command.json")
+    model = MultitaskRegressor(task="shop", ignore=["y", "sold"]).fit(train, train["y"])
+    model.save(tmp_path / "python.json")
+    assert (tmp_path / "python.json").read_text() == (tmp_path / "command.json").read_text()
+
+
+def test_a_loaded_classifier_predicts_as_the_command_does(train, test, mtrl, tmp_path):
+    train.to_csv(tmp_path / "train.csv", index=False)
+    test.to_csv(tmp_path / "test.csv", index=False)
+    mtrl("fit train.csv --task shop --target sold --ignore y --positive no -o model.json")
+    expected = pd.read_csv(io.StringIO(mtrl("predict model.json test.csv")))
+    model = mtrl_learn.load(tmp_path / "model.json")
+    assert isinstance(model, MultitaskClassifier)
+    assert list(model.classes_) == ["yes", "no"]
+    assert_array_equal(model.predict(test), expected["prediction"])
+    assert_allclose(model.predict_proba(test)[:, 1], expected["probability"], atol=1e-12)
+
+
+def test_file_errors(train, tmp_path):
+    with pytest.raises(FileNotFoundError):
+        mtrl_learn.load(tmp_path / "model.json")
+    model = MultitaskRegressor().fit(train[["x1"]], train["y"])
+    with pytest.raises(OSError, match="does not exist"):
+        model.save(tmp_path / "absent" / "model.json")
+    (tmp_path / "model.json").write_text('{"format": 1, "settings": {')
+    with pytest.raises(ValueError, match="cut short"):
+        mtrl_learn.load(tmp_path / "model.json")
+
+
+@pytest.mark.parametrize(
+    ("command", "keywords"),
+    [
+        ("plan", {"dim": 50, "rank": 2, "target_error": 0.1}),
+        ("bounds halfspace", {"dim": 50, "rank": 2, "delta": 0.01}),
+        (
+            "bounds subspace",
+            {
+                "rank": 2,
+                "head_norm": 10,
+                "trace": 1,
+                "top_eigenvalue": 0.03,
+                "population_eigenvalue": 0.02,
+            },
+        ),
+        (
+            "bounds general",
+            {
+                "lipschitz": 3.5,
+                "gaussian_average": 108,
+                "head_complexity": 3.1,
+                "mean_sup_norm": 2.2,
+            },
+        ),
+        (
+            "bounds stability",
+            {
+                "lipschitz": 2,
+                "convexity": 1,
+                "reconstruction_norm": 0.01,
+                "other_samples": 500,
+                "loss_bound": 3,
+            },
+        ),
+    ],
+)
+def test_theory_matches_the_command(mtrl, command, keywords):
+    keywords = {"samples": 20, "tasks": 150, **keywords}
+    line = command + "".join(
+        f" --{key.replace('_', '-')} {value}" for key, value in keywords.items()
+    )
+    report = getattr(bounds, command.split()[-1])(**keywords)
+    assert report == json.loads(mtrl(f"{line} --json"))
+    assert str(report).strip() == mtrl(line).strip()
+
+
+def test_data_bounds_measure_the_inputs():
+    inputs = list(np.random.default_rng(0).normal(size=(6, 30, 4)))
+    report = bounds.data(inputs, rank=2, head_norm=1)
+    assert report["figures"]["trace"] == pytest.approx(np.square(inputs).sum(axis=2).mean())
+    with pytest.raises(ValueError, match="features"):
+        bounds.data([inputs[0], inputs[1][:, :3]], rank=2, head_norm=1)
+    with pytest.raises(ValueError, match="delta is 2"):
+        bounds.halfspace(dim=5, rank=2, samples=10, tasks=10, delta=2)
