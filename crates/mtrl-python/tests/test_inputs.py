@@ -29,6 +29,15 @@ def test_arrays_frames_and_lists_agree(train):
     assert_allclose(listed.predict([inputs[12]], tasks=[12])[0], by_hand)
 
 
+def test_memory_layout_does_not_matter(train):
+    x, y = train[X].to_numpy(), train["y"].to_numpy()
+    unaligned = np.frombuffer(b"?" + x.tobytes(), offset=1).reshape(x.shape)
+    assert not unaligned.flags.aligned
+    expected = MultitaskRegressor().fit(x, y).coef_
+    for same in (unaligned, np.asfortranarray(x), x.astype(">f8"), x[::-1].copy()[::-1]):
+        assert_array_equal(MultitaskRegressor().fit(same, y).coef_, expected)
+
+
 def test_no_tasks_means_one_task_and_ridge_matches_its_closed_form(train):
     x, y = train[X].to_numpy(), train["y"].to_numpy()
     plain = {"intercept": False, "standardize": False, "tolerance": 1e-12}

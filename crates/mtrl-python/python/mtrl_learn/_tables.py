@@ -38,7 +38,12 @@ def labels(values: Any) -> Labels:
 
 def numbers(values: Any) -> Numbers:
     """Return floats, with NaN for every kind of missing value."""
-    return pd.Series(values).to_numpy(dtype=np.float64, na_value=np.nan)
+    return aligned(pd.Series(values).to_numpy(dtype=np.float64, na_value=np.nan))
+
+
+def aligned(values: Numbers) -> Numbers:
+    """Return an array that Rust may read. One that views a network message may lie anywhere."""
+    return values if values.flags.aligned else values.copy()
 
 
 def cells(

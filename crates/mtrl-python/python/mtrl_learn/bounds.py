@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
 from . import _native
+from ._tables import aligned
 
 __all__ = ["Report", "data", "general", "halfspace", "plan", "stability", "subspace"]
 
@@ -114,7 +115,7 @@ def data(
 ) -> Report:
     """Bound a dictionary's risk from one array of inputs for each task, taken as they are."""
     keywords = dict(locals())
-    inputs = [check_array(rows, dtype=np.float64) for rows in X]
+    inputs = [aligned(check_array(rows, dtype=np.float64)) for rows in X]
     return _report(_native.data_bounds(inputs, keywords))
 
 

@@ -65,10 +65,7 @@ def adapt_and_predict(
         if name not in frame.columns:
             raise ValueError(f"there is no column `{name}`")
     if shuffle and not (indexed and frame.known_divisions):
-        # The peer-to-peer shuffle, a cluster's default, can stall on a busy machine.
-        method = dask.config.get("dataframe.shuffle.method", None) or "tasks"
-        key = {"on_index": True} if indexed else {"on": task}
-        frame = frame.shuffle(**key, shuffle_method=method)
+        frame = frame.shuffle(on_index=True) if indexed else frame.shuffle(on=task)
     options = (task, target, list(keep), interval, replace)
     # A partition with no rows gives the columns and their types, and checks the options now.
     meta = _partition(frame._meta, estimator, *options)
