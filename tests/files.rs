@@ -5,7 +5,7 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use crate::samples::{FIXED, sample};
-use crate::util::{Csv, Scratch};
+use crate::util::{Csv, Scratch, real_data};
 
 #[test]
 fn a_european_export_on_stdin_gives_the_same_model() {
@@ -17,6 +17,20 @@ fn a_european_export_on_stdin_gives_the_same_model() {
         format!("\u{feff}Survey\r\n\r\n{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     scratch.command(&format!("fit - -o other {FIXED}")).write_stdin(bytes).assert().success();
     assert_eq!(scratch.read("other"), scratch.read("model"));
+}
+
+#[test]
+fn real_tables_survive_a_european_export() {
+    for name in ["school.csv", "parkinsons.csv", "personality.csv"] {
+        let Some(path) = real_data(name) else { continue };
+        let (scratch, text) = (Scratch::new(), fs::read_to_string(path).unwrap());
+        scratch.write("plain", &text);
+        scratch.write("european", text.replace(',', ";").replace('.', ","));
+        let rows = scratch.json("fit plain -o a --model pooled --penalty 1")["rows"].clone();
+        scratch.run("fit european -o b --model pooled --penalty 1");
+        assert_eq!(rows, text.lines().count() - 1);
+        assert!(scratch.read("a") == scratch.read("b"), "{name}");
+    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use mtrl_io::Writer;
-use mtrl_model::{Coefficients, Model, Summary};
+use mtrl_model::{Coefficients, Family, Model, Summary};
 
 use crate::exit::usage;
 use crate::flags::Format;
@@ -72,7 +72,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     }
     if !atoms.is_empty() {
         output::line("\nShared directions by their largest entries, in standard units")?;
-        output::line(show_atoms(&summary.features, &atoms))?;
+        output::line(show_atoms(&summary, &atoms))?;
     }
     Ok(())
 }
@@ -103,14 +103,17 @@ fn show_coefficients(features: &[String], coefficients: &Coefficients) -> String
     output::table(&[], rows) + &remainder(features.len(), SHOWN_FEATURES)
 }
 
-fn show_atoms(features: &[String], atoms: &[Vec<f64>]) -> String {
+fn show_atoms(summary: &Summary, atoms: &[Vec<f64>]) -> String {
+    let features = &summary.features;
     let row = |(k, atom): (usize, &Vec<f64>)| {
         let mut entries: Vec<_> =
             atom.iter().zip(features).filter(|entry| *entry.0 != 0.0).collect();
         entries.sort_by(|a, b| b.0.abs().total_cmp(&a.0.abs()));
         let largest: Vec<_> =
             entries.iter().take(5).map(|(value, name)| format!("{name} {value:+.2}")).collect();
-        vec![(k + 1).to_string(), largest.join(", ")]
+        let is_mean =
+            k == 0 && matches!(summary.model, Family::Hierarchical | Family::SharedOffset);
+        vec![format!("h{}{}", k + 1, if is_mean { " (mean)" } else { "" }), largest.join(", ")]
     };
     output::table(&[], atoms.iter().take(SHOWN_ATOMS).enumerate().map(row))
         + &remainder(atoms.len(), SHOWN_ATOMS)

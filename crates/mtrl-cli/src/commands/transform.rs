@@ -13,7 +13,8 @@ use crate::table::FileFlags;
 
 /// Write the features that a model has learned, as CSV
 ///
-/// The columns are h1 to hK, after task if DATA has the task column.
+/// The columns are h1, h2 and so on, after task if DATA has the task column. For a hierarchical
+/// model, h1 is the tasks' mean predictor.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:
   mtrl transform model.json test.csv --keep y -o features.csv")]
