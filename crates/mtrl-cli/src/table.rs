@@ -125,7 +125,7 @@ fn decimal() -> impl TypedValueParser<Value = Decimal> {
 
 impl FileFlags {
     /// Reads the header of a table that should have the `expected` columns.
-    fn open(&self, path: &Path, expected: Vec<String>) -> anyhow::Result<Reader<'static>> {
+    pub fn open(&self, path: &Path, expected: Vec<String>) -> anyhow::Result<Reader<'static>> {
         let mut options = ReadOptions::default();
         options.separator = self.separator;
         options.decimal = self.decimal;
@@ -170,7 +170,7 @@ pub fn in_file<E: Into<anyhow::Error>>(name: &str) -> impl FnOnce(E) -> anyhow::
     move |error| error.into().context(name.to_owned())
 }
 
-fn read_all(reader: Reader<'_>, kinds: &[ColumnKind]) -> anyhow::Result<Table> {
+pub fn read_all(reader: Reader<'_>, kinds: &[ColumnKind]) -> anyhow::Result<Table> {
     let name = reader.name().to_owned();
     let progress = Progress::new(format!("reading {name}"), None);
     let mut chunks = reader.select(kinds)?;

@@ -31,6 +31,7 @@
 
 mod encode;
 mod error;
+pub mod evaluate;
 mod file;
 mod inspect;
 pub mod limits;

@@ -4,6 +4,7 @@
 mod adapt;
 mod bounds;
 mod completions;
+mod evaluate;
 mod fit;
 mod inspect;
 mod plan;
@@ -24,6 +25,7 @@ pub enum Command {
     Adapt(adapt::Args),
     Transform(transform::Args),
     Inspect(inspect::Args),
+    Evaluate(evaluate::Args),
     Simulate(simulate::Args),
     Sweep(sweep::Args),
     Bounds(bounds::Args),
@@ -41,6 +43,7 @@ impl Command {
             Self::Adapt(args) => adapt::run(args),
             Self::Transform(args) => transform::run(args),
             Self::Inspect(args) => inspect::run(args),
+            Self::Evaluate(args) => evaluate::run(args),
             Self::Simulate(args) => simulate::run(args),
             Self::Sweep(args) => sweep::run(args),
             Self::Bounds(args) => bounds::run(args),

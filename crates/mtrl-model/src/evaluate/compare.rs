@@ -1,0 +1,196 @@
+//! From held-out predictions to errors, paired differences and their standard errors.
+//!
+//! With weights wᵢ that add up to one, the mean of values vᵢ is m = Σ wᵢvᵢ. Its variance over C
+//! clusters is C/(C − 1) · Σ_c (Σ_{i ∈ c} wᵢ(vᵢ − m))²: the cluster-robust estimate of a mean.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::plan::Plan;
+use super::trial::Trial;
+use super::{
+    Comparison, CurvePoint, Finding, Gain, INDEPENDENT, Measure, ModelResult, POOLED, TaskResult,
+};
+use crate::encode::Moments;
+use crate::{Error, Family, Outcome, Outcomes, Scores};
+
+/// A difference matters from this share of the baseline's error,
+pub(super) const MATERIAL: f64 = 0.02;
+/// and is believed beyond this many standard errors.
+pub(super) const STANDARD_ERRORS: f64 = 2.0;
+/// The rows or groups that one task needs for a standard error of its own.
+const FEWEST_UNITS: usize = 5;
+/// Standardised errors are capped here, so that the squares of their squares stay finite.
+const LARGEST: f64 = 1e60;
+
+/// A cluster, a weight and a value.
+pub(super) type Entry = (usize, f64, f64);
+
+/// The weighted mean and, given `fewest` clusters, its standard error.
+pub(super) fn clustered(entries: impl Iterator<Item = Entry>, fewest: usize) -> (f64, Option<f64>) {
+    let mut clusters: BTreeMap<usize, (f64, f64)> = BTreeMap::new();
+    for (cluster, weight, value) in entries {
+        let sums = clusters.entry(cluster).or_default();
+        *sums = (sums.0 + weight, sums.1 + weight * value);
+    }
+    let total: f64 = clusters.values().map(|sums| sums.0).sum();
+    let mean = clusters.values().map(|sums| sums.1).sum::<f64>() / total;
+    let part = |(weight, sum): &(f64, f64)| ((sum - weight * mean) / total).powi(2);
+    let (squares, count) = (clusters.values().map(part).sum::<f64>(), clusters.len() as f64);
+    (mean, (clusters.len() >= fewest).then(|| (squares * count / (count - 1.0)).sqrt()))
+}
+
+impl Gain {
+    /// From the baseline's error, and the mean and standard error of the fall from it.
+    pub(super) fn new(baseline: f64, (fall, standard_error): (f64, Option<f64>)) -> Self {
+        let share = |value: f64| match if baseline > 0.0 { baseline } else { fall.abs() } {
+            0.0 => 0.0,
+            unit => crate::encode::finite(value / unit),
+        };
+        let (relative, standard_error) = (share(fall), standard_error.map(share));
+        let finding = match standard_error {
+            None => Finding::Undecided,
+            Some(error) if relative.abs() <= STANDARD_ERRORS * error => Finding::NoMaterialGain,
+            _ if relative >= MATERIAL => Finding::Helps,
+            _ if relative <= -MATERIAL => Finding::Hurts,
+            _ => Finding::NoMaterialGain,
+        };
+        Self { relative, standard_error, finding }
+    }
+}
+
+/// A plan with its results.
+pub(super) struct Board<'a> {
+    pub plan: &'a Plan<'a>,
+    /// For each model, a trial for each round.
+    pub trials: Vec<Vec<Trial>>,
+    measure: Measure,
+    /// The standard deviation of the scored targets.
+    deviation: f64,
+}
+
+impl<'a> Board<'a> {
+    pub fn new(
+        plan: &'a Plan<'a>,
+        trials: Vec<Vec<Trial>>,
+        measure: Measure,
+    ) -> Result<Self, Error> {
+        let mut board = Self { plan, trials, measure, deviation: 1.0 };
+        let (targets, weights): (Vec<f64>, Vec<f64>) =
+            board.outcomes(INDEPENDENT, 0).map(|o| (o.target, o.weight)).unzip();
+        board.deviation = Moments::of_columns(&targets, 1, |i| weights[i])[0].deviation;
+        if measure == Measure::Nmse && board.deviation == 0.0 {
+            return Err(Error::Data(
+                "the held-out targets do not vary, so models cannot be compared on them".into(),
+            ));
+        }
+        Ok(board)
+    }
+
+    /// The index of the outcomes with every row to adapt on.
+    pub fn last(&self) -> usize {
+        self.plan.sizes.len().saturating_sub(1)
+    }
+
+    fn outcomes(&self, model: usize, point: usize) -> impl Iterator<Item = &Outcome> {
+        self.trials[model].iter().flat_map(move |trial| &trial.outcomes[point])
+    }
+
+    fn loss(&self, outcome: &Outcome) -> f64 {
+        match self.measure {
+            Measure::Nmse => {
+                ((outcome.score - outcome.target) / self.deviation).abs().min(LARGEST).powi(2)
+            }
+            Measure::LogLoss => outcome.loss,
+            Measure::ErrorRate => f64::from(outcome.is_error()),
+        }
+    }
+
+    fn error(&self, model: usize, point: usize) -> (f64, Option<f64>) {
+        clustered(self.outcomes(model, point).map(|o| (o.task, o.weight, self.loss(o))), 2)
+    }
+
+    fn gain(&self, model: usize, baseline: usize, point: usize) -> Gain {
+        let pairs = self.outcomes(model, point).zip(self.outcomes(baseline, point));
+        let falls = pairs.map(|(o, other)| (o.task, o.weight, self.loss(other) - self.loss(o)));
+        Gain::new(self.error(baseline, point).0, clustered(falls, 2))
+    }
+
+    fn scores(&self, model: usize, point: usize) -> Scores {
+        // Scores of different fits cannot be ranked together, so each round has its own curves.
+        let count = self.plan.sample.tasks.len();
+        let (mut outcomes, mut tasks, mut mixed) = (Vec::new(), BTreeSet::new(), BTreeSet::new());
+        for (round, trial) in self.trials[model].iter().enumerate() {
+            let mut first = BTreeMap::new();
+            for outcome in &trial.outcomes[point] {
+                outcomes.push(Outcome { task: round * count + outcome.task, ..*outcome });
+                tasks.insert(outcome.task);
+                if *first.entry(outcome.task).or_insert(outcome.target) != outcome.target {
+                    mixed.insert(outcome.task);
+                }
+            }
+        }
+        let classes = self.plan.sample.classes;
+        let all = Outcomes { tasks: Vec::new(), outcomes, classes, notices: Vec::new() };
+        Scores { tasks: tasks.len(), auc_tasks: classes.then_some(mixed.len()), ..all.scores() }
+    }
+
+    fn models(&self, families: &[Family], point: usize) -> Vec<ModelResult> {
+        let result = |(m, family): (usize, &Family)| {
+            let (error, standard_error) = self.error(m, point);
+            ModelResult {
+                model: *family,
+                error,
+                standard_error,
+                over_independent: (m > INDEPENDENT).then(|| self.gain(m, INDEPENDENT, point)),
+                over_pooled: (m > POOLED).then(|| self.gain(m, POOLED, point)),
+                scores: self.scores(m, point),
+                ranks: self.trials[m].iter().filter_map(|trial| trial.rank).collect(),
+            }
+        };
+        families.iter().enumerate().map(result).collect()
+    }
+
+    pub fn comparison(&self, families: &[Family]) -> Comparison {
+        let models = self.models(families, self.last());
+        let Scores { tasks, rows, .. } = models[INDEPENDENT].scores;
+        Comparison { method: self.plan.method.clone(), tasks, rows, models }
+    }
+
+    pub fn curve(&self, families: &[Family]) -> Vec<CurvePoint> {
+        let pools = || self.plan.rounds.iter().flat_map(|round| &round.pools);
+        let point = |(point, size): (usize, &usize)| {
+            let rows: usize = pools().map(|pool| pool.len().min(*size)).sum();
+            let rows_per_task = rows as f64 / pools().count() as f64;
+            CurvePoint { rows_per_task, models: self.models(families, point) }
+        };
+        self.plan.sizes.iter().enumerate().map(point).collect()
+    }
+
+    pub fn by_task(&self, model: usize) -> Vec<TaskResult> {
+        let (sample, point) = (self.plan.sample, self.last());
+        let mut tasks: BTreeMap<usize, Vec<(usize, f64, [f64; 2])>> = BTreeMap::new();
+        let cells = self.plan.rounds.iter().flat_map(|round| &round.scored);
+        let pairs = self.outcomes(model, point).zip(self.outcomes(INDEPENDENT, point));
+        for (cell, (own, alone)) in cells.zip(pairs) {
+            let entry = (sample.unit(*cell), own.weight, [own, alone].map(|o| self.loss(o)));
+            tasks.entry(own.task).or_default().push(entry);
+        }
+        let result = |(task, rows): (usize, Vec<(usize, f64, [f64; 2])>)| {
+            let mean = |value: fn([f64; 2]) -> f64| {
+                clustered(rows.iter().map(|row| (row.0, row.1, value(row.2))), FEWEST_UNITS)
+            };
+            let independent_error = mean(|[_, alone]| alone).0;
+            TaskResult {
+                task: sample.tasks[task].clone(),
+                rows: rows.len(),
+                error: mean(|[own, _]| own).0,
+                independent_error,
+                gain: Gain::new(independent_error, mean(|[own, alone]| alone - own)),
+            }
+        };
+        let mut results: Vec<TaskResult> = tasks.into_iter().map(result).collect();
+        let rise = |task: &TaskResult| task.error - task.independent_error;
+        results.sort_by(|a, b| rise(b).total_cmp(&rise(a)));
+        results
+    }
+}

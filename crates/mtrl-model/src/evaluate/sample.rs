@@ -1,0 +1,181 @@
+//! A table as a list of targets, in an order that depends only on their content.
+
+use std::cmp::Ordering;
+use std::ops::Range;
+
+use mtrl_data::{Column, Table};
+use rayon::prelude::*;
+
+use super::{EvaluateOptions, POOLED};
+use crate::encode::{self, Encoding};
+use crate::{Error, LossKind, Notice, Roles, Settings};
+
+/// What is the same in every fold: which columns are features, and what kind the target is.
+pub(super) struct Problem {
+    /// Only reads targets and finds columns. No fit sees its scales or categories.
+    reader: Encoding,
+    pub roles: Roles,
+    pub models: Vec<Settings>,
+}
+
+impl Problem {
+    /// Reads the whole table once, so that a bad cell is refused before any fit.
+    pub fn new(
+        table: &Table,
+        roles: &Roles,
+        options: &EvaluateOptions,
+        notices: &mut Vec<Notice>,
+    ) -> Result<Self, Error> {
+        let mut models = options.each_model()?;
+        let (reader, _) =
+            Encoding::learn(table.clone(), roles, &models[models.len() - 1], notices)?;
+        let categories = reader.features.iter().filter(|feature| !feature.levels.is_empty());
+        let mut roles = (reader.columns.clone())
+            .features(reader.features.iter().map(|feature| &feature.name))
+            .categorical(categories.map(|feature| &feature.name));
+        roles.positive = reader.target.classes().map(|[_, positive]| positive.to_owned());
+        let loss = if roles.positive.is_some() { LossKind::Logistic } else { LossKind::Squared };
+        models.iter_mut().for_each(|settings| settings.loss = settings.loss.or(Some(loss)));
+        Ok(Self { reader, roles, models })
+    }
+
+    /// The index of the model that the verdict is on.
+    pub fn subject(&self) -> usize {
+        (POOLED + 1).min(self.models.len() - 1)
+    }
+}
+
+/// One target.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Cell {
+    pub task: usize,
+    /// The place of its row in [`Sample::rows`].
+    pub rank: usize,
+    pub target: f64,
+}
+
+/// How rows depend on one another, with an entry for each of [`Sample::rows`].
+pub(super) enum Stamps {
+    None,
+    Times(Vec<f64>),
+    Groups(Vec<u32>),
+    /// The roles name this column, which a test table lacks.
+    Absent(String),
+}
+
+pub(super) struct Sample<'a> {
+    table: &'a Table,
+    /// The tasks' names.
+    pub tasks: Vec<String>,
+    /// The table's labelled rows, sorted by content.
+    pub rows: Vec<usize>,
+    /// By task, then by rank.
+    pub cells: Vec<Cell>,
+    pub stamps: Stamps,
+    pub classes: bool,
+    /// A wide table's target columns, in the order of `tasks`.
+    pub targets: Vec<String>,
+    /// The number of inputs that the features become.
+    pub width: usize,
+}
+
+impl<'a> Sample<'a> {
+    pub fn read(
+        table: &'a Table,
+        problem: &Problem,
+        notices: &mut Vec<Notice>,
+    ) -> Result<Self, Error> {
+        let Problem { reader, roles, .. } = problem;
+        let examples = reader.examples(table, &[], notices)?;
+        let name = roles.time.as_ref().or(roles.group.as_ref());
+        let stamp = name.map(|name| table.find(name)).transpose()?.flatten();
+        let labels = &examples.columns;
+
+        // Targets come last, so that they only order rows that are otherwise alike.
+        let keys = labels.task.into_iter().chain(reader.feature_columns(table.names())?);
+        let keys = keys.chain(stamp).chain(labels.weight).chain(labels.targets.iter().copied());
+        let keys: Vec<&Column> = keys.map(|j| &table.columns()[j]).collect();
+        let mut order: Vec<usize> = (0..examples.rows.len()).collect();
+        order.par_sort_by(|a, b| by_content(&keys, examples.rows[*a], examples.rows[*b]));
+
+        let mut cells = Vec::with_capacity(examples.examples.len());
+        for (rank, i) in order.iter().enumerate() {
+            let on_row = examples.on(*i).iter();
+            cells.extend(on_row.map(|e| Cell { task: e.task as usize, rank, target: e.value }));
+        }
+        cells.sort_by_key(|cell| cell.task);
+        let rows: Vec<usize> = order.iter().map(|i| examples.rows[*i]).collect();
+        let stamps = match (name, stamp) {
+            (None, _) => Stamps::None,
+            (Some(name), None) => Stamps::Absent(name.clone()),
+            (_, Some(j)) if roles.time.is_some() => Stamps::Times(encode::times(table, j, &rows)?),
+            (_, Some(j)) => Stamps::Groups(encode::groups(table, j, &rows)?),
+        };
+        let spelled = |task: &String| Ok(table.names()[table.require(task)?].clone());
+        let wide = examples.tasks.iter().filter(|_| labels.task.is_none());
+        let targets = wide.map(spelled).collect::<Result<_, Error>>()?;
+        let (classes, width) = (roles.positive.is_some(), reader.width());
+        Ok(Self { table, tasks: examples.tasks, rows, cells, stamps, classes, targets, width })
+    }
+
+    pub fn is_wide(&self) -> bool {
+        !self.targets.is_empty()
+    }
+
+    /// Where a task lies in `cells`.
+    pub fn range(&self, task: usize) -> Range<usize> {
+        let start = |task| self.cells.partition_point(|cell| cell.task < task);
+        start(task)..start(task + 1)
+    }
+
+    /// What a cell must stay together with: its group, or else its row.
+    pub fn unit(&self, cell: usize) -> usize {
+        let rank = self.cells[cell].rank;
+        if let Stamps::Groups(groups) = &self.stamps { groups[rank] as usize } else { rank }
+    }
+
+    /// Puts `cells` in the order in which a model scores [`Sample::select`] of them.
+    pub fn sort(&self, cells: &mut [usize]) {
+        cells.sort_unstable_by_key(|cell| (self.cells[*cell].rank, self.cells[*cell].task));
+    }
+
+    /// The rows of `cells`, with no target but theirs.
+    pub fn select(&self, cells: &[usize]) -> Result<Table, Error> {
+        let mut ranks: Vec<usize> = cells.iter().map(|cell| self.cells[*cell].rank).collect();
+        ranks.sort_unstable();
+        ranks.dedup();
+        let table = self.table.select(&ranks.iter().map(|r| self.rows[*r]).collect::<Vec<_>>());
+        if !self.is_wide() {
+            return Ok(table);
+        }
+        let mut kept = vec![vec![false; ranks.len()]; self.tasks.len()];
+        for Cell { task, rank, .. } in cells.iter().map(|cell| self.cells[*cell]) {
+            kept[task][ranks.partition_point(|other| *other < rank)] = true;
+        }
+        let (mut columns, places) = table.into_parts();
+        for (name, kept) in self.targets.iter().zip(kept) {
+            match &mut columns[self.table.require(name)?].1 {
+                Column::Numbers(values) => {
+                    values
+                        .iter_mut()
+                        .zip(kept)
+                        .filter(|(_, k)| !k)
+                        .for_each(|(y, _)| *y = f64::NAN);
+                }
+                Column::Text(labels) => {
+                    *labels = labels.iter().zip(kept).map(|(y, k)| y.filter(|_| k)).collect();
+                }
+            }
+        }
+        Ok(Table::new(columns)?.with_places(places))
+    }
+}
+
+fn by_content(columns: &[&Column], a: usize, b: usize) -> Ordering {
+    let number = |x: f64| (!x.is_nan()).then_some(x);
+    let compare = |column: &&Column| match column {
+        Column::Numbers(values) => number(values[a]).partial_cmp(&number(values[b])),
+        Column::Text(labels) => labels.get(a).partial_cmp(&labels.get(b)),
+    };
+    columns.iter().filter_map(compare).find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
+}

@@ -1,0 +1,86 @@
+//! Fits each model in each round, and predicts what the round holds out.
+
+use std::sync::Arc;
+
+use mtrl_opt::Observer;
+use rayon::prelude::*;
+
+use super::plan::{Plan, Round};
+use super::sample::{Problem, Sample};
+use crate::{AdaptOptions, Error, Model, Notice, Outcome, Roles, Settings};
+
+/// Each fit copies its rows, so on a table with more numbers than this they take turns.
+const SIDE_BY_SIDE: usize = 4_000_000;
+
+/// One model in one round.
+pub(super) struct Trial {
+    /// For each of [`Plan::sizes`], or just once for known tasks: an outcome for each of
+    /// [`Round::scored`], with the task and the row numbered as in the whole sample.
+    pub outcomes: Vec<Vec<Outcome>>,
+    pub rank: Option<usize>,
+    pub converged: bool,
+    /// What scoring filled in.
+    pub notices: Vec<Notice>,
+}
+
+/// For each model, a trial for each round.
+pub(super) fn run(
+    data: &Sample<'_>,
+    plan: &Plan<'_>,
+    problem: &Problem,
+    observer: &Option<Arc<dyn Observer>>,
+) -> Result<Vec<Vec<Trial>>, Error> {
+    let rounds = |settings| plan.rounds.iter().map(move |round| (settings, round));
+    let jobs: Vec<(&Settings, &Round)> = problem.models.iter().flat_map(rounds).collect();
+    let play = |&(settings, round): &(&Settings, &Round)| {
+        Trial::new(data, plan, round, &problem.roles, settings, observer)
+    };
+    let trials: Result<Vec<_>, _> = if data.cells.len().saturating_mul(data.width) > SIDE_BY_SIDE {
+        jobs.iter().map(play).collect()
+    } else {
+        // Gathered first, so that the error does not depend on which thread met one first.
+        jobs.par_iter().map(play).collect::<Vec<_>>().into_iter().collect()
+    };
+    let mut trials = trials?.into_iter();
+    Ok(problem.models.iter().map(|_| trials.by_ref().take(plan.rounds.len()).collect()).collect())
+}
+
+impl Trial {
+    fn new(
+        data: &Sample<'_>,
+        plan: &Plan<'_>,
+        round: &Round,
+        roles: &Roles,
+        settings: &Settings,
+        observer: &Option<Arc<dyn Observer>>,
+    ) -> Result<Self, Error> {
+        let fitted = Model::fit(data.select(&round.train)?, roles, settings, observer.clone())?;
+        let (model, sample) = (fitted.model, plan.sample);
+        let (held_out, mut notices) = (sample.select(&round.scored)?, Vec::new());
+        let mut predict = |model: &Model| {
+            let mut found = model.outcomes(&held_out, &sample.targets)?;
+            found.outcomes.sort_by_key(|outcome| (outcome.row, outcome.task));
+            for (outcome, cell) in found.outcomes.iter_mut().zip(&round.scored) {
+                let cell = sample.cells[*cell];
+                debug_assert_eq!(outcome.target, cell.target);
+                (outcome.task, outcome.row) = (cell.task, sample.rows[cell.rank]);
+            }
+            notices = found.notices;
+            Ok::<_, Error>(found.outcomes)
+        };
+        let (mut outcomes, mut converged) = (Vec::new(), fitted.report.converged);
+        if plan.sizes.is_empty() {
+            outcomes.push(predict(&model)?);
+        }
+        let options = AdaptOptions::new().targets(&sample.targets);
+        for size in &plan.sizes {
+            let cells: Vec<usize> =
+                round.pools.iter().flat_map(|pool| pool.iter().take(*size)).copied().collect();
+            let adapted = model.adapt(sample.select(&cells)?, &options, observer.clone())?;
+            converged &= adapted.report.converged;
+            outcomes.push(predict(&adapted.model)?);
+        }
+        notices.retain(|n| matches!(n, Notice::Imputed { .. } | Notice::UnseenCategories { .. }));
+        Ok(Self { outcomes, rank: model.learned().rank(), converged, notices })
+    }
+}
