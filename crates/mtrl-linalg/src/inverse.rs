@@ -6,12 +6,11 @@ use faer::Side;
 use faer::linalg::solvers::DenseSolveCore;
 use pulp::{Arch, Simd, WithSimd};
 
+use crate::lanes::WIDEST;
 use crate::{Error, Matrix, axpy};
 
 /// The largest size at which sweeping beats faer's blocked Cholesky.
 const SMALL: usize = 96;
-/// Rows are padded to a multiple of the widest SIMD register, which holds this many numbers.
-const LANES: usize = 8;
 
 thread_local! {
     static PADDED: RefCell<Vec<f64>> = const { RefCell::new(Vec::new()) };
@@ -30,7 +29,7 @@ pub fn invert_positive(matrix: &mut Matrix) -> Result<f64, Error> {
     if !matrix.is_finite() {
         return Err(Error::NotPositive);
     }
-    let factor = matrix.t().0.llt(Side::Lower).map_err(|_| Error::NotPositive)?;
+    let factor = matrix.t().as_faer().llt(Side::Lower).map_err(|_| Error::NotPositive)?;
     let log_determinant = (0..size).map(|i| 2.0 * factor.L()[(i, i)].ln()).sum();
     let inverse = factor.inverse();
     *matrix = Matrix::from_fn(size, size, |i, j| inverse[(j, i)]);
@@ -50,10 +49,10 @@ impl WithSimd for Sweep<'_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
         let size = self.matrix.n_rows();
-        let stride = size.next_multiple_of(LANES).max(LANES);
+        let stride = size.next_multiple_of(WIDEST).max(WIDEST);
         self.padded.clear();
-        self.padded.resize((size + 3) * stride + LANES, 0.0);
-        let aligned = self.padded.as_ptr().align_offset(LANES * 8).min(LANES);
+        self.padded.resize((size + 3) * stride + WIDEST, 0.0);
+        let aligned = self.padded.as_ptr().align_offset(WIDEST * 8).min(WIDEST);
         let (units, rest) = self.padded[aligned..].split_at_mut(2 * stride);
         let (column, rows) = rest.split_at_mut(stride);
         let rows = &mut rows[..size * stride];

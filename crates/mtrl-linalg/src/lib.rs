@@ -17,10 +17,13 @@
 
 mod atoms;
 mod inverse;
+mod lanes;
 mod matrix;
 mod pass;
+mod product;
 mod project;
 mod random;
+mod rows;
 mod spectral;
 mod vector;
 
@@ -28,9 +31,9 @@ pub use atoms::{gram_schmidt, haar_atoms, row_basis, similarity, span_similarity
 pub use faer;
 pub use inverse::{invert_positive, pivoted_cholesky};
 pub use matrix::{Matrix, View};
-pub use pass::Rows;
 pub use project::{project_ball, project_l1_ball, project_orthonormal};
 pub use random::Random;
+pub use rows::Rows;
 pub use spectral::{
     Eigen, Svd, eigen, eigenvalues, operator_norm, singular_values, svd, trace_norm,
 };

@@ -2,10 +2,10 @@
 
 use std::ops::{Index, IndexMut};
 
-use faer::linalg::matmul::matmul;
-use faer::{Accum, MatMut, MatRef, Par};
+use faer::MatRef;
 use serde::{Deserialize, Serialize};
 
+use crate::product::multiply;
 use crate::{Error, Rows};
 
 /// A dense matrix stored row by row.
@@ -87,16 +87,6 @@ impl Matrix {
     pub fn resize(&mut self, rows: usize, columns: usize) {
         (self.rows, self.columns) = (rows, columns);
         self.values.resize(rows * columns, 0.0);
-    }
-
-    /// Overwrites this matrix with the transpose of `source`, keeping its allocation.
-    pub fn set_transpose(&mut self, source: &Matrix) {
-        self.resize(source.columns, source.rows);
-        for (j, row) in self.values.chunks_exact_mut(source.rows.max(1)).enumerate() {
-            row.iter_mut()
-                .zip(source.values.chunks_exact(source.columns))
-                .for_each(|(out, from)| *out = from[j]);
-        }
     }
 
     /// The number of rows.
@@ -181,7 +171,7 @@ impl Matrix {
 
     /// Overwrites this matrix with `left · right`, keeping its allocation.
     pub fn set_product(&mut self, left: View<'_>, right: View<'_>) {
-        self.resize(left.0.nrows(), right.0.ncols());
+        self.resize(left.rows, right.columns);
         left.write_product(right, &mut self.values);
     }
 }
@@ -203,29 +193,39 @@ impl IndexMut<(usize, usize)> for Matrix {
 
 /// A borrowed matrix, perhaps transposed.
 #[derive(Debug, Clone, Copy)]
-pub struct View<'a>(pub(crate) MatRef<'a, f64>);
+pub struct View<'a> {
+    pub(crate) values: &'a [f64],
+    pub(crate) rows: usize,
+    pub(crate) columns: usize,
+    /// Whether `values` holds it column by column.
+    pub(crate) transposed: bool,
+}
 
 impl<'a> View<'a> {
     /// Reads the first `rows · columns` of `values` as a matrix, row by row.
     #[inline]
     pub fn new(values: &'a [f64], rows: usize, columns: usize) -> Self {
-        Self(MatRef::from_row_major_slice(&values[..rows * columns], rows, columns))
+        Self { values: &values[..rows * columns], rows, columns, transposed: false }
     }
 
     /// The transpose.
     #[inline]
     pub fn t(self) -> Self {
-        Self(self.0.transpose())
+        Self { rows: self.columns, columns: self.rows, transposed: !self.transposed, ..self }
     }
 
     /// The same entries as a faer view.
     pub fn as_faer(self) -> MatRef<'a, f64> {
-        self.0
+        if self.transposed {
+            MatRef::from_column_major_slice(self.values, self.rows, self.columns)
+        } else {
+            MatRef::from_row_major_slice(self.values, self.rows, self.columns)
+        }
     }
 
     /// A copy.
     pub fn to_matrix(self) -> Matrix {
-        Matrix::from_fn(self.0.nrows(), self.0.ncols(), |i, j| self.0[(i, j)])
+        Matrix::from_fn(self.rows, self.columns, |i, j| self.as_faer()[(i, j)])
     }
 
     /// The product with `right`.
@@ -237,18 +237,11 @@ impl<'a> View<'a> {
 
     /// Writes the product with `right` to the start of `out`, row by row.
     pub fn write_product(self, right: View<'_>, out: &mut [f64]) {
-        self.product(right, out, Accum::Replace, 1.0);
+        multiply(self, right, None, out);
     }
 
     /// Adds `factor` times the product with `right` to the start of `out`, row by row.
     pub fn add_product(self, factor: f64, right: View<'_>, out: &mut [f64]) {
-        self.product(right, out, Accum::Add, factor);
-    }
-
-    fn product(self, right: View<'_>, out: &mut [f64], mode: Accum, factor: f64) {
-        let (rows, columns) = (self.0.nrows(), right.0.ncols());
-        // faer's small kernels want a column-major result, which the transposed product has.
-        let out = MatMut::from_column_major_slice_mut(&mut out[..rows * columns], columns, rows);
-        matmul(out, mode, right.0.transpose(), self.0.transpose(), factor, Par::Seq);
+        multiply(self, right, Some(factor), out);
     }
 }

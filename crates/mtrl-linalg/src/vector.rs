@@ -21,18 +21,11 @@ pub(crate) fn dot_with<S: Simd>(simd: S, a: &[f64], b: &[f64]) -> f64 {
     for (a, b) in a_rest.iter().zip(b_rest) {
         sum = simd.mul_add_e_f64s(*a, *b, sum);
     }
-    if !a_tail.is_empty() {
-        sum = simd.mul_add_e_f64s(
-            simd.partial_load_f64s(a_tail),
-            simd.partial_load_f64s(b_tail),
-            sum,
-        );
-    }
-    simd.reduce_sum_f64s(sum)
+    a_tail.iter().zip(b_tail).fold(simd.reduce_sum_f64s(sum), |sum, (a, b)| sum + a * b)
 }
 
 #[inline(always)]
-pub(crate) fn axpy_with<S: Simd>(simd: S, factor: f64, x: &[f64], y: &mut [f64]) {
+fn axpy_with<S: Simd>(simd: S, factor: f64, x: &[f64], y: &mut [f64]) {
     let len = x.len().min(y.len());
     let (x, x_tail) = S::as_simd_f64s(&x[..len]);
     let (y, y_tail) = S::as_mut_simd_f64s(&mut y[..len]);

@@ -96,6 +96,20 @@ proptest! {
     }
 
     #[test]
+    fn products_match_plain_loops(rows in 0usize..20, depth in 0usize..90, columns in 0usize..70, seed: u64) {
+        let (a, b) = (gaussian(rows, depth, seed), gaussian(depth, columns, seed ^ 1));
+        let expected = Matrix::from_fn(rows, columns, |i, j| (0..depth).map(|k| a[(i, k)] * b[(k, j)]).sum());
+        let (a_turned, b_turned) = (a.t().to_matrix(), b.t().to_matrix());
+        for (left, right) in [a.view(), a_turned.t()].into_iter().flat_map(|left| [(left, b.view()), (left, b_turned.t())]) {
+            let mut product = vec![f64::NAN; rows * columns];
+            left.write_product(right, &mut product);
+            prop_assert!(distance(&product, expected.values()) < 1e-10);
+            left.add_product(-1.0, right, &mut product);
+            prop_assert!(norm(&product) < 1e-10);
+        }
+    }
+
+    #[test]
     fn inverse_and_determinant_match_the_spectrum(size in 0usize..120, seed: u64) {
         let mut a = gaussian(size, size, seed).rows().covariance();
         a.add_diagonal(0.1);

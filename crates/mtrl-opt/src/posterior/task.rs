@@ -165,8 +165,7 @@ impl Posterior {
                     self.covaried.values_mut(),
                 );
             }
-            self.scratch.set_transpose(x);
-            self.kernel.set_product(self.covaried.view(), self.scratch.view());
+            self.kernel.set_product(self.covaried.view(), x.t());
         }
         x.rows().scores(belief.mean, &mut self.base);
         let value = if belief.logistic {

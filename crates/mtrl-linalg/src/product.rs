@@ -1,0 +1,132 @@
+//! Matrix products. Those of one task are too small to repay faer's packing, and get a kernel that
+//! packs next to nothing.
+
+use std::cell::RefCell;
+
+use faer::linalg::matmul::matmul;
+use faer::{Accum, MatMut, Par};
+use pulp::{Arch, Simd, WithSimd};
+
+use crate::View;
+use crate::lanes::{WIDEST, lanes, load, split, store};
+
+/// Up to this many entries, the right operand stays in the fastest cache.
+const SMALL: usize = 4096;
+
+thread_local! {
+    static PADDED: RefCell<Vec<f64>> = const { RefCell::new(Vec::new()) };
+}
+
+/// Sets `out` to `left · right`, or with a `factor` adds that multiple of it.
+pub(crate) fn multiply(left: View<'_>, right: View<'_>, factor: Option<f64>, out: &mut [f64]) {
+    assert_eq!(left.columns, right.rows, "the shapes of a product must agree");
+    let out = &mut out[..left.rows * right.columns];
+    // Laying the right operand out anew pays only if several rows will read it.
+    if right.values.len() > SMALL || right.values.is_empty() || out.is_empty() || left.rows == 1 {
+        // faer's kernels want a column-major result, which the transposed product has.
+        let out = MatMut::from_column_major_slice_mut(out, right.columns, left.rows);
+        let mode = if factor.is_some() { Accum::Add } else { Accum::Replace };
+        return matmul(
+            out,
+            mode,
+            right.t().as_faer(),
+            left.t().as_faer(),
+            factor.unwrap_or(1.0),
+            Par::Seq,
+        );
+    }
+    PADDED.with_borrow_mut(|buffer| {
+        let width = right.columns;
+        buffer.resize(SMALL + WIDEST, 0.0);
+        if right.transposed {
+            for (j, column) in right.values.chunks_exact(right.rows).enumerate() {
+                column.iter().enumerate().for_each(|(k, entry)| buffer[k * width + j] = *entry);
+            }
+        } else {
+            buffer[..right.values.len()].copy_from_slice(right.values);
+        }
+        Arch::new().dispatch(Small { left, right: buffer, width, factor, out });
+    });
+}
+
+struct Small<'a> {
+    left: View<'a>,
+    /// Rows of `width` entries, and room for a register to run past the last.
+    right: &'a [f64],
+    width: usize,
+    factor: Option<f64>,
+    out: &'a mut [f64],
+}
+
+impl WithSimd for Small<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(mut self, simd: S) {
+        let mut row = 0;
+        while row < self.left.rows {
+            row += match self.left.rows - row {
+                8.. => self.band::<S, 8>(simd, row),
+                7 => self.band::<S, 7>(simd, row),
+                6 => self.band::<S, 6>(simd, row),
+                5 => self.band::<S, 5>(simd, row),
+                4 => self.band::<S, 4>(simd, row),
+                3 => self.band::<S, 3>(simd, row),
+                2 => self.band::<S, 2>(simd, row),
+                _ => self.band::<S, 1>(simd, row),
+            };
+        }
+    }
+}
+
+impl Small<'_> {
+    /// Computes `ROWS` rows from `first` on, one register's width at a time. Returns `ROWS`.
+    #[inline(always)]
+    fn band<S: Simd, const ROWS: usize>(&mut self, simd: S, first: usize) -> usize {
+        let (left, width, lanes) = (self.left, self.width, lanes::<S>());
+        let depth = left.columns;
+        for fresh in (0..width).step_by(lanes) {
+            // The last register overlaps the one before, unless the rows are shorter than it.
+            let start = fresh.min(width.saturating_sub(lanes));
+            let mut sums = [simd.splat_f64s(0.0); ROWS];
+            if left.transposed {
+                for k in 0..depth {
+                    let across = load::<S>(self.right, k * width + start);
+                    let down = &left.values[k * left.rows + first..][..ROWS];
+                    for i in 0..ROWS {
+                        sums[i] = simd.mul_add_e_f64s(simd.splat_f64s(down[i]), across, sums[i]);
+                    }
+                }
+            } else {
+                let mut rows = [&left.values[..depth]; ROWS];
+                for (i, row) in rows.iter_mut().enumerate() {
+                    *row = &left.values[(first + i) * depth..][..depth];
+                }
+                for k in 0..depth {
+                    let across = load::<S>(self.right, k * width + start);
+                    for (sum, row) in sums.iter_mut().zip(rows) {
+                        *sum = simd.mul_add_e_f64s(simd.splat_f64s(row[k]), across, *sum);
+                    }
+                }
+            }
+            let factor = simd.splat_f64s(self.factor.unwrap_or(1.0));
+            let factor =
+                if fresh > start { simd.mul_f64s(factor, split::<S>(width).1) } else { factor };
+            for (i, sum) in sums.into_iter().enumerate() {
+                let row = &mut self.out[(first + i) * width..][..width];
+                if width < lanes {
+                    let mut spilled = [0.0; WIDEST];
+                    store::<S>(&mut spilled, 0, simd.mul_f64s(factor, sum));
+                    row.iter_mut().zip(spilled).for_each(|(out, part)| {
+                        *out = if self.factor.is_some() { *out + part } else { part }
+                    });
+                } else if self.factor.is_some() {
+                    store::<S>(row, start, simd.mul_add_e_f64s(factor, sum, load::<S>(row, start)));
+                } else {
+                    store::<S>(row, start, sum);
+                }
+            }
+        }
+        ROWS
+    }
+}
