@@ -10,7 +10,8 @@ use crate::Error;
 pub(crate) const MOST_FEATURES: usize = 300;
 /// An estimate from this many rows a feature is good enough to precondition with.
 const ROWS_PER_FEATURE: usize = 200;
-const POWER_STEPS: usize = 6;
+const POWER_STEPS: usize = 5;
+const SPARE_DIRECTIONS: usize = 6;
 
 /// The stored rows of about `count` evenly spaced examples.
 fn sample(tasks: &Tasks, count: usize) -> Vec<u32> {
@@ -83,12 +84,18 @@ impl Spectrum {
     }
 }
 
-/// Up to `count` leading right singular vectors, by subspace iteration.
-pub(crate) fn leading_directions(rows: &Matrix, count: usize, random: &mut Random) -> Matrix {
-    let mut basis =
-        Matrix::from_fn(count.min(rows.n_columns()), rows.n_columns(), |_, _| random.normal());
+/// Up to `count` leading right singular vectors, by subspace iteration (Halko, Martinsson and
+/// Tropp, 2011). The spare directions make it converge where singular values lie close together.
+pub(crate) fn leading_directions(
+    rows: &Matrix,
+    count: usize,
+    random: &mut Random,
+) -> Result<Matrix, Error> {
+    let width = if count == 0 { 0 } else { (count + SPARE_DIRECTIONS).min(rows.n_columns()) };
+    let mut basis = Matrix::from_fn(width, rows.n_columns(), |_, _| random.normal());
     for _ in 0..POWER_STEPS {
-        basis = gram_schmidt(basis.times(rows.t()).times(rows.view()).rows());
+        basis = gram_schmidt(rows.times(basis.t()).t().times(rows.view()).rows());
     }
-    basis
+    let within = eigen(&rows.times(basis.t()).rows().covariance())?;
+    Ok(within.vectors.top(count).times(basis.view()))
 }

@@ -49,7 +49,7 @@ pub(super) fn begin(
     let fresh = if plan.set == AtomSet::Unit {
         spread_directions(&rest, rank - kept)
     } else {
-        leading_directions(&rest, rank - kept, &mut random)
+        leading_directions(&rest, rank - kept, &mut random)?
     };
     for k in kept..rank {
         if k - kept < fresh.n_rows() {

@@ -166,11 +166,11 @@ impl Curvature {
         count: usize,
         ridge: f64,
         random: &mut Random,
-    ) -> Matrix {
+    ) -> Result<Matrix, Error> {
         let whiten = |_, value: f64| (value + ridge).sqrt().recip();
         stretch(pulls.values_mut(), self.size(), INTERCEPT_SCALE);
         self.spectrum.filter(pulls.values_mut(), whiten);
-        let directions = leading_directions(&pulls, count, random);
+        let directions = leading_directions(&pulls, count, random)?;
         let along = directions.times(pulls.t());
         let mut atoms = Matrix::zeros(count, self.size());
         for (k, (direction, along)) in directions.rows().iter().zip(along.rows().iter()).enumerate()
@@ -180,7 +180,7 @@ impl Curvature {
         }
         self.spectrum.filter(atoms.values_mut(), whiten);
         stretch(atoms.values_mut(), self.size(), INTERCEPT_SCALE);
-        atoms
+        Ok(atoms)
     }
 
     /// The covariance of θ.

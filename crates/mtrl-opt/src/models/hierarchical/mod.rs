@@ -100,7 +100,7 @@ impl Learner for Hierarchical {
                     missing,
                     marginal.ridges[1],
                     &mut Random::new(options.seed, &[]),
-                );
+                )?;
                 let at = point.len() - size - 1;
                 point.splice(at..at, atoms.into_values());
                 (ending.stop, updates) = (Stop::IterationLimit, 0);
