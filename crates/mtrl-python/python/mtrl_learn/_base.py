@@ -112,7 +112,8 @@ class Multitask(TransformerMixin, BaseEstimator):
                 raise ValueError("each column of y is a task, so there can be no task column")
             roles["targets"] = list(targets.columns)
         else:
-            roles["target"] = _tables.fresh_name(getattr(y, "name", None), "y", names)
+            used = [name for name, _ in columns]
+            roles["target"] = _tables.fresh_name(getattr(y, "name", None), "y", used)
             targets.columns = pd.Index([roles["target"]])
             if "task" not in roles:
                 taken = [*names, roles["target"]]

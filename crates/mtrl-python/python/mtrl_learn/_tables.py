@@ -53,9 +53,9 @@ def cells(
     kind = pd.api.types.infer_dtype(column)
     if text:
         return labels(column)
-    if kind in ("integer", "floating", "mixed-integer-float", "decimal", "empty"):
+    if kind in ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"):
         return numbers(column)
-    if kind in ("string", "categorical", "boolean"):
+    if kind in ("string", "categorical"):
         ordered = isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered
         return (
             numbers(column.cat.codes.where(column.notna())) if time and ordered else labels(column)
