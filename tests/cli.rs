@@ -5,6 +5,7 @@ mod columns;
 mod files;
 mod learning;
 mod samples;
+mod school;
 mod shell;
 mod simulate;
 mod sweep;

@@ -102,7 +102,7 @@ pub fn real_data(name: &str) -> Option<PathBuf> {
     let folder = std::env::var_os("MTRL_DATA");
     if folder.is_none() {
         // Written directly, since the test harness swallows `eprintln!` in passing tests.
-        writeln!(std::io::stderr(), "skipped a test on {name}: MTRL_DATA is unset").unwrap();
+        let _ = writeln!(std::io::stderr(), "skipped a test on {name}: MTRL_DATA is unset");
     }
     Some(PathBuf::from(folder?).join(name))
 }

@@ -7,10 +7,13 @@ const KEY: f64 = 25.0;
 const GAP: f64 = 14.0;
 const ROW: f64 = 17.0;
 
+/// A series' index, its shown name, and where it starts in its row.
+type Entry = (usize, String, f64);
+
 /// Draws the named series centred in `width`, from `top` down, and returns the height taken.
 pub fn draw(canvas: &mut Canvas, series: &[Series], width: f64, top: f64) -> f64 {
     let most = ((width - KEY) / (0.5 * SMALL)) as usize;
-    let mut rows: Vec<(f64, Vec<(usize, String, f64)>)> = Vec::new();
+    let mut rows: Vec<(f64, Vec<Entry>)> = Vec::new();
     for (index, one) in series.iter().enumerate().filter(|(_, one)| !one.name.is_empty()) {
         let name = shorten(&one.name, most.max(12));
         let needed = KEY + text_width(&name, SMALL);
