@@ -3,12 +3,13 @@
 import io
 import json
 
-import mtrl_learn
 import numpy as np
 import pandas as pd
 import pytest
-from mtrl_learn import MultitaskClassifier, MultitaskRegressor, bounds
 from numpy.testing import assert_allclose, assert_array_equal
+
+import mtrl_learn
+from mtrl_learn import MultitaskClassifier, MultitaskRegressor, bounds
 
 
 def test_both_write_the_same_model_file(train, mtrl, tmp_path):

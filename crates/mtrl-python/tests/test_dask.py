@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
+from numpy.testing import assert_allclose, assert_array_equal
+
 from mtrl_learn import MultitaskClassifier, MultitaskRegressor
 from mtrl_learn.dask import adapt_and_predict
-from numpy.testing import assert_allclose, assert_array_equal
 
 COLUMNS = ["shop", "x1", "x2", "colour"]
 

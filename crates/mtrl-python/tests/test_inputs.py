@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from mtrl_learn import DataWarning, MultitaskClassifier, MultitaskRegressor
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
+
+from mtrl_learn import DataWarning, MultitaskClassifier, MultitaskRegressor
 
 X = ["x1", "x2"]
 

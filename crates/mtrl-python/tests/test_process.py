@@ -6,8 +6,9 @@ import subprocess
 import sys
 
 import pytest
-from mtrl_learn import MultitaskRegressor
 from numpy.testing import assert_array_equal
+
+from mtrl_learn import MultitaskRegressor
 
 # A Python thread reports that it ran while the main thread stayed inside the native fit, which
 # it can do only if the GIL is free. The fit would take far longer than the test waits.

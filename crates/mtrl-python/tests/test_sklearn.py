@@ -5,13 +5,14 @@ import pickle
 import numpy as np
 import pytest
 import sklearn
-from mtrl_learn import MultitaskClassifier, MultitaskRegressor
 from sklearn.base import clone
 from sklearn.compose import ColumnTransformer
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from mtrl_learn import MultitaskClassifier, MultitaskRegressor
 
 FOLDS = KFold(3, shuffle=True, random_state=0)
 FIXED = {"penalty": 1.0, "intercept_penalty": 1.0, "tolerance": 1e-15}
