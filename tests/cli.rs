@@ -2,6 +2,7 @@
 
 mod bounds;
 mod columns;
+mod evaluate;
 mod files;
 mod learning;
 mod samples;

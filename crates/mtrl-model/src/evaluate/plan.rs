@@ -267,7 +267,7 @@ fn unit(sample: &Sample<'_>) -> &'static str {
 fn adapting(sample: &Sample<'_>) -> String {
     match sample.stamps {
         Stamps::Times(_) => "adapted on its earlier half and scored on the later".into(),
-        _ => format!("adapted on two thirds of its {}s and scored on the rest", unit(sample)),
+        _ => format!("adapted on about two thirds of its {}s and scored on the rest", unit(sample)),
     }
 }
 

@@ -32,8 +32,8 @@ pub struct Evaluation {
     pub curve: Vec<CurvePoint>,
     /// The verdict's comparison task by task, from the largest rise in error down.
     pub by_task: Vec<TaskResult>,
-    /// Bounds on a classifier's error rate, for the model fitted in the first fold. Each holds on
-    /// its own with 95% confidence.
+    /// Bounds on a classifier's error rate, for the model of the first fold or, with a test table,
+    /// of the whole table. Each holds on its own with 95% confidence.
     pub certificates: Vec<Bound>,
     /// What each model was given; the rest was tuned in each fold.
     pub settings: Vec<Settings>,

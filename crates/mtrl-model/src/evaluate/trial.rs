@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::plan::{Plan, Round};
 use super::sample::{Problem, Sample};
-use crate::{AdaptOptions, Error, Model, Notice, Outcome, Roles, Settings};
+use crate::{AdaptOptions, Error, Family, Model, Notice, Outcome, Roles, Settings};
 
 /// Each fit copies its rows, so on a table with more numbers than this they take turns.
 const SIDE_BY_SIDE: usize = 4_000_000;
@@ -76,11 +76,29 @@ impl Trial {
         for size in &plan.sizes {
             let cells: Vec<usize> =
                 round.pools.iter().flat_map(|pool| pool.iter().take(*size)).copied().collect();
-            let adapted = model.adapt(sample.select(&cells)?, &options, observer.clone())?;
+            let ratio = (round.train.len() as f64 / model.tasks().len() as f64)
+                / (cells.len() as f64 / round.pools.len() as f64);
+            let refit = |own| Model::fit(data.select(&round.train)?, roles, &own, observer.clone());
+            let refitted = resized(settings, model.settings(), ratio).map(refit).transpose()?;
+            let base = refitted.as_ref().map_or(&model, |fitted| &fitted.model);
+            let adapted = base.adapt(sample.select(&cells)?, &options, observer.clone())?;
             converged &= adapted.report.converged;
             outcomes.push(predict(&adapted.model)?);
         }
         notices.retain(|n| matches!(n, Notice::Imputed { .. } | Notice::UnseenCategories { .. }));
         Ok(Self { outcomes, rank: model.learned().rank(), converged, notices })
     }
+}
+
+/// The penalties that suit `independent` on tasks with `ratio` times fewer rows than it was tuned
+/// on. A penalty stands against a task's mean loss, so the same prior on the weights is a penalty
+/// that grows as the rows get fewer. Left as tuned, it would overfit and flatter every other model.
+fn resized(given: &Settings, tuned: &Settings, ratio: f64) -> Option<Settings> {
+    if given.model != Family::Independent || given.penalty.or(given.head_norm).is_some() {
+        return None;
+    }
+    let mut own = tuned.clone();
+    own.penalty = tuned.penalty.map(|penalty| penalty * ratio);
+    own.intercept_penalty = given.intercept_penalty.or(tuned.intercept_penalty.map(|p| p * ratio));
+    Some(own)
 }

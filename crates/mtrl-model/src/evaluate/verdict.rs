@@ -1,12 +1,13 @@
 //! The verdict, in one sentence.
 
-use super::compare::STANDARD_ERRORS;
+use super::compare::{MATERIAL, STANDARD_ERRORS};
 use super::{Finding, Gain, Measure, ModelResult};
 
 /// The finding on `result` against `independent`, and the sentence that states it.
 pub(super) fn judge(result: &ModelResult, measure: Measure, known: bool) -> (Finding, String) {
     let gain = result.over_independent.unwrap_or_else(|| Gain::new(0.0, (0.0, None)));
-    let noise = gain.standard_error.is_some_and(|se| gain.relative.abs() <= STANDARD_ERRORS * se);
+    let reach = STANDARD_ERRORS * gain.standard_error.unwrap_or(0.0);
+    let noise = reach >= gain.relative.abs().max(MATERIAL);
     let (opening, caveat) = match gain.finding {
         Finding::Helps => ("Sharing helps", ""),
         Finding::Hurts => ("Sharing hurts", ""),

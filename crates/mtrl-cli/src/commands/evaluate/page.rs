@@ -10,6 +10,8 @@ const MOST_HURT: usize = 50;
 const MOST_FEATURES: usize = 40;
 const MOST_ATOMS: usize = 16;
 const MOST_POINTS: usize = 3000;
+/// No scale is stretched to less than this share of the one beside it.
+const FAINT: f64 = 0.2;
 
 /// `name` is the table's, and `fitted` is the verdict's model on all of it.
 pub fn render(name: Option<&str>, evaluation: &Evaluation, fitted: &Fitted) -> String {
@@ -86,8 +88,8 @@ fn curve(page: &mut Page, evaluation: &Evaluation) {
     }
     page.figure(
         &Figure::new(1, [panel]),
-        "Every point scores the same rows, and bands reach one standard error. Penalties stay as \
-         they were tuned on the training tasks, as with mtrl adapt.",
+        "Every point scores the same rows, and bands reach one standard error. Tuned penalties \
+         of independent are scaled to the number of rows; other models adapt as with mtrl adapt.",
     );
     table(page, tables::curve(evaluation));
 }
@@ -145,6 +147,8 @@ fn atoms(page: &mut Page, model: &Model) {
     }
     let names = || Axis::categories("", shown.iter().map(|j| &features[*j]));
     let height = (17 * shown.len() as u32).max(90);
+    // Atoms that are tiny beside the mean weights should look pale.
+    let floor = FAINT * shown.iter().map(size).fold(0.0, f64::max);
     let mut panels = Vec::new();
     if has_mean {
         let mean = atoms.remove(0);
@@ -155,6 +159,8 @@ fn atoms(page: &mut Page, model: &Model) {
     if rank > 0 {
         let count = rank.min(MOST_ATOMS);
         let weights = HeatMap::table(count, shown.len(), |k, line| atoms[k][shown[line]]);
+        let reach = atoms.iter().flatten().fold(floor, |reach, weight| weight.abs().max(reach));
+        let weights = weights.limits(-reach, reach);
         let numbers = Axis::categories("atom", (1..=count).map(|k| k.to_string()));
         let panel = Panel::new(numbers, names()).heat_map(weights.diverging().label("weight"));
         panels.push(panel.size((40 * count as u32).clamp(60, 320), height));
@@ -191,6 +197,9 @@ fn map(page: &mut Page, model: &Model, evaluation: &Evaluation) {
             100.0 * map.explained[k]
         ))
     });
+    let reach = |k: usize| map.points.iter().map(|point| point[k].abs()).fold(0.0, f64::max);
+    let floor = FAINT * reach(0);
+    let y = if 1.1 * reach(1) < floor { y.range(-floor, floor) } else { y };
     let panel = Panel::new(x, y).size(620, 440);
     let panel = match order.iter().any(|t| is_hurt[*t]) {
         true => {

@@ -90,7 +90,7 @@ pub fn hurt(evaluation: &Evaluation, most: usize) -> (String, Option<Grid>) {
         0 => ", none of them clearly.".into(),
         count => format!(
             ", {count} of them clearly (by two standard errors and 2%; if sharing made no \
-             difference, chance would mark about 1 task in 40).{}",
+             difference, chance would mark 1 task in 40 or more).{}",
             if count > most { format!(" The worst {most}:") } else { String::new() }
         ),
     };
@@ -112,7 +112,7 @@ pub fn hurt(evaluation: &Evaluation, most: usize) -> (String, Option<Grid>) {
 /// What introduces the certificates.
 pub fn certified(evaluation: &Evaluation) -> String {
     format!(
-        "Certificates for {} as fitted in the first fold, each with 95% confidence if tasks and \
+        "Certificates for one fit of {}, each with 95% confidence if tasks and \
          rows are independent draws:",
         evaluation.model
     )
