@@ -312,8 +312,11 @@ fn units_change_the_tuned_default_and_its_evaluation_only_as_they_should() {
     }
 }
 
-/// The header of a real data set, and each row with its marks: `true` in a split that trains on it.
-fn real_rows(name: &str) -> Option<(String, Vec<(String, Vec<bool>)>)> {
+/// A line of a real data set, and whether each split trains on it.
+type Marked = (String, Vec<bool>);
+
+/// The header of a real data set, and its rows.
+fn real_rows(name: &str) -> Option<(String, Vec<Marked>)> {
     let data = real_data(&format!("{name}.csv"))?;
     let [rows, splits] = [data.clone(), data.with_extension("splits.csv")]
         .map(|path| std::fs::read_to_string(path).unwrap());
@@ -322,7 +325,7 @@ fn real_rows(name: &str) -> Option<(String, Vec<(String, Vec<bool>)>)> {
     Some((rows.next()?.0, rows.collect()))
 }
 
-fn csv<'a>(header: &str, rows: impl Iterator<Item = &'a (String, Vec<bool>)>) -> String {
+fn csv<'a>(header: &str, rows: impl Iterator<Item = &'a Marked>) -> String {
     rows.fold(header.to_owned(), |text, row| text + "\n" + &row.0)
 }
 
