@@ -147,13 +147,17 @@ fn atoms(page: &mut Page, model: &Model) {
     }
     let names = || Axis::categories("", shown.iter().map(|j| &features[*j]));
     let height = (17 * shown.len() as u32).max(90);
-    // Atoms that are tiny beside the mean weights should look pale.
+    // Mean weights that are tiny beside the atoms should look so, and the other way round.
     let floor = FAINT * shown.iter().map(size).fold(0.0, f64::max);
     let mut panels = Vec::new();
     if has_mean {
         let mean = atoms.remove(0);
         let bars = shown.iter().enumerate().map(|(line, j)| (mean[*j], line as f64));
-        let panel = Panel::new(Axis::linear("mean weight"), names()).series(Series::bars(bars));
+        let mut weight = Axis::linear("mean weight");
+        if mean.iter().all(|weight| weight.abs() < floor) {
+            weight = weight.range(-floor, floor);
+        }
+        let panel = Panel::new(weight, names()).series(Series::bars(bars));
         panels.push(panel.rule_x(0.0).size(if rank == 0 { 480 } else { 200 }, height));
     }
     if rank > 0 {
