@@ -15,9 +15,6 @@ use crate::Error;
 const NEW_TASKS: Range<usize> = 1 << 30..(1 << 30) + 50;
 const TRAINING_ROWS: u64 = 0;
 const TEST_ROWS: u64 = 1;
-/// With fewer rows than this for each entry of the dictionary, poor local minima are common.
-const FEW_ROWS: usize = 8;
-const STARTS: u64 = 4;
 
 /// One trial of one cell.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -101,26 +98,6 @@ impl Protocol {
         }
     }
 
-    /// Learns the dictionary. The paper studies the global minimiser, so a small problem gets
-    /// several starts, and the one with the least training objective is kept.
-    fn learn(
-        &self,
-        dictionary: &Dictionary,
-        tasks: &Tasks,
-        options: &Options,
-    ) -> Result<Fit, Error> {
-        let starts = if tasks.n_rows() < FEW_ROWS * self.rank * self.dim { STARTS } else { 1 };
-        let mut best = dictionary.fit(tasks, options)?;
-        for start in 1..starts {
-            let fit =
-                dictionary.fit(tasks, &options.clone().seed(self.seed.wrapping_add(start)))?;
-            if fit.report.objective < best.report.objective {
-                best = fit;
-            }
-        }
-        Ok(best)
-    }
-
     /// For each learner, its error on each of its tasks, which are the first of `numbers`. All
     /// learners are judged together so that a task's test points are drawn once.
     fn errors(
@@ -170,7 +147,7 @@ pub fn run(
     let (itl, itl_new) = (alone(&old)?, alone(&new)?);
     let shared = counts.par_iter().map(|count| {
         let tasks = old.prefix(*count, samples);
-        let fit = protocol.learn(&dictionary, &tasks, &options)?;
+        let fit = dictionary.fit(&tasks, &options)?;
         let (old, new) = (Weights::of(&fit), Weights::of(&fit.learned.adapt(&new, &options)?));
         let atoms = fit.learned.atoms().expect("a dictionary has atoms");
         fitted(*count)?;
