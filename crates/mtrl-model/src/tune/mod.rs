@@ -34,11 +34,13 @@ pub(crate) fn learn(
     let mut start = None;
     if !axes.is_empty() {
         let mut validator = Validator::new(tasks, order, &chosen, &context)?;
-        let best = match chosen.model {
-            Family::Hierarchical => search::grow(&mut validator, chosen, &axes[0])?,
-            _ => search::descend(&mut validator, chosen, &axes)?,
-        };
-        (chosen, start) = (best.settings, best.fits.into_iter().next());
+        if chosen.model == Family::Hierarchical {
+            chosen = search::grow(&mut validator, chosen, &axes[0])?.settings;
+        } else {
+            // Starting from a fold's fit keeps a dictionary in the basin that was validated.
+            let best = search::descend(&mut validator, chosen, &axes)?;
+            (chosen, start) = (best.settings, best.fits.into_iter().next());
+        }
     }
     let fit = learner::of(&chosen).fit_from(tasks, &context.options(&chosen), start.as_ref())?;
     Ok((fit, chosen))

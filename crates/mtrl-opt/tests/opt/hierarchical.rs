@@ -59,6 +59,14 @@ fn atoms_pay_where_the_tasks_lie_in_a_subspace() {
 }
 
 #[test]
+fn a_fit_that_is_cut_short_still_has_the_rank_that_was_asked_for() {
+    let tasks = environment(Linear, 6, 2, 0.3).sample(0..20, 8, 0).unwrap();
+    let fit =
+        Hierarchical::new(2).fit(&tasks, &Options::new(Loss::Squared).max_iterations(1)).unwrap();
+    assert_eq!((fit.learned.rank(), fit.report.stop), (Some(2), Stop::IterationLimit));
+}
+
+#[test]
 fn intervals_cover_at_their_level_for_seen_adapted_and_unseen_tasks() {
     for (kind, rank, samples) in [(Linear, 2, 6), (Offset, 0, 6), (Offset, 0, 40)] {
         let (source, options) =

@@ -34,7 +34,7 @@ pub(super) struct Sums {
 }
 
 impl Sums {
-    fn new(rank: usize, size: usize, information_rows: usize, any_by_features: bool) -> Self {
+    fn new(rank: usize, size: usize, information_rows: usize) -> Self {
         let information = Matrix::zeros(information_rows, size);
         Self {
             value: 0.0,
@@ -45,7 +45,7 @@ impl Sums {
             squared: information.clone(),
             information,
             freedom: 0.0,
-            covariances: Matrix::zeros(if any_by_features { size } else { 0 }, size),
+            covariances: Matrix::default(),
             by_features: 0.0,
         }
     }
@@ -54,13 +54,23 @@ impl Sums {
         self.value += other.value;
         self.by_noise += other.by_noise;
         self.freedom += other.freedom;
-        self.by_features += other.by_features;
+
         axpy(1.0, &other.by_mean, &mut self.by_mean);
         axpy(1.0, &other.by_variances, &mut self.by_variances);
         axpy(1.0, other.by_atoms.values(), self.by_atoms.values_mut());
         axpy(1.0, other.information.values(), self.information.values_mut());
         axpy(1.0, other.squared.values(), self.squared.values_mut());
-        axpy(1.0, other.covariances.values(), self.covariances.values_mut());
+        self.add_covariances(&other.covariances, other.by_features);
+    }
+
+    /// Only a chunk that has a task with more rows than features pays for a p × p sum.
+    fn add_covariances(&mut self, covariances: &Matrix, count: f64) {
+        if self.by_features == 0.0 {
+            self.covariances.clone_from(covariances);
+        } else {
+            axpy(1.0, covariances.values(), self.covariances.values_mut());
+        }
+        self.by_features += count;
     }
 
     /// Adds a solved task. `scratch` is left holding RX if it went by rows.
@@ -93,9 +103,7 @@ impl Sums {
         self.by_noise += 0.5 * (freedom - residuals.sum::<f64>());
         self.freedom += freedom;
         if !posterior.by_rows {
-            axpy(1.0, posterior.inverse.values(), self.covariances.values_mut());
-            self.by_features += 1.0;
-            return;
+            return self.add_covariances(&posterior.inverse, 1.0);
         }
         scratch.set_product(posterior.inverse.view(), sample.inputs.view());
         for (left, right) in scratch.rows().iter().zip(sample.inputs.rows().iter()) {
@@ -206,7 +214,7 @@ impl<'a> Evidence<'a> {
         let belief =
             Belief { mean, prior, precision, logistic: self.logistic, accuracy: self.accuracy };
         let stride = (self.tasks.n_tasks() / INFORMATIVE_TASKS).max(1);
-        let blank = || Sums::new(rank, size, information_rows, self.any_by_features);
+        let blank = || Sums::new(rank, size, information_rows);
         let parts =
             parallel::map(&self.chunks, self.state.values_mut(), 2 * size, |chunk, state| {
                 let (mut sums, mut loaded, mut posterior, mut scratch) =

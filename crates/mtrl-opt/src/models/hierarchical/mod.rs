@@ -86,12 +86,9 @@ impl Learner for Hierarchical {
             )?;
             let damping = if marginal.evidence.is_sampled() { 1e-3 } else { 0.0 };
             let curvature = Curvature::new(&sums, &prior, tasks.n_tasks() as f64, damping)?;
-            if budget.is_spent() {
-                marginal.curvature = Some(curvature);
-                break;
-            }
+
             let missing = self.rank - marginal.rank(&point);
-            if missing > 0 && (warm || budget.used > 0 || updates > 0) {
+            if missing > 0 && (warm || updates > 0) {
                 let pulls = Matrix::from_fn(tasks.n_tasks(), size, |t, j| {
                     marginal.evidence.state[(t, size + j)]
                 });
@@ -105,6 +102,10 @@ impl Learner for Hierarchical {
                 point.splice(at..at, atoms.into_values());
                 (ending.stop, updates) = (Stop::IterationLimit, 0);
                 continue;
+            }
+            if budget.is_spent() {
+                marginal.curvature = Some(curvature);
+                break;
             }
             let before = marginal.ridges;
             if updates < MOST_UPDATES {

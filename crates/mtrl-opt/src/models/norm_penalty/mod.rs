@@ -68,13 +68,14 @@ impl<'a> Problem<'a> {
             let risk = self.risk.evaluate(point.values(), self.gradient.values_mut());
             let slope: f64 = self.intercepts.of(self.gradient.values()).sum();
             if self.intercepts.penalty.is_none()
-                || slope.abs() <= 1e-10 * risk.sqrt()
+                || slope.abs() <= 1e-10 * risk.sqrt() + 1e-15
                 || round == 20
             {
                 return risk;
             }
             if let Some((shift, before)) = last {
-                bend = f64::max((slope - before) / shift, 0.01 * bend);
+                // Where the fit is perfect the slopes are rounding, and say nothing of the curvature.
+                bend = f64::max((slope - before) / shift, 0.25 * bend).max(1e-4);
             }
             self.intercepts.of_mut(point.values_mut()).for_each(|b| *b -= slope / bend);
             last = Some((-slope / bend, slope));
