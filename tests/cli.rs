@@ -4,6 +4,7 @@ mod bounds;
 mod columns;
 mod evaluate;
 mod files;
+mod formats;
 mod learning;
 mod samples;
 mod school;
