@@ -252,11 +252,6 @@ impl Tasks {
         self.subset(0..tasks.min(self.n_tasks()), |t, example| example - self.offsets[t] < samples)
     }
 
-    /// All rows as one task, weighted so that its mean is the mean of the tasks' means.
-    pub fn pooled(&self) -> Self {
-        Self { offsets: vec![0, self.n_rows()], ..self.clone() }.normalised()
-    }
-
     /// The same tasks with no share for the examples that `mute` picks. The others keep theirs,
     /// so a task's shares no longer add up to one.
     pub fn muted(&self, mute: impl Fn(usize) -> bool) -> Self {
