@@ -4,19 +4,14 @@
 mod support;
 
 use std::hint::black_box;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use criterion::{Criterion, Throughput};
 use mtrl_data::Tasks;
 use mtrl_linalg::faer::linalg::matmul::matmul;
 use mtrl_linalg::faer::{Accum, Col, Par};
 use mtrl_linalg::{Matrix, Random, eigen, invert_positive, project_l1_ball, svd};
-use mtrl_opt::{Dictionary, Fit, Learner, Loss, Options};
-use support::{MARGIN, RANK, paper_cell, plain_read};
-
-fn fit(tasks: &Tasks, options: &Options) -> Fit {
-    Dictionary::new(RANK, 1.0).fit(tasks, options).expect("the cell is valid")
-}
+use support::{MARGIN, fit_cell, over_seeds, paper_cell, plain_read};
 
 /// Every task's smoothed hinge and its gradient, as the solver computes them.
 fn pass(tasks: &Tasks, weights: &Matrix, gradient: &mut Matrix) -> f64 {
@@ -35,8 +30,8 @@ fn pass(tasks: &Tasks, weights: &Matrix, gradient: &mut Matrix) -> f64 {
 }
 
 fn cell(criterion: &mut Criterion) {
-    let (tasks, options) = (paper_cell(0), Options::new(Loss::Hinge { margin: MARGIN }));
-    let (inputs, learned) = (tasks.inputs(), fit(&tasks, &options).learned);
+    let tasks = paper_cell(0);
+    let (inputs, learned) = (tasks.inputs(), fit_cell(&tasks, None).learned);
     let weights: Vec<f64> =
         (0..80).flat_map(|t| learned.coefficients(Some(t)).unwrap_or_default()).collect();
     let weights = Matrix::new(80, 50, weights).expect("the model is linear");
@@ -61,38 +56,8 @@ fn cell(criterion: &mut Criterion) {
     group.bench_function("fused pass", |b| {
         b.iter(|| pass(&tasks, black_box(&weights), &mut gradient))
     });
-    group.bench_function("whole fit", |b| b.iter(|| fit(black_box(&tasks), &options)));
+    group.bench_function("whole fit", |b| b.iter(|| fit_cell(black_box(&tasks), None)));
     group.finish();
-}
-
-/// Prints the whole fit's cost in reads, and its distance from convergence, over 20 seeds.
-fn over_seeds() {
-    let median = |mut values: Vec<f64>| {
-        values.sort_by(f64::total_cmp);
-        (values[(values.len() - 1) / 2] + values[values.len() / 2]) / 2.0
-    };
-    let seconds = |job: &dyn Fn() -> f64| {
-        median(
-            (0..15).map(|_| (Instant::now(), black_box(job())).0.elapsed().as_secs_f64()).collect(),
-        )
-    };
-    let options = Options::new(Loss::Hinge { margin: MARGIN });
-    let (mut reads, mut passes, mut excess) = (Vec::new(), Vec::new(), Vec::new());
-    for tasks in (0..20).map(paper_cell) {
-        let report = fit(&tasks, &options).report;
-        excess.push(
-            report.objective - fit(&tasks, &options.clone().tolerance(1e-6)).report.objective,
-        );
-        passes.push(report.iterations as f64);
-        reads.push(
-            seconds(&|| fit(&tasks, &options).report.objective)
-                / seconds(&|| plain_read(black_box(tasks.inputs().values()))),
-        );
-    }
-    let (reads, passes, excess) = (median(reads), median(passes), median(excess));
-    println!(
-        "whole fit, median of 20 seeds: {reads:.0} plain reads, {passes} passes, {excess:.5} above the converged objective"
-    );
 }
 
 fn dense(criterion: &mut Criterion) {
@@ -122,7 +87,7 @@ fn main() {
     let mut criterion = criterion.sample_size(20).configure_from_args();
     cell(&mut criterion);
     if std::env::args().any(|argument| argument == "--bench") {
-        over_seeds();
+        println!("cell/whole fit: {}", over_seeds());
     }
     dense(&mut criterion);
 }

@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod figures;
+mod peers;
 
 use std::process::ExitCode;
 
@@ -14,6 +15,7 @@ use clap::Parser;
 enum Command {
     Figures(figures::Args),
     Accuracy(accuracy::Args),
+    Peers(peers::Args),
 }
 
 #[derive(Debug, clap::Args)]
@@ -38,6 +40,7 @@ fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Figures(args) => figures::run(&args),
         Command::Accuracy(args) => accuracy::run(&args),
+        Command::Peers(args) => peers::run(&args),
     };
     result
         .inspect_err(|error| eprintln!("error: {error:#}"))

@@ -1,0 +1,19 @@
+"""Prints the best of three times of pandas.read_csv on a file, and the variance of its column y."""
+
+import sys
+import time
+
+import pandas as pd
+
+
+def main() -> None:
+    times = []
+    for _ in range(3):
+        start = time.perf_counter()
+        frame = pd.read_csv(sys.argv[1])
+        times.append(time.perf_counter() - start)
+    print(min(times), frame["y"].var(ddof=0))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,59 @@
+//! Two threads against one, and the CSV reader against pandas.
+
+use anyhow::Context;
+
+use super::Row;
+use super::process::{Bench, field};
+
+const SIMULATE: &str =
+    "simulate --environment linear --dim 50 --true-rank 3 --samples 20 --noise 0.5";
+
+pub fn threads(bench: &Bench) -> anyhow::Result<Vec<Row>> {
+    bench.mtrl(&format!("{SIMULATE} --tasks 20000 -o large.csv"), 2, 1)?;
+    let jobs = [
+        (
+            "A sweep of 36 cells",
+            "sweep --true-rank 5 --rank 5 --tasks 25:150:25 --samples 25:150:25 -o",
+        ),
+        ("`--rank 3` on 20,000 × 20 × 50", "fit large.csv --rank 3 -o"),
+    ];
+    let row = |(work, command): (&str, &str)| {
+        let (one, two) = (
+            bench.mtrl(&format!("{command} one"), 1, 3)?.0,
+            bench.mtrl(&format!("{command} two"), 2, 3)?.0,
+        );
+        let fair = std::fs::read(bench.path("one"))? == std::fs::read(bench.path("two"))?;
+        let quality = if fair { "the same bytes" } else { "different bytes" }.into();
+        Ok(Row {
+            work: format!("{work}, two threads"),
+            against: "one thread",
+            seconds: [two, one],
+            quality,
+            fair,
+        })
+    };
+    jobs.into_iter().map(row).collect()
+}
+
+pub fn csv(bench: &Bench) -> anyhow::Result<Vec<Row>> {
+    bench.mtrl(&format!("{SIMULATE} --tasks 100 -o small.csv"), 1, 1)?;
+    let tasks = 100 * 200_000_000 / bench.path("small.csv").metadata()?.len();
+    bench.mtrl(&format!("{SIMULATE} --tasks {tasks} -o large.csv"), 2, 1)?;
+    let [theirs, their_variance] =
+        bench.python("read_csv.py", ("pandas", "pandas"), "large.csv")?;
+    bench.mtrl("fit small.csv --model pooled --penalty 1 -o model.json", 1, 1)?;
+    let (ours, scores) = bench.mtrl("score model.json large.csv --json", 1, 3)?;
+    let (rmse, nmse) =
+        field(&scores, "rmse").zip(field(&scores, "nmse")).context("mtrl printed no score")?;
+    let variance = rmse * rmse / nmse;
+    Ok(vec![Row {
+        work: format!(
+            "Reading and scoring a {} MB CSV",
+            bench.path("large.csv").metadata()?.len() / 1_000_000
+        ),
+        against: "`pandas.read_csv` alone",
+        seconds: [ours, theirs],
+        quality: format!("variance of y {variance:.6}, {their_variance:.6}"),
+        fair: (variance / their_variance - 1.0).abs() < 1e-9,
+    }])
+}
