@@ -36,7 +36,7 @@ fn format_1_opens_predicts_and_adapts_as_it_did() {
     let families = Family::ALL.iter().map(|family| family.name());
     for name in families.chain(["hierarchical-classes", "dictionary-classes"]) {
         scratch.write("model.json", read(&format!("{name}.json")));
-        let flags = if name.starts_with("hierarchical") { "--interval 0.9" } else { "" };
+        let flags = if name == "hierarchical" { "--interval 0.9" } else { "" };
         let predict =
             |model: &str| scratch.run(&format!("predict {model} rows.csv {flags}")).stdout;
         assert_same(&predict("model.json"), &read(&format!("{name}.csv")), 1e-9, name);
