@@ -64,16 +64,16 @@ pub fn draw(args: &Args, sweeps: &Sweeps) -> anyhow::Result<()> {
     let (mtl, ltl) = (difference("ITL − MTL test error"), difference("ITL − LTL test error"));
 
     let sheet = Sheet::maps(&sweeps.matched, mtl_gain, mtl);
-    save("figure1", "Multitask against independent learning", 2, HEADER, sheet)?;
+    save("figure-1", "Multitask against independent learning", 2, HEADER, sheet)?;
     let sheet = Sheet::maps(&sweeps.mismatched, mtl_gain, mtl);
-    save("figure2", "Multitask learning with the wrong rank", 2, HEADER, sheet)?;
+    save("figure-2", "Multitask learning with the wrong rank", 2, HEADER, sheet)?;
     let sheet = Sheet::maps([&sweeps.noisy], mtl_gain, mtl);
-    save("figure3", "Multitask learning with noisy labels", 1, HEADER, sheet)?;
+    save("figure-3", "Multitask learning with noisy labels", 1, HEADER, sheet)?;
 
     let mut sheet = Sheet::maps(&sweeps.matched, ltl_gain, ltl);
     [2, 5].into_iter().try_for_each(|rank| phase::add(&mut sheet, rank))?;
     save(
-        "figure4",
+        "figure-4",
         "Transfer to new tasks: experiment (top) and bounds (bottom)",
         2,
         HEADER,
@@ -84,7 +84,7 @@ pub fn draw(args: &Args, sweeps: &Sweeps) -> anyhow::Result<()> {
         map.limits(0.0, 1.0).label("similarity").contours([0.5, 0.8, 0.9, 0.95, 0.99])
     };
     let sheet = Sheet::maps(&sweeps.matched, |cell| cell.similarity, style);
-    save("figure5", "Similarity of the learned and true dictionaries", 2, HEADER, sheet)?;
+    save("figure-5", "Similarity of the learned and true dictionaries", 2, HEADER, sheet)?;
 
     let sheet = Sheet::maps(sweeps.mismatched.iter().chain([&sweeps.noisy]), ltl_gain, ltl);
     save(
