@@ -10,17 +10,19 @@ const SIMULATE: &str =
 
 pub fn threads(bench: &Bench) -> anyhow::Result<Vec<Row>> {
     bench.mtrl(&format!("{SIMULATE} --tasks 20000 -o large.csv"), 2, 1)?;
+    bench.mtrl(&format!("{SIMULATE} --tasks 5000 -o medium.csv"), 2, 1)?;
     let jobs = [
         (
             "A sweep of 36 cells",
             "sweep --true-rank 5 --rank 5 --tasks 25:150:25 --samples 25:150:25 -o",
         ),
         ("`--rank 3` on 20,000 × 20 × 50", "fit large.csv --rank 3 -o"),
+        ("No flags on 5,000 × 20 × 50", "fit medium.csv -o"),
     ];
     let row = |(work, command): (&str, &str)| {
         let (one, two) = (
-            bench.mtrl(&format!("{command} one"), 1, 3)?.0,
-            bench.mtrl(&format!("{command} two"), 2, 3)?.0,
+            bench.mtrl(&format!("{command} one"), 1, 2)?.0,
+            bench.mtrl(&format!("{command} two"), 2, 2)?.0,
         );
         let fair = std::fs::read(bench.path("one"))? == std::fs::read(bench.path("two"))?;
         let quality = if fair { "the same bytes" } else { "different bytes" }.into();

@@ -67,6 +67,21 @@ fn a_fit_that_is_cut_short_still_has_the_rank_that_was_asked_for() {
 }
 
 #[test]
+fn a_start_from_some_of_many_tasks_ends_where_a_start_from_rank_zero_does() {
+    let (tasks, options) = (
+        environment(Linear, 4, 1, 0.5).sample(0..7000, 3, 0).unwrap(),
+        Options::new(Loss::Squared).tolerance(1e-7),
+    );
+    let flat = Hierarchical::new(0).fit(&tasks, &options).unwrap().learned;
+    let [rehearsed, grown] = [None, Some(&flat)]
+        .map(|start| Hierarchical::new(1).fit_from(&tasks, &options, start).unwrap().report);
+    assert!(
+        rehearsed.converged() && (rehearsed.objective - grown.objective).abs() < 0.1,
+        "{rehearsed:?} {grown:?}"
+    );
+}
+
+#[test]
 fn intervals_cover_at_their_level_for_seen_adapted_and_unseen_tasks() {
     for (kind, rank, samples) in [(Linear, 2, 6), (Offset, 0, 6), (Offset, 0, 40)] {
         let (source, options) =

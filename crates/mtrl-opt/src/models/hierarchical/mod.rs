@@ -27,6 +27,8 @@ use crate::{Error, Fit, Learned, Loss, Options, Stop};
 const FIRST_ROUND: usize = 4;
 /// After this many rounds the ridge priors are left as they are.
 const MOST_UPDATES: usize = 6;
+const REHEARSAL_STRIDE: usize = 7;
+const FEWEST_REHEARSED: usize = 1000;
 
 /// Task t's weights and intercept are drawn from N(θ, DDᵀ + diag ψ), and its head is their
 /// posterior mean. θ, D, ψ and the noise variance maximise the marginal likelihood, by Laplace's
@@ -52,6 +54,19 @@ impl Hierarchical {
     pub fn uncertainty(self, uncertainty: bool) -> Self {
         Self { uncertainty, ..self }
     }
+
+    /// With very many tasks, a fit to some of them, from which the whole fit has little way to go.
+    fn rehearse(&self, tasks: &Tasks, options: &Options) -> Result<Option<Learned>, Error> {
+        if tasks.n_tasks() < REHEARSAL_STRIDE * FEWEST_REHEARSED {
+            return Ok(None);
+        }
+        let some = tasks.subset((0..tasks.n_tasks()).step_by(REHEARSAL_STRIDE), |_, _| true);
+        match self.clone().uncertainty(false).fit(&some, options) {
+            // Those tasks may happen to have no rows.
+            Err(Error::Data(_)) => Ok(None),
+            fit => Ok(Some(fit?.learned)),
+        }
+    }
 }
 
 impl Learner for Hierarchical {
@@ -72,8 +87,10 @@ impl Learner for Hierarchical {
         let mut budget = Budget::new(tasks, options)?;
         let (mut marginal, mut point, unit) = begin(tasks, options);
         budget.tolerance = options.tolerance.unwrap_or(1e-5) * 0.5 * tasks.n_rows() as f64;
-        let warm = usable(start, tasks)
-            .is_some_and(|start| resume(&mut marginal, &mut point, start, self.rank));
+        let rehearsal =
+            if usable(start, tasks).is_none() { self.rehearse(tasks, options)? } else { None };
+        let start = rehearsal.as_ref().or(usable(start, tasks));
+        let warm = start.is_some_and(|start| resume(&mut marginal, &mut point, start, self.rank));
 
         let (mut limit, mut updates) = (if warm { 2 * FIRST_ROUND } else { FIRST_ROUND }, 0);
         let mut ending = Ending { stop: Stop::IterationLimit, optimality: f64::INFINITY };
@@ -204,7 +221,8 @@ fn resume(marginal: &mut Marginal<'_>, point: &mut Vec<f64>, start: &Learned, ra
     *point = [&start.population, prior.atoms.values()].concat();
     point.extend(prior.variances.iter().map(|variance| variance.ln()).chain([noise]));
     marginal.ridges = prior.ridges;
-    for t in 0..start.n_tasks() {
+    let same_tasks = start.n_tasks() == marginal.evidence.state.n_rows();
+    for t in (0..start.n_tasks()).filter(|_| same_tasks) {
         axpy(1.0, start.heads.row(t), marginal.evidence.state.row_mut(t));
         axpy(-1.0, &start.population, marginal.evidence.state.row_mut(t));
     }
