@@ -6,8 +6,10 @@ use crate::Rows;
 use crate::lanes::{lanes, load, split, store};
 use crate::vector::dot_with;
 
-/// Rows scored at a time in a loss pass: few enough to stay in the fastest cache.
-const STRIP: usize = 32;
+/// A loss pass scores a strip of rows at a time: at most this many rows, and about this many numbers
+/// so that they stay in the fastest cache.
+const STRIP: usize = 128;
+const STRIP_NUMBERS: usize = 4096;
 
 pub(crate) struct Pass<'a, F, const SCORE: bool, const SUM: bool> {
     pub rows: Rows<'a>,
@@ -67,10 +69,11 @@ impl<F: Fn(f64, f64) -> (f64, f64)> WithSimd for LossPass<'_, F> {
                 (sums.0 + weight * cost, sums.1 + weight * slope)
             });
         }
-        let (mut shape, mut value, mut total) = (Shape::new(simd, rows.dim()), 0.0, 0.0);
-        let (mut scores, mut costs, mut kept) = ([0.0; STRIP], [0.0; STRIP], [0; STRIP]);
-        for start in (0..rows.len()).step_by(STRIP) {
-            let len = STRIP.min(rows.len() - start);
+        let (shape, mut value, mut total) = (Shape::new(simd, rows.dim()), 0.0, 0.0);
+        let (mut scores, mut costs, mut kept) = ([0.0; STRIP], [0.0; STRIP], [0u8; STRIP]);
+        let strip = (STRIP_NUMBERS / rows.dim()).clamp(16, STRIP) / 4 * 4;
+        for start in (0..rows.len()).step_by(strip) {
+            let len = strip.min(rows.len() - start);
             let row = |k: usize| rows.row(start + k.min(len - 1));
             for k in (0..len).step_by(4) {
                 scores[k..k + 4]
@@ -84,24 +87,26 @@ impl<F: Fn(f64, f64) -> (f64, f64)> WithSimd for LossPass<'_, F> {
             // Rows beyond a hinge's margin have no slope, and need no second visit.
             let mut count = 0;
             for (k, slope) in scores[..len].iter().enumerate() {
-                kept[count % STRIP] = k;
+                kept[count % STRIP] = k as u8;
                 count += usize::from(*slope != 0.0);
             }
             value += dot_with(simd, &costs[..len], &[1.0; STRIP]);
             total += dot_with(simd, &scores[..len], &[1.0; STRIP]);
-            for k in (0..count).step_by(4) {
-                let at = |j: usize| kept[(k + j).min(count - 1) % STRIP] % STRIP;
-                let slope = |j: usize| if k + j < count { scores[at(j)] } else { 0.0 };
-                shape.add(
-                    [slope(0), slope(1), slope(2), slope(3)],
-                    [row(at(0)), row(at(1)), row(at(2)), row(at(3))],
-                    gradient,
-                );
-            }
+            shape.add_listed(
+                &Listed { rows, start, kept: &kept[..count], factors: &scores },
+                gradient,
+            );
         }
-        shape.finish(gradient);
         (value, total)
     }
+}
+
+/// Some rows of the strip that begins at `start`, and a factor for every row of it.
+struct Listed<'a> {
+    rows: Rows<'a>,
+    start: usize,
+    kept: &'a [u8],
+    factors: &'a [f64; STRIP],
 }
 
 /// How rows of one length divide into registers. The last register of a running sum is kept here,
@@ -166,6 +171,54 @@ impl<S: Simd> Shape<S> {
         }
         for k in 0..4 {
             self.tail = simd.mul_add_e_f64s(wide[k], load::<S>(rows[k], self.last), self.tail);
+        }
+    }
+
+    /// Adds the listed rows to `sum`, a few registers' width at a time so that the sums stay in them.
+    #[inline(always)]
+    fn add_listed(&self, listed: &Listed<'_>, sum: &mut [f64]) {
+        let mut from = 0;
+        while self.body - from > 7 * lanes::<S>() {
+            self.add_columns::<8, false>(listed, from, sum);
+            from += 8 * lanes::<S>();
+        }
+        match (self.body - from) / lanes::<S>() {
+            0 => self.add_columns::<0, true>(listed, from, sum),
+            1 => self.add_columns::<1, true>(listed, from, sum),
+            2 => self.add_columns::<2, true>(listed, from, sum),
+            3 => self.add_columns::<3, true>(listed, from, sum),
+            4 => self.add_columns::<4, true>(listed, from, sum),
+            5 => self.add_columns::<5, true>(listed, from, sum),
+            6 => self.add_columns::<6, true>(listed, from, sum),
+            _ => self.add_columns::<7, true>(listed, from, sum),
+        }
+    }
+
+    /// `WHOLE` registers from column `from` on, and the last one too if `LAST`.
+    #[inline(always)]
+    fn add_columns<const WHOLE: usize, const LAST: bool>(
+        &self,
+        listed: &Listed<'_>,
+        from: usize,
+        sum: &mut [f64],
+    ) {
+        let (simd, width) = (self.simd, WHOLE * lanes::<S>());
+        let (mut sums, mut tail) = ([simd.splat_f64s(0.0); WHOLE], simd.splat_f64s(0.0));
+        for k in listed.kept.iter().map(|k| usize::from(*k) % STRIP) {
+            let (row, factor) =
+                (listed.rows.row(listed.start + k), simd.splat_f64s(listed.factors[k]));
+            for (sum, entry) in sums.iter_mut().zip(S::as_simd_f64s(&row[from..][..width]).0) {
+                *sum = simd.mul_add_e_f64s(factor, *entry, *sum);
+            }
+            if LAST {
+                tail = simd.mul_add_e_f64s(factor, load::<S>(row, self.last), tail);
+            }
+        }
+        for (total, part) in S::as_mut_simd_f64s(&mut sum[from..][..width]).0.iter_mut().zip(sums) {
+            *total = simd.add_f64s(*total, part);
+        }
+        if LAST {
+            Self { tail, ..*self }.finish(sum);
         }
     }
 

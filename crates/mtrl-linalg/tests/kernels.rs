@@ -74,7 +74,7 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn passes_match_plain_loops(n in 1usize..150, dim in 0usize..70, seed: u64) {
+    fn passes_match_plain_loops(n in 1usize..150, dim in 0usize..150, seed: u64) {
         let (x, w) = (gaussian(n, dim, seed), gaussian(1, dim, seed ^ 1));
         let index: Vec<u32> = (0..n as u32).rev().step_by(2).collect();
         for rows in [x.rows(), Rows::indexed(&x, &index)] {
