@@ -32,7 +32,7 @@ fn main() -> Result<(), mtrl_data::Error> {
     {
         let tasks = Environment::new(kind, 20, 3, 0.3, 0)?.sample(0..100, 30, 0)?;
         let (options, mut group) =
-            (Options::new(loss).intercept(1.0), criterion.benchmark_group(loss.name()));
+            (Options::new(loss).intercept_penalty(1.0), criterion.benchmark_group(loss.name()));
         for (name, learner) in learners {
             group.bench_function(name, |b| {
                 b.iter(|| learner.fit(&tasks, &options).expect("the settings are valid"))

@@ -215,6 +215,7 @@ impl Tasks {
     }
 
     /// Whether there are several tasks, all with the same stored rows and the same shares.
+    #[doc(hidden)]
     pub fn has_common_inputs(&self) -> bool {
         let Some(index) = self.index.as_ref().filter(|_| self.n_tasks() > 1) else { return false };
         let first = self.range(0);
@@ -254,6 +255,7 @@ impl Tasks {
 
     /// The same tasks with no share for the examples that `mute` picks. The others keep theirs,
     /// so a task's shares no longer add up to one.
+    #[doc(hidden)]
     pub fn muted(&self, mute: impl Fn(usize) -> bool) -> Self {
         let mut muted = self.clone();
         muted

@@ -14,6 +14,7 @@ pub enum Error {
     Data(String),
     /// One cell cannot be used.
     #[error("{place}, column `{column}`: {problem}")]
+    #[non_exhaustive]
     Cell {
         /// The row.
         place: Place,

@@ -130,7 +130,8 @@ impl Model {
             Target::Classes { .. } => LossKind::Logistic,
         });
         let loss = settings.solver_loss(kind);
-        let (fit, chosen) = tune::learn(&encoded.tasks, settings, loss, encoded.order(), observer)?;
+        let (fit, chosen) =
+            tune::learn(&encoded.tasks, settings, loss, encoded.order(), observer, &mut notices)?;
         let rows = encoded.tasks.iter().map(|task| task.len()).collect();
         let (tasks, total) = (encoded.names.len(), encoded.tasks.n_rows());
         drop(encoded.tasks);

@@ -148,6 +148,7 @@ impl Family {
     }
 
     /// Whether the family uses the setting that `flag` names, such as `head-norm`.
+    #[doc(hidden)]
     pub fn uses(self, flag: &str) -> bool {
         use Family::*;
         match flag {

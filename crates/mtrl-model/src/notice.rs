@@ -78,6 +78,8 @@ pub enum Notice {
         /// The first few such tasks.
         examples: Vec<String>,
     },
+    /// The time or group column divides no task, so settings were tuned on random folds.
+    RandomFolds,
     /// The solver stopped before it met its tolerance.
     NotConverged {
         /// The iterations that it took.
@@ -154,9 +156,15 @@ impl fmt::Display for Notice {
                 counted(count, "row"),
                 quoted(examples)
             ),
+            Self::RandomFolds => write!(
+                out,
+                "no task has rows at two times or in two groups, so the settings were tuned on \
+                 random folds; check --time or --group"
+            ),
             Self::NotConverged { iterations } => write!(
                 out,
-                "the fit did not converge in {}; raise --max-iterations or --tolerance",
+                "the fit did not converge in {}; raise --tolerance, or --max-iterations if that \
+                 was the limit",
                 counted(iterations, "iteration")
             ),
         }

@@ -61,7 +61,7 @@ impl Options {
     /// [`Pooled`](crate::Pooled) has b̄ alone and [`Hierarchical`](crate::Hierarchical) learns
     /// the intercepts' variance,
     /// so neither uses the value.
-    pub fn intercept(self, penalty: f64) -> Self {
+    pub fn intercept_penalty(self, penalty: f64) -> Self {
         Self { intercept: Some(penalty), ..self }
     }
 

@@ -16,7 +16,7 @@ pub struct Fit {
 
 /// Why a solver stopped, from best to worst.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Stop {
     /// The optimality measure fell to the tolerance.

@@ -24,7 +24,7 @@ pub(crate) fn each_smooth_loss(mut test: impl FnMut(&Tasks, &Options, Smooth)) {
         let weights = (0..ragged.n_rows()).map(|i| 0.5 + (i % 3) as f64).collect();
         test(
             &ragged.with_weights(weights).unwrap(),
-            &Options::new(loss).intercept(0.4),
+            &Options::new(loss).intercept_penalty(0.4),
             loss.smoothed(0.7),
         );
     }

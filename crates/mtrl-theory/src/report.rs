@@ -43,6 +43,7 @@ impl Report {
     }
 
     /// Adds a figure, which must be finite.
+    #[doc(hidden)]
     pub fn add_figure(&mut self, name: &'static str, value: f64) -> Result<()> {
         self.figures.push(Term { name, value: finite(name, value)? });
         Ok(())
@@ -60,6 +61,7 @@ impl Report {
 }
 
 /// A number as the tables show it: whole numbers in full, others to four significant digits.
+#[doc(hidden)]
 pub fn significant(value: f64) -> String {
     let size = value.abs();
     if value.fract() == 0.0 && size < 1e7 {

@@ -202,7 +202,7 @@ impl Args {
 
 fn format_rows(tasks: &Tasks, first_number: usize, decimals: Option<u8>) -> String {
     let unit = decimals.map(|decimals| 10f64.powi(decimals.into()));
-    let (mut text, mut digits) = (String::new(), ryu::Buffer::new());
+    let (mut text, mut digits) = (String::new(), zmij::Buffer::new());
     for (t, task) in tasks.iter().enumerate() {
         let name = (first_number + t).to_string();
         for (input, target) in task.inputs.iter().zip(task.targets) {

@@ -140,7 +140,8 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     if args.format.json {
         return output::json(&serde_json::json!({"cells": cells}));
     }
-    output::note(format_args!("wrote {} cells to {}", cells.len(), args.output.display()));
+    let plural = if cells.len() == 1 { "" } else { "s" };
+    output::note(format_args!("wrote {} cell{plural} to {}", cells.len(), args.output.display()));
     // An output that is not a file may well be stdout, where a table would spoil the CSV.
     if resume_file.is_some() && (1..=MOST_SHOWN).contains(&cells.len()) {
         output::line(table(&cells))?;

@@ -24,7 +24,8 @@ pub enum ColumnKind {
     Target,
 }
 
-/// A column's cells.
+/// A column's cells. These two kinds are all that there will be: dates and Booleans are read as one
+/// or the other.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Column {
     /// Numbers, with NaN for a missing cell.

@@ -74,6 +74,7 @@ impl Table {
     }
 
     /// Sets the names of the source's columns that were not read.
+    #[doc(hidden)]
     pub fn with_skipped(mut self, names: Vec<String>) -> Self {
         self.skipped = names;
         self
@@ -86,6 +87,7 @@ impl Table {
 
     /// Records how the source wrote `value` in the column with index `column`. The first spelling
     /// of a value stands.
+    #[doc(hidden)]
     pub fn set_spelling(&mut self, column: usize, value: f64, text: &str) {
         if self.spelling(column, value).is_none() {
             self.spellings.push((column, value, text.to_owned()));

@@ -48,6 +48,7 @@ pub struct ReadOptions {
 pub enum ReadError {
     /// The bytes could not be had.
     #[error("cannot read {name}: {cause}")]
+    #[non_exhaustive]
     Io {
         /// The source.
         name: String,
@@ -56,6 +57,7 @@ pub enum ReadError {
     },
     /// The source as a whole is empty, damaged, too large or not a table.
     #[error("{name}: {cause}")]
+    #[non_exhaustive]
     File {
         /// The source.
         name: String,
@@ -64,6 +66,7 @@ pub enum ReadError {
     },
     /// A row is malformed.
     #[error("{place}: {cause}")]
+    #[non_exhaustive]
     Row {
         /// The row.
         place: Place,
@@ -72,6 +75,7 @@ pub enum ReadError {
     },
     /// A cell does not hold what its column should.
     #[error("{place}, column `{column}`: {cause}")]
+    #[non_exhaustive]
     Cell {
         /// The cell's row.
         place: Place,

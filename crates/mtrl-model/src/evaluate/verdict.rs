@@ -14,7 +14,7 @@ pub(super) fn judge(result: &ModelResult, measure: Measure, known: bool) -> (Fin
         Finding::Undecided => {
             ("There is no verdict", ", but one scored task is too few to judge by")
         }
-        _ if noise => ("Sharing brings no material gain", ", which is within two standard errors"),
+        _ if noise => ("These rows show no material gain", ", which is within two standard errors"),
         _ => ("Sharing brings no material gain", ", which is under the 2% that would matter"),
     };
     let pooled = match result.over_pooled {

@@ -18,7 +18,7 @@ impl Context {
         let mut options = Options::new(self.loss).seed(settings.seed);
         if settings.intercept {
             // The models that leave this unset do not use its value.
-            options = options.intercept(settings.intercept_penalty.unwrap_or(1.0));
+            options = options.intercept_penalty(settings.intercept_penalty.unwrap_or(1.0));
         }
         if let Some(tolerance) = settings.tolerance {
             options = options.tolerance(tolerance);

@@ -11,7 +11,7 @@ use mtrl_data::Tasks;
 use mtrl_opt::{Fit, Loss, Observer};
 use validate::Validator;
 
-use crate::{Error, Family, Settings};
+use crate::{Error, Family, Notice, Settings};
 
 /// How examples depend on one another, with one entry for each example.
 #[derive(Debug, Clone, Copy)]
@@ -28,12 +28,13 @@ pub(crate) fn learn(
     loss: Loss,
     order: Order<'_>,
     observer: Option<Arc<dyn Observer>>,
+    notices: &mut Vec<Notice>,
 ) -> Result<(Fit, Settings), Error> {
     let context = learner::Context { loss, observer };
     let (mut chosen, axes) = axes::open(tasks, settings, &context)?;
     let mut start = None;
     if !axes.is_empty() {
-        let mut validator = Validator::new(tasks, order, &chosen, &context)?;
+        let mut validator = Validator::new(tasks, order, &chosen, &context, notices)?;
         if chosen.model == Family::Hierarchical {
             chosen = search::grow(&mut validator, chosen, &axes[0])?.settings;
         } else {

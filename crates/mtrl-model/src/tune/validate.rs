@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::Order;
 use super::learner::{self, Context};
-use crate::{Error, Family, Settings};
+use crate::{Error, Family, Notice, Settings};
 
 /// Beyond this many rows, settings are compared on a sample of the tasks.
 const MOST_ROWS: usize = 150_000;
@@ -53,6 +53,7 @@ impl<'a> Validator<'a> {
         order: Order<'_>,
         settings: &Settings,
         context: &'a Context,
+        notices: &mut Vec<Notice>,
     ) -> Result<Self, Error> {
         let stride = (all.n_rows() / MOST_ROWS).min(all.n_tasks() / FEWEST_TASKS).max(1);
         let sampled = || (0..all.n_tasks()).step_by(stride);
@@ -61,7 +62,7 @@ impl<'a> Validator<'a> {
         let slow =
             matches!(settings.model, Family::Hierarchical | Family::Kernel | Family::Network);
         let count = if slow { 3 } else { 5 };
-        let folds = match order {
+        let mut folds = match order {
             Order::Exchangeable => Folds::random(&tasks, count, settings.seed),
             Order::Time(times) => {
                 Folds::by_time(&tasks, &examples().map(|i| times[i]).collect::<Vec<_>>(), 3)?
@@ -73,7 +74,17 @@ impl<'a> Validator<'a> {
                 settings.seed,
             )?,
         };
-        Ok(Self { context, splits: split(&tasks, &folds), tasks, folds, bandwidth: None })
+        let mut splits = split(&tasks, &folds);
+        // A held-out row says nothing about its task's head unless that task has training rows too.
+        let divided = |(train, test): &(Tasks, Tasks)| {
+            train.iter().zip(test.iter()).any(|(train, test)| !train.is_empty() && !test.is_empty())
+        };
+        if !matches!(order, Order::Exchangeable) && !splits.iter().any(divided) {
+            notices.push(Notice::RandomFolds);
+            folds = Folds::random(&tasks, count, settings.seed);
+            splits = split(&tasks, &folds);
+        }
+        Ok(Self { context, tasks, folds, splits, bandwidth: None })
     }
 
     /// Fits each fold, from its fit in `start` if there is one.

@@ -143,3 +143,27 @@ fn the_thread_count_changes_no_byte() {
     });
     assert_eq!(saved[0], saved[1]);
 }
+
+#[test]
+fn a_group_that_divides_no_task_still_lets_the_rank_be_tuned() {
+    let environment = mtrl_data::Environment::new(mtrl_data::EnvironmentKind::Linear, 8, 1, 0.1, 0);
+    let tasks = environment.unwrap().sample(0..40, 6, 0).unwrap();
+    let numbers =
+        |cell: &dyn Fn(usize) -> f64| mtrl_model::Column::Numbers((0..240).map(cell).collect());
+    let names = |size: usize| {
+        mtrl_model::Column::Text((0..240).map(|i| Some(format!("n{}", i / size))).collect())
+    };
+    let features = (0..8).map(|j| (format!("x{j}"), numbers(&|i| tasks.inputs()[(i, j)])));
+    let roles =
+        [("task", names(6)), ("district", names(24)), ("y", numbers(&|i| tasks.targets()[i]))];
+    let table = mtrl_model::Table::new(
+        roles.map(|(name, column)| (name.to_owned(), column)).into_iter().chain(features),
+    );
+    let fitted =
+        Model::fit(table.unwrap(), &Roles::new().group("district"), &Settings::default(), None)
+            .unwrap();
+    assert_eq!(
+        (fitted.notices, fitted.model.learned().rank()),
+        (vec![Notice::RandomFolds], Some(1))
+    );
+}

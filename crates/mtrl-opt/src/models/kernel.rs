@@ -8,7 +8,7 @@ use mtrl_linalg::{Matrix, Random, Rows, axpy, eigen, scale};
 use rayon::prelude::*;
 
 use super::Learner;
-use crate::error::{require, require_positive};
+use crate::error::require;
 use crate::learned::{Layer, Representation, gaussian_kernel};
 use crate::{Activation, Dictionary, Error, Fit, Learned, Options};
 
@@ -46,26 +46,27 @@ impl Kernel {
     /// `tasks` in the kernel's coordinates, centred if there are intercepts. Fitting a
     /// [`Dictionary`] to these is fitting this model, so a search over ranks and norms needs to
     /// pay for the kernel only once.
+    #[doc(hidden)]
     pub fn lift(&self, tasks: &Tasks, options: &Options) -> Result<Tasks, Error> {
         Ok(self.coordinates(tasks, options)?.tasks)
     }
 
     fn coordinates(&self, tasks: &Tasks, options: &Options) -> Result<Coordinates, Error> {
-        require_positive("the bandwidth", self.bandwidth)?;
         require(
             (1e-100..1e100).contains(&self.bandwidth),
             "the bandwidth",
-            self.bandwidth,
+            format!("{:e}", self.bandwidth),
             "from 1e-100 to 1e100",
-        )?;
-        require(
-            (1..=MOST_LANDMARKS).contains(&self.landmarks),
-            "the number of landmarks",
-            self.landmarks,
-            format!("from 1 to {MOST_LANDMARKS}"),
         )?;
         options.check(tasks)?;
         let landmarks = draw_landmarks(tasks, self.landmarks, options.seed);
+        let count = landmarks.n_rows();
+        require(
+            (1..=MOST_LANDMARKS).contains(&count),
+            "the number of landmarks",
+            count,
+            format!("from 1 to {MOST_LANDMARKS}"),
+        )?;
         let parts = eigen(&gaussian_kernel(landmarks.rows(), &landmarks, self.bandwidth))?;
         let mut basis = parts
             .vectors

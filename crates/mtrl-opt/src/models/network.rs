@@ -17,7 +17,7 @@ use crate::solve::stages::{self, Staged};
 use crate::solve::{Budget, Ending};
 use crate::{Activation, Error, Fit, Learned, Options, Stop};
 
-const MOST_UNITS: usize = 4096;
+const MOST_UNITS: usize = 10_000;
 const EPOCHS: usize = 40;
 /// Small data gets more epochs, to reach this many steps.
 const LEAST_STEPS: usize = 1500;

@@ -54,7 +54,7 @@ impl<'a> Budget<'a> {
             options,
             used: 0,
             limit: options.max_iterations,
-            tolerance: relative * null.max(1e-100),
+            tolerance: relative * if null > 1e-100 { null } else { 1.0 },
         })
     }
 

@@ -62,7 +62,7 @@ fn a_duality_gap_bounds_the_excess_of_a_rough_fit() {
             "{name}: {report:?}"
         );
 
-        let options = Options::new(loss).intercept(0.3);
+        let options = Options::new(loss).intercept_penalty(0.3);
         let best = learner.fit(&tasks, &options.clone().tolerance(1e-8)).unwrap().report;
         let rough = learner.fit(&tasks, &options.tolerance(0.02)).unwrap().report;
         assert!(best.converged() && best.objective < optimum, "{name}: {best:?}");
@@ -80,7 +80,7 @@ fn the_rule_for_new_heads_gives_back_the_training_heads() {
     for (name, learner, tasks, loss, _) in
         cases().into_iter().filter(|case| case.3 == Loss::Logistic)
     {
-        let options = Options::new(loss).intercept(0.3).tolerance(1e-9);
+        let options = Options::new(loss).intercept_penalty(0.3).tolerance(1e-9);
         let learned = learner.fit(&tasks, &options).unwrap().learned;
         let again = learned.adapt(&tasks, &options).unwrap().learned;
         for t in 0..tasks.n_tasks() {
@@ -93,7 +93,7 @@ fn the_rule_for_new_heads_gives_back_the_training_heads() {
 #[test]
 fn a_path_starts_where_the_weights_leave_zero() {
     let (tasks, options) =
-        (ragged("label"), Options::new(Loss::Logistic).intercept(0.1).tolerance(1e-8));
+        (ragged("label"), Options::new(Loss::Logistic).intercept_penalty(0.1).tolerance(1e-8));
     let ranks =
         |fits: Vec<Fit>| fits.iter().map(|fit| fit.learned.rank().unwrap()).collect::<Vec<_>>();
     let around = |largest: f64| [1.01 * largest, 0.99 * largest];
@@ -120,7 +120,7 @@ fn tasks_that_share_their_inputs_fit_as_their_long_form() {
     let wide =
         Tasks::indexed(inputs, (0..150).map(|i| i % 30).collect(), targets, &[30; 5]).unwrap();
     assert!(wide.has_common_inputs() && !long.has_common_inputs());
-    let options = Options::new(Loss::Squared).intercept(0.2).tolerance(1e-9);
+    let options = Options::new(Loss::Squared).intercept_penalty(0.2).tolerance(1e-9);
     for learner in [&GroupLasso::new(0.3) as &dyn Learner, &Trace::new(0.3)] {
         let [long, wide] =
             [&long, &wide].map(|tasks| learner.fit(tasks, &options).unwrap().report.objective);

@@ -16,7 +16,7 @@ fn the_two_solvers_reach_the_same_objective() {
         let source = environment(kind, 20, 3, 0.3);
         let tasks = source.sample(0..40, 40, 0).unwrap();
         for constraint in [Constraint::Ball, Constraint::Orthonormal] {
-            for options in [Options::new(loss), Options::new(loss).intercept(0.5)] {
+            for options in [Options::new(loss), Options::new(loss).intercept_penalty(0.5)] {
                 let [alternating, projected] =
                     [Solver::Alternating, Solver::Projected].map(|solver| {
                         let fit = Dictionary::new(3, 1.5)

@@ -32,7 +32,7 @@ fn random_intercepts_match_the_analysis_of_variance() {
         let tasks =
             Tasks::new(Matrix::zeros(targets.len(), 0), targets, &vec![size; count]).unwrap();
         let fit = Hierarchical::new(0)
-            .fit(&tasks, &Options::new(Loss::Squared).intercept(1.0).tolerance(1e-9))
+            .fit(&tasks, &Options::new(Loss::Squared).intercept_penalty(1.0).tolerance(1e-9))
             .unwrap();
         let kept = 1.0 - within / between;
         assert!(fit.report.converged() && (fit.report.objective - likelihood).abs() < 1e-3);
@@ -51,7 +51,9 @@ fn atoms_pay_where_the_tasks_lie_in_a_subspace() {
     let (train, test) =
         (source.sample(0..150, 8, 0).unwrap(), source.sample(0..150, 30, 1).unwrap());
     let [none, two] = [0, 2].map(|rank| {
-        Hierarchical::new(rank).fit(&train, &Options::new(Loss::Squared).intercept(1.0)).unwrap()
+        Hierarchical::new(rank)
+            .fit(&train, &Options::new(Loss::Squared).intercept_penalty(1.0))
+            .unwrap()
     });
     assert!(none.report.converged() && two.report.converged());
     assert!(nmse(&two.learned, &test) < 0.25 * nmse(&none.learned, &test));
@@ -85,7 +87,7 @@ fn a_start_from_some_of_many_tasks_ends_where_a_start_from_rank_zero_does() {
 fn intervals_cover_at_their_level_for_seen_adapted_and_unseen_tasks() {
     for (kind, rank, samples) in [(Linear, 2, 6), (Offset, 0, 6), (Offset, 0, 40)] {
         let (source, options) =
-            (environment(kind, 10, 2, 0.2), Options::new(Loss::Squared).intercept(1.0));
+            (environment(kind, 10, 2, 0.2), Options::new(Loss::Squared).intercept_penalty(1.0));
         let learned = Hierarchical::new(rank)
             .fit(&source.sample(0..300, samples, 0).unwrap(), &options)
             .unwrap()
@@ -113,7 +115,7 @@ fn probabilities_are_calibrated() {
         let source = environment(Halfspace, 10, 2, 0.6);
         let fit = Hierarchical::new(2).fit(
             &source.sample(0..300, samples, 0).unwrap(),
-            &Options::new(Loss::Logistic).intercept(1.0),
+            &Options::new(Loss::Logistic).intercept_penalty(1.0),
         );
         let (learned, test) = (fit.unwrap().learned, source.sample(0..300, 100, 1).unwrap());
         let mut bins = [(0.0, 0.0, 0.0); 5];

@@ -18,7 +18,7 @@ fn tasks(count: usize, samples: usize) -> Tasks {
 #[test]
 fn results_do_not_depend_on_the_number_of_threads() {
     let (tasks, options) =
-        (tasks(150, 40), Options::new(Loss::Logistic).intercept(0.5).max_iterations(6));
+        (tasks(150, 40), Options::new(Loss::Logistic).intercept_penalty(0.5).max_iterations(6));
     for (name, learner) in every_learner() {
         let [one, two] = [1, 2].map(|threads| {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
@@ -30,7 +30,7 @@ fn results_do_not_depend_on_the_number_of_threads() {
 
 #[test]
 fn saving_changes_nothing_and_adapting_leaves_old_tasks_alone() {
-    let (all, options) = (tasks(14, 12), Options::new(Loss::Logistic).intercept(0.5));
+    let (all, options) = (tasks(14, 12), Options::new(Loss::Logistic).intercept_penalty(0.5));
     for (name, learner) in every_learner() {
         let learned = learner.fit(&all.prefix(12, 12), &options).unwrap().learned;
         let mut loaded: Learned =
@@ -54,7 +54,7 @@ fn saving_changes_nothing_and_adapting_leaves_old_tasks_alone() {
 
 #[test]
 fn a_fit_can_be_cancelled_and_says_when_it_ran_out_of_iterations() {
-    let (tasks, options) = (tasks(20, 15), Options::new(Loss::Logistic).intercept(0.5));
+    let (tasks, options) = (tasks(20, 15), Options::new(Loss::Logistic).intercept_penalty(0.5));
     for (name, learner) in every_learner() {
         let cancelled = learner.fit(&tasks, &options.clone().observer(Arc::new(|_| false)));
         assert_eq!(cancelled.unwrap_err(), Error::Cancelled, "{name}");
@@ -110,7 +110,7 @@ proptest! {
         let tasks = Tasks::new(inputs, (0..rows).map(|_| (random.normal() + bias).signum()).collect(), &sizes).unwrap();
         for loss in [Loss::Squared, Loss::Logistic, Loss::Hinge { margin: 1.0 }] {
             let options = Options::new(loss).max_iterations(200);
-            let options = if intercept { options.intercept(0.1) } else { options };
+            let options = if intercept { options.intercept_penalty(0.1) } else { options };
             for (name, learner) in every_learner() {
                 match learner.fit(&tasks, &options) {
                     Ok(fit) => prop_assert!(fit.learned.score(Some(0), &[1.0; 4]).is_finite() && fit.report.optimality.is_finite()),
