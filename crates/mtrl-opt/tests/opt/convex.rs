@@ -25,7 +25,10 @@ fn ragged(target: &str) -> Tasks {
     .unwrap()
 }
 
-fn cases() -> Vec<(String, Box<dyn Learner>, Tasks, Loss, f64)> {
+/// A name, a learner, its problem, and the optimum.
+type Case = (String, Box<dyn Learner>, Tasks, Loss, f64);
+
+fn cases() -> Vec<Case> {
     let case = |row: Vec<&str>| {
         let penalty = row[3].parse().unwrap();
         let learner: Box<dyn Learner> = match row[0] {
