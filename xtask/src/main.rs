@@ -16,6 +16,11 @@ enum Command {
     Figures(figures::Args),
     Accuracy(accuracy::Args),
     Peers(peers::Args),
+    /// The process that `peers` times against pandas
+    #[command(hide = true)]
+    Read {
+        file: std::path::PathBuf,
+    },
 }
 
 #[derive(Debug, clap::Args)]
@@ -41,6 +46,7 @@ fn main() -> ExitCode {
         Command::Figures(args) => figures::run(&args),
         Command::Accuracy(args) => accuracy::run(&args),
         Command::Peers(args) => peers::run(&args),
+        Command::Read { file } => peers::read(&file),
     };
     result
         .inspect_err(|error| eprintln!("error: {error:#}"))

@@ -10,6 +10,7 @@ use std::io::{self, Write};
 use anyhow::ensure;
 use indicatif::ProgressBar;
 use process::{Bench, Missing};
+pub use throughput::read;
 
 /// Time mtrl beside other tools, on one thread each, and print the ratios as Markdown
 ///

@@ -74,14 +74,20 @@ impl Bench {
         threads: usize,
         runs: usize,
     ) -> anyhow::Result<(f64, String)> {
+        self.time(
+            Command::new(&self.binary)
+                .args(arguments.split_whitespace())
+                .args(["--threads", &threads.to_string()]),
+            runs,
+        )
+    }
+
+    /// The best of `runs` times of a process, and what it printed.
+    pub fn time(&self, command: &mut Command, runs: usize) -> anyhow::Result<(f64, String)> {
         let (mut best, mut printed) = (f64::INFINITY, String::new());
         for _ in 0..runs {
             let start = Instant::now();
-            printed = self.output(
-                Command::new(&self.binary)
-                    .args(arguments.split_whitespace())
-                    .args(["--threads", &threads.to_string()]),
-            )?;
+            printed = self.output(command)?;
             best = best.min(start.elapsed().as_secs_f64());
         }
         Ok((best, printed))

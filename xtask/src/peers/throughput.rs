@@ -1,9 +1,13 @@
 //! Two threads against one, and the CSV reader against pandas.
 
-use anyhow::Context;
+use std::path::Path;
+
+use anyhow::bail;
+use mtrl_data::{Column, ColumnKind};
+use mtrl_io::{ReadOptions, Reader};
 
 use super::Row;
-use super::process::{Bench, field};
+use super::process::Bench;
 
 const SIMULATE: &str =
     "simulate --environment linear --dim 50 --true-rank 3 --samples 20 --noise 0.5";
@@ -43,19 +47,25 @@ pub fn csv(bench: &Bench) -> anyhow::Result<Vec<Row>> {
     bench.mtrl(&format!("{SIMULATE} --tasks {tasks} -o large.csv"), 2, 1)?;
     let [theirs, their_variance] =
         bench.python("read_csv.py", ("pandas", "pandas"), "large.csv")?;
-    bench.mtrl("fit small.csv --model pooled --penalty 1 -o model.json", 1, 1)?;
-    let (ours, scores) = bench.mtrl("score model.json large.csv --json", 1, 3)?;
-    let (rmse, nmse) =
-        field(&scores, "rmse").zip(field(&scores, "nmse")).context("mtrl printed no score")?;
-    let variance = rmse * rmse / nmse;
+    let mut command = std::process::Command::new(std::env::current_exe()?);
+    let (ours, printed) = bench.time(command.args(["read", "large.csv"]), 3)?;
+    let variance: f64 = printed.trim().parse()?;
     Ok(vec![Row {
-        work: format!(
-            "Reading and scoring a {} MB CSV",
-            bench.path("large.csv").metadata()?.len() / 1_000_000
-        ),
-        against: "`pandas.read_csv` alone",
+        work: format!("Reading a {} MB CSV", bench.path("large.csv").metadata()?.len() / 1_000_000),
+        against: "`pandas.read_csv`",
         seconds: [ours, theirs],
         quality: format!("variance of y {variance:.6}, {their_variance:.6}"),
         fair: (variance / their_variance - 1.0).abs() < 1e-9,
     }])
+}
+
+/// Reads a whole table, as `mtrl fit` does first, and prints the variance of its column y.
+pub fn read(path: &Path) -> anyhow::Result<()> {
+    let reader = Reader::open(path, &ReadOptions::default())?;
+    let kinds = vec![ColumnKind::Infer; reader.names().len()];
+    let table = reader.select(&kinds)?.read_all(|_| {})?;
+    let Column::Numbers(y) = table.column("y")? else { bail!("y is not numeric") };
+    let mean = y.iter().sum::<f64>() / y.len() as f64;
+    println!("{}", y.iter().map(|y| (y - mean).powi(2)).sum::<f64>() / y.len() as f64);
+    Ok(())
 }
