@@ -1,4 +1,4 @@
-//! Inverses and low-rank factors of positive definite matrices.
+//! Inverses of positive definite matrices.
 
 use std::cell::RefCell;
 
@@ -6,8 +6,8 @@ use faer::Side;
 use faer::linalg::solvers::DenseSolveCore;
 use pulp::{Arch, Simd, WithSimd};
 
-use crate::lanes::WIDEST;
-use crate::{Error, Matrix, axpy};
+use crate::lanes::{WIDEST, lanes};
+use crate::{Error, Matrix};
 
 /// The largest size at which sweeping beats faer's blocked Cholesky.
 const SMALL: usize = 96;
@@ -80,14 +80,13 @@ impl WithSimd for Sweep<'_> {
                 let others = simd.mul_f64s(*entry, simd.sub_f64s(one, *unit));
                 *swept = simd.mul_f64s(simd.sub_f64s(others, *unit), reciprocal);
             }
-            for row in rows.chunks_exact_mut(stride) {
-                let factor = simd.splat_f64s(-row[k]);
-                for ((entry, swept), unit) in
-                    S::as_mut_simd_f64s(row).0.iter_mut().zip(&*swept).zip(unit)
-                {
-                    let others = simd.mul_add_e_f64s(factor, *unit, *entry);
-                    *entry = simd.mul_add_e_f64s(factor, *swept, others);
-                }
+            match swept.len() {
+                1 => eliminate::<S>(simd, rows, k, &held::<_, 1>(swept), &held::<_, 1>(unit)),
+                2 => eliminate::<S>(simd, rows, k, &held::<_, 2>(swept), &held::<_, 2>(unit)),
+                3 => eliminate::<S>(simd, rows, k, &held::<_, 3>(swept), &held::<_, 3>(unit)),
+                4 => eliminate::<S>(simd, rows, k, &held::<_, 4>(swept), &held::<_, 4>(unit)),
+                6 => eliminate::<S>(simd, rows, k, &held::<_, 6>(swept), &held::<_, 6>(unit)),
+                _ => eliminate::<S>(simd, rows, k, swept, unit),
             }
             S::as_mut_simd_f64s(&mut rows[k * stride..][..stride]).0.copy_from_slice(swept);
         }
@@ -98,36 +97,20 @@ impl WithSimd for Sweep<'_> {
     }
 }
 
-/// A greedy low-rank factor F of a positive semidefinite matrix A, with FᵀF ≈ A.
-///
-/// A is given by its `diagonal` and by `column(j, out)`, which writes column j. Each step takes
-/// the largest remaining diagonal entry, until F has `max_rank` rows or that entry is at most
-/// `cutoff`. `diagonal` is left holding the diagonal of A − FᵀF.
-pub fn pivoted_cholesky(
-    diagonal: &mut [f64],
-    max_rank: usize,
-    cutoff: f64,
-    mut column: impl FnMut(usize, &mut [f64]),
-) -> Matrix {
-    let size = diagonal.len();
-    let mut factor = Matrix::zeros(max_rank.min(size), size);
-    let mut next = vec![0.0; size];
-    for rank in 0..factor.n_rows() {
-        let pivot =
-            (0..size).fold(0, |best, j| if diagonal[j] > diagonal[best] { j } else { best });
-        if diagonal[pivot] <= cutoff.max(0.0) || diagonal[pivot].is_nan() {
-            return factor.top(rank);
+/// A copy of known length, which the compiler keeps in registers.
+#[inline(always)]
+fn held<T: Copy, const COUNT: usize>(registers: &[T]) -> [T; COUNT] {
+    std::array::from_fn(|j| registers[j])
+}
+
+/// Clears each row's entry `k`, and takes away that many times `swept`.
+#[inline(always)]
+fn eliminate<S: Simd>(simd: S, rows: &mut [f64], k: usize, swept: &[S::f64s], unit: &[S::f64s]) {
+    for row in rows.chunks_exact_mut(swept.len() * lanes::<S>()) {
+        let factor = simd.splat_f64s(-row[k]);
+        for ((entry, swept), unit) in S::as_mut_simd_f64s(row).0.iter_mut().zip(swept).zip(unit) {
+            let others = simd.mul_add_e_f64s(factor, *unit, *entry);
+            *entry = simd.mul_add_e_f64s(factor, *swept, others);
         }
-        column(pivot, &mut next);
-        (0..rank).for_each(|k| axpy(-factor[(k, pivot)], factor.row(k), &mut next));
-        let root = diagonal[pivot].sqrt();
-        for ((out, entry), left) in
-            factor.row_mut(rank).iter_mut().zip(&next).zip(diagonal.iter_mut())
-        {
-            *out = entry / root;
-            *left = (*left - *out * *out).max(0.0);
-        }
-        diagonal[pivot] = 0.0;
     }
-    factor
 }

@@ -16,6 +16,7 @@
 //! indexing does.
 
 mod atoms;
+mod cholesky;
 mod inverse;
 mod lanes;
 mod matrix;
@@ -28,8 +29,9 @@ mod spectral;
 mod vector;
 
 pub use atoms::{gram_schmidt, haar_atoms, row_basis, similarity, span_similarity};
+pub use cholesky::{Cholesky, pivoted_cholesky};
 pub use faer;
-pub use inverse::{invert_positive, pivoted_cholesky};
+pub use inverse::invert_positive;
 pub use matrix::{Matrix, View};
 pub use project::{project_ball, project_l1_ball, project_orthonormal};
 pub use random::Random;

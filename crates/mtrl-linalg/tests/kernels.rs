@@ -120,6 +120,19 @@ proptest! {
     }
 
     #[test]
+    fn a_cholesky_solve_undoes_the_product(size in 1usize..150, seed: u64) {
+        let (a, x) = (gaussian(size, size, seed).rows().covariance(), gaussian(1, size, !seed));
+        let (mut cholesky, mut product) = (Cholesky::default(), x.times(a.view()).into_values());
+        (0..size).for_each(|j| product[j] += (0.1 + j as f64) * x[(0, j)]);
+        cholesky.factorise(&a, |j| 0.1 + j as f64).unwrap();
+        cholesky.solve(&mut product);
+        prop_assert!(distance(&product, x.values()) < 1e-9);
+        for shift in [-1e3, f64::NAN, f64::INFINITY] {
+            prop_assert_eq!(cholesky.factorise(&a, |_| shift), Err(Error::NotPositive));
+        }
+    }
+
+    #[test]
     fn pivoted_cholesky_finds_the_rank(rank in 1usize..6, size in 6usize..20, seed: u64) {
         let a = gaussian(rank, size, seed).rows().covariance();
         let mut diagonal: Vec<f64> = (0..size).map(|j| a[(j, j)]).collect();

@@ -6,7 +6,7 @@
 //! after a step that promised at most the tolerance. With fewer rows than features it works in the
 //! rows' span, where the solution lies.
 
-use mtrl_linalg::{Matrix, Rows, axpy, dot, gram_schmidt, invert_positive, norm, project_ball};
+use mtrl_linalg::{Cholesky, Matrix, Rows, axpy, dot, gram_schmidt, norm, project_ball};
 
 use super::Ending;
 use crate::loss::Smooth;
@@ -44,8 +44,10 @@ pub(crate) struct HeadSolver {
     gradient: Vec<f64>,
     step: Vec<f64>,
     pull: Vec<f64>,
+    turn: Vec<f64>,
+    moment: Matrix,
     hessian: Matrix,
-    inverse: Matrix,
+    cholesky: Cholesky,
 }
 
 impl HeadSolver {
@@ -176,10 +178,10 @@ impl HeadSolver {
         self.gradient.clear();
         self.gradient.extend(head.iter().map(|c| problem.penalty * c));
         problem.features.accumulate(&self.slopes, &mut self.gradient);
-        self.inverse.reset(dim, dim);
-        problem.features.add_second_moment(|i| self.curvatures[i], &mut self.inverse);
+        self.moment.reset(dim, dim);
+        problem.features.add_second_moment(|i| self.curvatures[i], &mut self.moment);
         self.hessian.reset(dim + 1, dim + 1);
-        (0..dim).for_each(|j| self.hessian.row_mut(j)[..dim].copy_from_slice(self.inverse.row(j)));
+        (0..dim).for_each(|j| self.hessian.row_mut(j)[..dim].copy_from_slice(self.moment.row(j)));
         (self.gradient[dim], self.hessian[(dim, dim)]) = (0.0, 1.0);
         if let Some((stiffness, centre)) = problem.intercept {
             problem.features.accumulate(&self.curvatures, self.hessian.row_mut(dim));
@@ -207,14 +209,11 @@ impl HeadSolver {
             (0.1 * (tolerance / self.value.max(1e-300)).sqrt().sqrt()).clamp(1e-6, 1e-2);
         let (mut low, mut high) = (0.0, f64::INFINITY);
         for round in 0..50 {
-            self.inverse.reset(dim + 1, dim + 1);
-            self.inverse.values_mut().copy_from_slice(self.hessian.values());
-            (0..dim)
-                .for_each(|j| self.inverse[(j, j)] += problem.penalty + self.multiplier + damping);
-            invert_positive(&mut self.inverse)?;
-            (0..dim).for_each(|j| self.pull[j] = -self.gradient[j] - self.multiplier * head[j]);
-            self.pull[dim] = -self.gradient[dim];
-            self.inverse.rows().scores(&self.pull, &mut self.step);
+            let shift = problem.penalty + self.multiplier + damping;
+            self.cholesky.factorise(&self.hessian, |j| if j < dim { shift } else { 0.0 })?;
+            (0..dim).for_each(|j| self.step[j] = -self.gradient[j] - self.multiplier * head[j]);
+            self.step[dim] = -self.gradient[dim];
+            self.cholesky.solve(&mut self.step);
             (0..dim).for_each(|j| self.pull[j] = head[j] + self.step[j]);
             self.pull[dim] = 0.0;
             let length = norm(&self.pull);
@@ -224,13 +223,13 @@ impl HeadSolver {
             }
             *(if length > radius { &mut low } else { &mut high }) = self.multiplier;
             // Newton's method on 1/‖c‖ = 1/B, which is nearly linear in the multiplier.
-            let bend: f64 =
-                (0..dim).map(|j| self.pull[j] * dot(self.inverse.row(j), &self.pull)).sum();
+            self.turn.clone_from(&self.pull);
+            self.cholesky.solve(&mut self.turn);
+            let bend = dot(&self.pull, &self.turn);
             let change = length * length / bend * (length / radius - 1.0);
             if change.abs() < closeness * self.multiplier {
-                // So close that a first-order correction is as good as another inverse.
-                (0..=dim)
-                    .for_each(|j| self.step[j] -= change * dot(self.inverse.row(j), &self.pull));
+                // So close that a first-order correction is as good as another factorisation.
+                axpy(-change, &self.turn, &mut self.step);
                 self.multiplier += change;
                 break;
             }

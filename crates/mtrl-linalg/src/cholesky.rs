@@ -1,0 +1,89 @@
+//! Factors of positive definite matrices, whole and of low rank.
+
+use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt::factor::{cholesky_in_place, cholesky_in_place_scratch};
+use faer::{MatMut, Par};
+
+use crate::{Error, Matrix, axpy, dot};
+
+/// A symmetric positive definite matrix as UᵀU, for solving a few systems. Factorising again reuses
+/// the memory.
+#[derive(Debug, Clone, Default)]
+pub struct Cholesky {
+    /// U is its upper triangle.
+    factor: Matrix,
+}
+
+impl Cholesky {
+    /// Factorises `matrix` with `shift(j)` added to its j-th diagonal entry.
+    pub fn factorise(
+        &mut self,
+        matrix: &Matrix,
+        shift: impl Fn(usize) -> f64,
+    ) -> Result<(), Error> {
+        let size = matrix.n_rows();
+        if size != matrix.n_columns() {
+            return Err(Error::Shape("only a square matrix has a Cholesky factor".into()));
+        }
+        self.factor.reset(size, size);
+        self.factor.values_mut().copy_from_slice(matrix.values());
+        (0..size).for_each(|j| self.factor[(j, j)] += shift(j));
+        let scratch = cholesky_in_place_scratch::<f64>(size, Par::Seq, Default::default());
+        let outcome = cholesky_in_place(
+            MatMut::from_column_major_slice_mut(self.factor.values_mut(), size, size),
+            Default::default(),
+            Par::Seq,
+            MemStack::new(&mut MemBuffer::new(scratch)),
+            Default::default(),
+        );
+        let is_finite = (0..size).all(|j| self.factor[(j, j)].is_finite());
+        if outcome.is_ok() && is_finite { Ok(()) } else { Err(Error::NotPositive) }
+    }
+
+    /// Replaces `vector` by the matrix's inverse times it.
+    pub fn solve(&self, vector: &mut [f64]) {
+        let size = self.factor.n_rows();
+        for (j, row) in self.factor.rows().iter().enumerate() {
+            vector[j] /= row[j];
+            axpy(-vector[j], &row[j + 1..], &mut vector[j + 1..size]);
+        }
+        for j in (0..size).rev() {
+            let row = self.factor.row(j);
+            vector[j] = (vector[j] - dot(&row[j + 1..], &vector[j + 1..size])) / row[j];
+        }
+    }
+}
+
+/// A greedy low-rank factor F of a positive semidefinite matrix A, with FᵀF ≈ A.
+///
+/// A is given by its `diagonal` and by `column(j, out)`, which writes column j. Each step takes
+/// the largest remaining diagonal entry, until F has `max_rank` rows or that entry is at most
+/// `cutoff`. `diagonal` is left holding the diagonal of A − FᵀF.
+pub fn pivoted_cholesky(
+    diagonal: &mut [f64],
+    max_rank: usize,
+    cutoff: f64,
+    mut column: impl FnMut(usize, &mut [f64]),
+) -> Matrix {
+    let size = diagonal.len();
+    let mut factor = Matrix::zeros(max_rank.min(size), size);
+    let mut next = vec![0.0; size];
+    for rank in 0..factor.n_rows() {
+        let pivot =
+            (0..size).fold(0, |best, j| if diagonal[j] > diagonal[best] { j } else { best });
+        if diagonal[pivot] <= cutoff.max(0.0) || diagonal[pivot].is_nan() {
+            return factor.top(rank);
+        }
+        column(pivot, &mut next);
+        (0..rank).for_each(|k| axpy(-factor[(k, pivot)], factor.row(k), &mut next));
+        let root = diagonal[pivot].sqrt();
+        for ((out, entry), left) in
+            factor.row_mut(rank).iter_mut().zip(&next).zip(diagonal.iter_mut())
+        {
+            *out = entry / root;
+            *left = (*left - *out * *out).max(0.0);
+        }
+        diagonal[pivot] = 0.0;
+    }
+    factor
+}
