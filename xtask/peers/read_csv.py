@@ -1,5 +1,6 @@
 """Prints the best of three times of pandas.read_csv on a file, and the variance of its column y."""
 
+import contextlib
 import sys
 import time
 
@@ -7,6 +8,9 @@ import pandas as pd
 
 
 def main() -> None:
+    # Newer versions read on every core unless told not to.
+    with contextlib.suppress(pd.errors.OptionError):
+        pd.set_option("mode.max_threads", 1)
     times = []
     for _ in range(3):
         start = time.perf_counter()
