@@ -169,7 +169,12 @@ impl<S> Summed<S> {
     }
 
     fn add(&mut self, bytes: &[u8]) {
-        self.pending.extend(bytes.iter().filter(|byte| !byte.is_ascii_whitespace()));
+        // Few files have any white space, and looking for it without stopping vectorises.
+        if bytes.iter().fold(false, |found, byte| found | (*byte <= b' ')) {
+            self.pending.extend(bytes.iter().filter(|byte| !byte.is_ascii_whitespace()));
+        } else {
+            self.pending.extend_from_slice(bytes);
+        }
         let ready = self.pending.len().saturating_sub(self.spared);
         self.hasher.update(&self.pending[..ready]);
         self.pending.drain(..ready);

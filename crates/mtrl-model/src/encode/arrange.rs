@@ -113,14 +113,18 @@ fn take_cells(
     notices: &mut Vec<Notice>,
 ) -> Result<Vec<Cells<'static>>, Error> {
     let (mut parts, places) = table.into_parts();
-    let take = |(feature, j): (&Feature, &usize)| {
-        let column = std::mem::replace(&mut parts[*j].1, Column::Numbers(Vec::new()));
+    let take = |j: &usize| std::mem::replace(&mut parts[*j].1, Column::Numbers(Vec::new()));
+    let columns: Vec<_> = columns.iter().map(take).collect();
+    let read = |(feature, column): (&Feature, Column)| {
         let mut tally = Tally::default();
-        let cells = feature.read(Cow::Owned(column), &places, rows.iter().copied(), &mut tally)?;
-        notices.extend(tally.notices(feature));
-        Ok(cells)
+        (feature.read(Cow::Owned(column), &places, rows.iter().copied(), &mut tally), tally)
     };
-    features.iter().zip(columns).map(take).collect()
+    let read: Vec<_> = features.par_iter().zip(columns).map(read).collect();
+    let tell = |(feature, (cells, tally)): (&Feature, (_, Tally))| {
+        notices.extend(tally.notices(feature));
+        cells
+    };
+    features.iter().zip(read).map(tell).collect()
 }
 
 /// The zeroed buffer takes memory only where it has been written. So it is filled from the end

@@ -1,5 +1,6 @@
 //! Standardisation that is exact enough at any scale that a double can hold.
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::Settings;
@@ -65,10 +66,27 @@ pub(crate) struct Moments {
 
 impl Moments {
     /// The moments of each of the `width` columns of row-major `values`, skipping NaN.
-    pub fn of_columns(values: &[f64], width: usize, weight: impl Fn(usize) -> f64) -> Vec<Self> {
-        let rows = || values.chunks_exact(width).enumerate().map(|(i, row)| (weight(i), row));
+    pub fn of_columns(
+        values: &[f64],
+        width: usize,
+        weight: impl Fn(usize) -> f64 + Sync,
+    ) -> Vec<Self> {
+        let band = width.div_ceil(rayon::current_num_threads()).max(8);
+        let of_band = |start: usize| {
+            let columns = start..width.min(start + band);
+            let rows = values.chunks_exact(width).enumerate();
+            Self::of_rows(rows.map(|(i, row)| (weight(i), &row[columns.clone()])), columns.len())
+        };
+        (0..width).into_par_iter().step_by(band).flat_map_iter(of_band).collect()
+    }
+
+    fn of_rows<'a>(
+        rows: impl Iterator<Item = (f64, &'a [f64])> + Clone,
+        width: usize,
+    ) -> Vec<Self> {
+        let rows = || rows.clone();
         let (mut least, mut most) = (vec![f64::INFINITY; width], vec![f64::NEG_INFINITY; width]);
-        for row in values.chunks_exact(width) {
+        for (_, row) in rows() {
             for ((x, least), most) in row.iter().zip(&mut least).zip(&mut most) {
                 (*least, *most) = (least.min(*x), most.max(*x));
             }
