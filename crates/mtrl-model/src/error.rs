@@ -35,6 +35,9 @@ pub enum Error {
     /// The solver failed.
     #[error(transparent)]
     Solver(mtrl_opt::Error),
+    /// A bound's inputs are outside its domain.
+    #[error(transparent)]
+    Bound(#[from] mtrl_theory::Error),
     /// The observer asked for the work to stop.
     #[error("cancelled")]
     Cancelled,

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
-use mtrl_data::{ColumnKind, Table, find_name, require_name};
+use mtrl_data::{ColumnKind, Table, Tasks, find_name, require_name};
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::encode::Encoding;
+use crate::{Error, Family, Notice, Settings};
 
 /// The roles of a table's columns. Names match exactly or else without regard to letter case and
 /// surrounding spaces.
@@ -118,6 +119,31 @@ impl Roles {
         }
         found.labels.mark(&mut kinds, ColumnKind::Target);
         Ok(kinds)
+    }
+
+    /// A training table as a solver would see it, each task's name, and what was assumed.
+    pub fn encode(
+        &self,
+        table: Table,
+        standardize: bool,
+    ) -> Result<(Tasks, Vec<String>, Vec<Notice>), Error> {
+        // Of all the families, this one adds least to the memory that the limits allow for.
+        let settings = Settings::new(Family::Pooled).standardize(standardize);
+        let mut notices = Vec::new();
+        let (_, encoded) = Encoding::learn(table, self, &settings, &mut notices)?;
+        Ok((encoded.tasks, encoded.names, notices))
+    }
+
+    /// What these roles say against the assumptions of the bounds, in sentences.
+    pub fn caveats(&self) -> Vec<String> {
+        let weights =
+            self.weight.as_ref().map(|_| "Row weights are ignored: rows count equally.".into());
+        let order = self.time.as_ref().or(self.group.as_ref()).map(|column| {
+            format!(
+                "`{column}` ties rows together. If they are not independent, no bound here holds."
+            )
+        });
+        weights.into_iter().chain(order).collect()
     }
 
     /// As `find`, in a table whose reader may have skipped the ignored columns already.

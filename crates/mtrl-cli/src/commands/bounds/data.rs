@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use mtrl_data::Tasks;
-use mtrl_model::{Family, Model, Notice, Roles, Settings};
+use mtrl_model::{Notice, Roles};
 use mtrl_theory::{Constraint, DataBounds};
 
 use super::{Common, blame, size};
@@ -77,18 +77,8 @@ pub fn run(args: Args) -> anyhow::Result<()> {
                     these bounds are only indicative.";
         report.notes.push(note.into());
     }
-    report.notes.extend(caveats(&roles));
+    report.notes.extend(roles.caveats());
     args.common.show_with(&report, &notices)
-}
-
-/// What a table's roles say against the bounds' assumptions.
-pub fn caveats(roles: &Roles) -> impl Iterator<Item = String> {
-    let weights =
-        roles.weight.as_ref().map(|_| "Row weights are ignored: rows count equally.".into());
-    let order = roles.time.as_ref().or(roles.group.as_ref()).map(|column| {
-        format!("`{column}` ties rows together. If they are not independent, no bound here holds.")
-    });
-    weights.into_iter().chain(order)
 }
 
 /// A table as a solver sees it.
@@ -103,11 +93,7 @@ pub struct Encoded {
 pub fn encode(flags: &TableFlags, path: &Path, standardize: bool) -> anyhow::Result<Encoded> {
     let (table, roles) = flags.load(path)?;
     let _progress = Progress::new("encoding", None);
-    // An encoding is learned only with a model, and this is the cheapest.
-    let settings = Settings::new(Family::Pooled).penalty(1.0).standardize(standardize);
-    let mut fitted = Model::fit(table.clone(), &roles, &settings.max_iterations(1), None)?;
-    fitted.notices.retain(|notice| !matches!(notice, Notice::NotConverged { .. }));
-    models::tell(&fitted.notices);
-    let (tasks, names) = fitted.model.encode(table)?;
-    Ok(Encoded { tasks, names, roles, notices: fitted.notices })
+    let (tasks, names, notices) = roles.encode(table, standardize)?;
+    models::tell(&notices);
+    Ok(Encoded { tasks, names, roles, notices })
 }

@@ -1,0 +1,236 @@
+//! Bounds on a fitted model's risk, from its training rows or from held-out ones.
+
+use mtrl_data::{Table, Task, Tasks};
+use mtrl_linalg::Random;
+use mtrl_opt::{Learned, Options};
+use mtrl_theory::{
+    DataBounds, Inequality, Report, certify_new_tasks, certify_same_tasks, truncated_hinge,
+};
+
+use crate::{Error, Family, Model, Notice};
+
+/// What the rows given to [`Model::bound_risk`] are to the model.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Evidence {
+    /// Its training rows. Theorem 4 then covers dictionary and sparse-coding models.
+    TrainingRows,
+    /// Fresh rows of its tasks, which guided no choice.
+    HeldOutRows,
+    /// Tasks that it has not seen. Each gets a head from some of its rows and is tested on the rest.
+    NewTasks {
+        /// The rows that a head is fitted on.
+        samples: usize,
+        /// The seed that draws them.
+        seed: u64,
+    },
+}
+
+impl Model {
+    /// Bounds the risk with probability 1 − `delta`, under a loss in [0, 1] that the report names.
+    pub fn bound_risk(
+        &self,
+        table: Table,
+        evidence: Evidence,
+        delta: f64,
+    ) -> Result<(Report, Vec<Notice>), Error> {
+        let mut notices = self.score(&table)?.1;
+        notices.retain(|notice| !matches!(notice, Notice::UnknownTasks { .. }));
+        let (tasks, names) = self.encode(table)?;
+        let mut report = match evidence {
+            Evidence::TrainingRows => on_training_rows(self, &tasks, &heads(self, &names)?, delta)?,
+            Evidence::HeldOutRows => on_held_out_rows(self, &tasks, &heads(self, &names)?, delta)?,
+            Evidence::NewTasks { samples, seed } => {
+                let trains = split_new_tasks(self, &tasks, &names, samples, seed)?;
+                let mut report = on_new_tasks(self, &tasks, &trains, delta, &mut notices)?;
+                report.add_figure("new_task_samples", samples as f64)?;
+                report
+            }
+        };
+        report.notes.extend(self.roles().caveats());
+        Ok((report, notices))
+    }
+}
+
+/// The model's head for each name.
+fn heads(model: &Model, names: &[String]) -> Result<Vec<usize>, Error> {
+    let head = |name: &String| {
+        let why =
+            || format!("the model has no task `{name}`; for new tasks, give --new-task-samples");
+        model.task_index(name).ok_or_else(|| Error::Data(why()))
+    };
+    names.iter().map(head).collect()
+}
+
+/// A loss in [0, 1].
+#[derive(Clone, Copy)]
+enum UnitLoss {
+    Mistake,
+    TruncatedHinge { margin: f64 },
+    CutAbsolute,
+}
+
+impl UnitLoss {
+    /// For a certificate, which needs no Lipschitz constant.
+    fn held_out(model: &Model) -> Self {
+        if model.classes().is_some() { Self::Mistake } else { Self::CutAbsolute }
+    }
+
+    fn mean(self, learned: &Learned, head: usize, task: Task<'_>) -> f64 {
+        let loss = |(x, y): (&[f64], &f64)| {
+            let score = learned.score(Some(head), x);
+            match self {
+                _ if score.is_nan() => 1.0,
+                Self::Mistake => f64::from((score > 0.0) != (*y > 0.0)),
+                Self::TruncatedHinge { margin } => truncated_hinge(y * score / margin),
+                Self::CutAbsolute => (score - y).abs().min(1.0),
+            }
+        };
+        task.inputs.iter().zip(task.targets).map(loss).sum::<f64>() / task.len() as f64
+    }
+
+    fn note(self) -> String {
+        match self {
+            Self::Mistake => "The risk is the error rate, with tasks weighing equally.".into(),
+            Self::TruncatedHinge { margin } => format!(
+                "The loss is the truncated hinge at margin {margin}, so the bound also covers the \
+                 error rate. B is the head norm over that margin."
+            ),
+            Self::CutAbsolute => "The loss is the absolute error, cut off at 1, in the units of the \
+                                  fit: the target's standard deviations unless it used --no-standardize."
+                .into(),
+        }
+    }
+
+    fn of_each(self, learned: &Learned, heads: &[usize], tasks: &Tasks) -> Vec<f64> {
+        heads.iter().zip(tasks.iter()).map(|(head, task)| self.mean(learned, *head, task)).collect()
+    }
+}
+
+fn mean(values: &[f64]) -> f64 {
+    values.iter().sum::<f64>() / values.len() as f64
+}
+
+fn start_report(model: &Model, tasks: &Tasks, rows: &str, loss: UnitLoss) -> Report {
+    let (family, count) = (model.settings().model, tasks.n_tasks());
+    let mut report = Report::new(format!("Risk of a {family} model, from {rows} of {count} tasks"));
+    report.notes.push(loss.note());
+    report
+}
+
+fn on_training_rows(
+    model: &Model,
+    tasks: &Tasks,
+    heads: &[usize],
+    delta: f64,
+) -> Result<Report, Error> {
+    let (settings, learned) = (model.settings(), model.learned());
+    let margin = settings.margin.unwrap_or(1.0);
+    let loss = match model.classes() {
+        Some(_) => UnitLoss::TruncatedHinge { margin },
+        None => UnitLoss::CutAbsolute,
+    };
+    let training_loss = mean(&loss.of_each(learned, heads, tasks));
+    let mut report = start_report(model, tasks, "training rows", loss);
+    report.add_figure("training_loss", training_loss)?;
+    // Sparse coding's class lies inside the dictionary's, since ‖c‖₂ ≤ ‖c‖₁.
+    let covered = matches!(settings.model, Family::Dictionary | Family::SparseCoding);
+    match (covered, learned.rank(), settings.head_norm) {
+        _ if model.is_wide() => report
+            .notes
+            .push("No gap bound applies: the tasks of a wide table share their rows.".into()),
+        (true, Some(rank), Some(head_norm)) => {
+            let sizes = heads.iter().map(|head| learned.intercept(Some(*head)).abs() / margin);
+            let intercept = settings.intercept.then(|| sizes.fold(0.0, f64::max));
+            let inputs: Vec<_> = tasks.iter().map(|task| task.inputs).collect();
+            let class = DataBounds::new(rank, head_norm / margin, delta);
+            report.bounds.push(class.risk(&inputs, training_loss, intercept)?);
+            report.add_figure("rank", rank as f64)?;
+            report.add_figure("head_norm", head_norm)?;
+            let note = "The bound takes the rank, the head norm and the features' scaling as \
+                        fixed, and does not pay for choosing them on these rows.";
+            report.notes.push(note.into());
+        }
+        _ => report.notes.push(
+            "No gap bound applies: Theorem 4 is computed for dictionary and sparse-coding models."
+                .into(),
+        ),
+    }
+    if report.bounds.iter().all(|bound| bound.vacuous) {
+        let note = "For a bound that says something, give fresh rows with --held-out.";
+        report.notes.push(note.into());
+    }
+    Ok(report)
+}
+
+fn on_held_out_rows(
+    model: &Model,
+    tasks: &Tasks,
+    heads: &[usize],
+    delta: f64,
+) -> Result<Report, Error> {
+    let loss = UnitLoss::held_out(model);
+    let mut report = start_report(model, tasks, "held-out rows", loss);
+    let mut losses = loss.of_each(model.learned(), heads, tasks);
+    let least = tasks.iter().map(|task| task.len()).min().unwrap_or(0);
+    report.add_figure("least_rows_in_a_task", least as f64)?;
+    if model.is_wide() {
+        losses = vec![mean(&losses)];
+        report.notes.push("The tasks share their rows, so each row is counted once.".into());
+    }
+    report.bounds.push(certify_same_tasks(&losses, least, delta)?);
+    Ok(report)
+}
+
+/// For each row, whether its task's head is fitted on it.
+fn split_new_tasks(
+    model: &Model,
+    tasks: &Tasks,
+    names: &[String],
+    samples: usize,
+    seed: u64,
+) -> Result<Vec<bool>, Error> {
+    let refuse = |why: String| Err(Error::Data(why));
+    if samples == 0 {
+        return Err(Error::Setting("--new-task-samples must be at least 1".into()));
+    }
+    if model.is_wide() {
+        return refuse("a wide table's tasks share their rows, so they are not independent".into());
+    }
+    let mut trains = vec![false; tasks.n_rows()];
+    for (t, name) in names.iter().enumerate() {
+        let own = &mut trains[tasks.range(t)];
+        if model.task_index(name).is_some() {
+            return refuse(format!("task `{name}` is not new: the model has it"));
+        }
+        if own.len() <= samples {
+            return refuse(format!(
+                "task `{name}` has {} rows, which leaves none to test on after {samples}",
+                own.len()
+            ));
+        }
+        own[..samples].fill(true);
+        Random::new(seed, &[t as u64]).shuffle(own);
+    }
+    Ok(trains)
+}
+
+fn on_new_tasks(
+    model: &Model,
+    tasks: &Tasks,
+    trains: &[bool],
+    delta: f64,
+    notices: &mut Vec<Notice>,
+) -> Result<Report, Error> {
+    let all: Vec<_> = (0..tasks.n_tasks()).collect();
+    let part = |train: bool| tasks.subset(0..all.len(), |_, row| trains[row] == train);
+    let fit = model.learned().adapt(&part(true), &Options::new(model.learned().loss()))?;
+    if !fit.report.converged() {
+        notices.push(Notice::NotConverged { iterations: fit.report.iterations });
+    }
+    let loss = UnitLoss::held_out(model);
+    let mut report = start_report(model, tasks, "held-out rows", loss);
+    let losses = loss.of_each(&fit.learned, &all, &part(false));
+    report.bounds.push(certify_new_tasks(&losses, Inequality::Best, delta)?);
+    Ok(report)
+}
