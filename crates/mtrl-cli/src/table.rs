@@ -134,6 +134,7 @@ impl FileFlags {
         options.sheet = self.sheet.clone();
         options.missing = self.missing.clone();
         options.expected = expected;
+        options.parallel = true;
         options.max_memory = Some(mtrl_model::limits::memory());
         let _progress = Progress::new(format!("opening {}", path.display()), None);
         Ok(Reader::open(path, &options)?)

@@ -40,6 +40,8 @@ pub struct ReadOptions {
     pub expected: Vec<String>,
     /// The most bytes of cells that [`Chunks::read_all`](crate::Chunks::read_all) may hold.
     pub max_memory: Option<u64>,
+    /// Whether text may be split into cells on the current rayon pool. The result is the same.
+    pub parallel: bool,
 }
 
 /// Why a table could not be read.

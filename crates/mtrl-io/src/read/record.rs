@@ -96,3 +96,29 @@ impl Record {
         self.text.len() + self.cells.len() * size_of::<Cell>()
     }
 }
+
+/// Many faultless records, stored end to end.
+#[derive(Debug, Default)]
+pub(super) struct Records {
+    cells: Vec<Cell>,
+    text: String,
+    /// For each record, where its cells and its text end, and whether it starts quoted.
+    ends: Vec<(usize, usize, bool)>,
+}
+
+impl Records {
+    pub fn push(&mut self, record: &Record) {
+        self.cells.extend_from_slice(&record.cells);
+        self.text.push_str(&record.text);
+        self.ends.push((self.cells.len(), self.text.len(), record.starts_quoted));
+    }
+
+    /// Copies the record at `index` into the cleared `record`.
+    pub fn copy(&self, index: usize, record: &mut Record) {
+        let (start, end) =
+            (self.ends[..index].last().copied().unwrap_or_default(), self.ends[index]);
+        record.cells.extend_from_slice(&self.cells[start.0..end.0]);
+        record.text.push_str(&self.text[start.1..end.1]);
+        record.starts_quoted = end.2;
+    }
+}

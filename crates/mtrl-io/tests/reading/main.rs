@@ -4,6 +4,7 @@ mod binary;
 mod damage;
 mod refusals;
 mod spellings;
+mod threads;
 
 use mtrl_data::{Column, ColumnKind, Table};
 use mtrl_io::{Chunks, ReadError, ReadOptions, Reader};

@@ -1,5 +1,6 @@
 //! Recognising a format from its first bytes, and opening it as a source of records.
 
+mod ahead;
 #[cfg(any(feature = "parquet", feature = "xlsx"))]
 mod date;
 mod dialect;

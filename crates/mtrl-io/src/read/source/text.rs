@@ -1,11 +1,13 @@
 //! Delimited text, read through a buffer that holds only a few rows.
 
 use std::io::Read;
+use std::sync::Arc;
 
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use mtrl_data::Place;
 
+use super::ahead::Ahead;
 use super::tokens::{Step, Tokenizer};
 use super::{Input, Source, Stream, dialect};
 use crate::read::header::too_many_columns;
@@ -13,14 +15,19 @@ use crate::read::record::{Record, Want};
 use crate::read::{ReadError, ReadOptions, limits};
 
 const BLOCK: usize = 256 << 10;
+/// A block that is worth dividing among threads.
+const SHARED_BLOCK: usize = 1 << 20;
 
 struct Text<'a> {
     stream: Stream<'a>,
     origin: Place,
     tokenizer: Tokenizer,
     /// Bytes from `start` on are unread. At the end of the stream they end in a line end.
-    buffer: Vec<u8>,
+    buffer: Arc<Vec<u8>>,
     start: usize,
+    parallel: bool,
+    /// Other threads' work on this filling of the buffer.
+    ahead: Option<Ahead>,
     ended: bool,
     line: u64,
     /// The encoding that the stream is being converted from.
@@ -50,13 +57,14 @@ pub(super) fn open<'a>(
     }
     let origin = Place::line(name, 0);
     let tokenizer = Tokenizer::new(b',');
-    let buffer = Vec::new();
     let mut text = Text {
         stream,
         origin: origin.clone(),
         tokenizer,
-        buffer,
+        buffer: Arc::default(),
         start: 0,
+        parallel: options.parallel && Ahead::helpers() > 0,
+        ahead: None,
         ended: false,
         line: 1,
         converted,
@@ -95,14 +103,16 @@ impl Text<'_> {
 
     /// Reads a block, or as much again as is unread, so that a long row is rescanned few times.
     fn fill(&mut self) -> Result<(), ReadError> {
-        self.buffer.drain(..self.start);
+        let block = if self.ahead.take().is_some() { SHARED_BLOCK } else { BLOCK };
+        let buffer = Arc::make_mut(&mut self.buffer);
+        buffer.drain(..self.start);
         self.start = 0;
-        let wanted = BLOCK.max(self.buffer.len());
-        self.buffer.reserve(wanted + 1);
-        let read = self.stream.by_ref().take(wanted as u64).read_to_end(&mut self.buffer);
+        let wanted = block.max(buffer.len());
+        buffer.reserve(wanted + 1);
+        let read = self.stream.by_ref().take(wanted as u64).read_to_end(buffer);
         self.ended = read.map_err(|cause| ReadError::io(self.origin.source(), cause))? < wanted;
-        if self.ended && self.buffer.last().is_some_and(|&b| b != b'\n') {
-            self.buffer.push(b'\n');
+        if self.ended && buffer.last().is_some_and(|&b| b != b'\n') {
+            buffer.push(b'\n');
         }
         Ok(())
     }
@@ -133,6 +143,17 @@ impl Text<'_> {
         }
     }
 
+    fn split_row(&mut self, record: &mut Record, wants: &[Want]) -> Step {
+        // Until the columns are chosen, only a few rows are read.
+        if self.parallel && !wants.is_empty() {
+            let start = || Ahead::new(&self.buffer, self.start, self.tokenizer.separator, wants);
+            if let Some(step) = self.ahead.get_or_insert_with(start).row(self.start, record) {
+                return step;
+            }
+        }
+        self.tokenizer.row(&self.buffer[self.start..], wants, record)
+    }
+
     fn extend_row(&mut self, in_quotes: bool) -> Result<(), ReadError> {
         if !self.ended && self.unread().len() <= limits::LINE_BYTES {
             return self.fill();
@@ -160,7 +181,7 @@ impl Source for Text<'_> {
     fn next(&mut self, record: &mut Record, wants: &[Want]) -> Result<bool, ReadError> {
         while !(self.ended && self.unread().is_empty()) {
             record.clear(self.line);
-            match self.tokenizer.row(&self.buffer[self.start..], wants, record) {
+            match self.split_row(record, wants) {
                 Step::Unfinished { in_quotes } => self.extend_row(in_quotes)?,
                 Step::TooManyCells => return Err(self.refuse(too_many_columns())),
                 Step::Row { bytes, .. } if bytes > limits::LINE_BYTES => {
