@@ -148,3 +148,14 @@ impl Bench {
 pub fn field(json: &str, name: &str) -> Option<f64> {
     serde_json::from_str::<serde_json::Value>(json).ok()?[name].as_f64()
 }
+
+/// The best of `rounds` pairs of times. The two sides take turns, so that a machine whose speed
+/// drifts favours neither.
+pub fn in_turns(
+    rounds: usize,
+    mut round: impl FnMut() -> anyhow::Result<[f64; 2]>,
+) -> anyhow::Result<[f64; 2]> {
+    (0..rounds).try_fold([f64::INFINITY; 2], |best, _| {
+        round().map(|times| [best[0].min(times[0]), best[1].min(times[1])])
+    })
+}

@@ -9,7 +9,7 @@ use mtrl_opt::{GroupLasso, Loss, Options};
 use support::{MARGIN, RANK, fit_cell, median_seconds, over_seeds, paper_cell};
 
 use super::Row;
-use super::process::Bench;
+use super::process::{Bench, in_turns};
 
 const TOLERANCE: f64 = 1e-6;
 
@@ -74,13 +74,18 @@ pub fn hinge(bench: &Bench) -> anyhow::Result<Vec<Row>> {
     bench.write_raw("targets", tasks.targets())?;
     let arguments =
         format!("inputs targets {} {} {RANK} {MARGIN}", tasks.n_tasks(), tasks.task(0).len());
-    let [theirs, their_objective] =
-        bench.python("hinge_dictionary.py", ("numpy", "numpy"), &arguments)?;
+    let mut their_objective = f64::NAN;
+    let seconds = in_turns(9, || {
+        let theirs;
+        [theirs, their_objective] =
+            bench.python("hinge_dictionary.py", ("numpy", "numpy"), &arguments)?;
+        Ok([median_seconds(41, || fit_cell(&tasks, None)), theirs])
+    })?;
     let objective = fit_cell(&tasks, None).report.objective;
     Ok(vec![Row {
         work: format!("Hinge dictionary, d = 50, K = 5, T = n = 80, in-process ({cost})"),
         against: "NumPy",
-        seconds: [median_seconds(41, || fit_cell(&tasks, None)), theirs],
+        seconds,
         quality: format!("objective {objective:.4}, {their_objective:.4}"),
         fair: objective - their_objective <= 1e-3 && cost.excess <= 1e-3,
     }])

@@ -7,7 +7,7 @@ use mtrl_data::{Column, ColumnKind};
 use mtrl_io::{ReadOptions, Reader};
 
 use super::Row;
-use super::process::Bench;
+use super::process::{Bench, in_turns};
 
 const SIMULATE: &str =
     "simulate --environment linear --dim 50 --true-rank 3 --samples 20 --noise 0.5";
@@ -24,16 +24,14 @@ pub fn threads(bench: &Bench) -> anyhow::Result<Vec<Row>> {
         ("No flags on 5,000 × 20 × 50", "fit medium.csv -o"),
     ];
     let row = |(work, command): (&str, &str)| {
-        let (one, two) = (
-            bench.mtrl(&format!("{command} one"), 1, 2)?.0,
-            bench.mtrl(&format!("{command} two"), 2, 2)?.0,
-        );
+        let run = |name: &str, threads| bench.mtrl(&format!("{command} {name}"), threads, 1);
+        let seconds = in_turns(4, || Ok([run("two", 2)?.0, run("one", 1)?.0]))?;
         let fair = std::fs::read(bench.path("one"))? == std::fs::read(bench.path("two"))?;
         let quality = if fair { "the same bytes" } else { "different bytes" }.into();
         Ok(Row {
             work: format!("{work}, two threads"),
             against: "one thread",
-            seconds: [two, one],
+            seconds,
             quality,
             fair,
         })
@@ -45,15 +43,19 @@ pub fn csv(bench: &Bench) -> anyhow::Result<Vec<Row>> {
     bench.mtrl(&format!("{SIMULATE} --tasks 100 -o small.csv"), 1, 1)?;
     let tasks = 100 * 200_000_000 / bench.path("small.csv").metadata()?.len();
     bench.mtrl(&format!("{SIMULATE} --tasks {tasks} -o large.csv"), 2, 1)?;
-    let [theirs, their_variance] =
-        bench.python("read_csv.py", ("pandas", "pandas"), "large.csv")?;
     let mut command = std::process::Command::new(std::env::current_exe()?);
-    let (ours, printed) = bench.time(command.args(["read", "large.csv"]), 3)?;
-    let variance: f64 = printed.trim().parse()?;
+    command.args(["read", "large.csv"]);
+    let (mut variance, mut their_variance) = (f64::NAN, f64::NAN);
+    let seconds = in_turns(3, || {
+        let (ours, printed) = bench.time(&mut command, 3)?;
+        let [theirs, other] = bench.python("read_csv.py", ("pandas", "pandas"), "large.csv")?;
+        (variance, their_variance) = (printed.trim().parse()?, other);
+        Ok([ours, theirs])
+    })?;
     Ok(vec![Row {
         work: format!("Reading a {} MB CSV", bench.path("large.csv").metadata()?.len() / 1_000_000),
         against: "`pandas.read_csv`",
-        seconds: [ours, theirs],
+        seconds,
         quality: format!("variance of y {variance:.6}, {their_variance:.6}"),
         fair: (variance / their_variance - 1.0).abs() < 1e-9,
     }])
