@@ -46,7 +46,7 @@ pub enum Error {
 impl Error {
     /// Whether the settings are at fault, and not the data or the run.
     pub fn is_usage(&self) -> bool {
-        matches!(self, Self::Setting(_))
+        matches!(self, Self::Setting(_) | Self::Bound(mtrl_theory::Error::Domain { .. }))
     }
 
     pub(crate) fn cell(place: Place, column: &str, problem: impl Into<String>) -> Self {
