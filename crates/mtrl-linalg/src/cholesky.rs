@@ -25,7 +25,7 @@ impl Cholesky {
         if size != matrix.n_columns() {
             return Err(Error::Shape("only a square matrix has a Cholesky factor".into()));
         }
-        self.factor.reset(size, size);
+        self.factor.resize(size, size);
         self.factor.values_mut().copy_from_slice(matrix.values());
         (0..size).for_each(|j| self.factor[(j, j)] += shift(j));
         let scratch = cholesky_in_place_scratch::<f64>(size, Par::Seq, Default::default());

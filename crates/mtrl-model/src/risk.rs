@@ -34,7 +34,8 @@ impl Model {
         evidence: Evidence,
         delta: f64,
     ) -> Result<(Report, Vec<Notice>), Error> {
-        let mut notices = self.score(&table)?.1;
+        // Besides giving the notices, this refuses a row that overflows, and names its place.
+        let mut notices = self.outcomes(&table, &[])?.notices;
         notices.retain(|notice| !matches!(notice, Notice::UnknownTasks { .. }));
         let (tasks, names) = self.encode(table)?;
         let mut report = match evidence {
