@@ -46,7 +46,7 @@ pub(super) fn all(
         bounds.push(certify_new_tasks(&own, Inequality::Best, DELTA));
         bounds.push(certify_improvement(&own, &alone, Inequality::Best, DELTA));
     }
-    Ok(bounds.into_iter().collect::<Result<_, _>>()?)
+    bounds.into_iter().map(|bound| bound.map_err(|why| Error::Data(why.to_string()))).collect()
 }
 
 /// Each task's error rate in the first round, and the fewest rows behind any of them.
