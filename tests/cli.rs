@@ -4,6 +4,7 @@ mod bounds;
 mod columns;
 mod evaluate;
 mod files;
+mod floors;
 mod formats;
 mod learning;
 mod samples;
