@@ -19,7 +19,7 @@ mod tasks;
 pub use environment::{Environment, EnvironmentKind, TrueTask};
 pub use folds::Folds;
 pub use mtrl_linalg::Matrix;
-pub use table::{Column, ColumnKind, Labels, Place, Places, Table, find_name, require_name};
+pub use table::{Column, ColumnKind, Labels, Place, Places, Table, find_name, require_name, tidy};
 pub use tasks::{Task, Tasks};
 
 /// Why data was refused.

@@ -87,3 +87,28 @@ pub fn pivoted_cholesky(
     }
     factor
 }
+
+/// Replaces X by the upper trapezoidal R of its QR decomposition, so that RᵀR = XᵀX and R has no
+/// more rows than columns. The diagonal of R is not negative.
+pub fn triangulate(matrix: &mut Matrix) {
+    let (rows, columns) = (matrix.n_rows(), matrix.n_columns());
+    let mut overlaps = vec![0.0; columns];
+    for k in 0..rows.min(columns) {
+        // Householder's reflection in v = x − pivot · e, where x is column k from the diagonal down.
+        overlaps.fill(0.0);
+        (k..rows).for_each(|i| axpy(matrix[(i, k)], &matrix.row(i)[k..], &mut overlaps[k..]));
+        let pivot = -overlaps[k].sqrt().copysign(matrix[(k, k)]);
+        if pivot == 0.0 {
+            continue;
+        }
+        axpy(-pivot, &matrix.row(k)[k..], &mut overlaps[k..]);
+        let half_square = overlaps[k];
+        for i in k..rows {
+            let entry = matrix[(i, k)] - if i == k { pivot } else { 0.0 };
+            axpy(-entry / half_square, &overlaps[k..], &mut matrix.row_mut(i)[k..]);
+        }
+        (k + 1..rows).for_each(|i| matrix[(i, k)] = 0.0);
+        crate::scale(pivot.signum(), &mut matrix.row_mut(k)[k..]);
+    }
+    matrix.resize(rows.min(columns), columns);
+}

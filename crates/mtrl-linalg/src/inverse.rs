@@ -2,8 +2,9 @@
 
 use std::cell::RefCell;
 
-use faer::Side;
-use faer::linalg::solvers::DenseSolveCore;
+use faer::linalg::solvers::{DenseSolveCore, Llt};
+use faer::linalg::triangular_inverse::invert_lower_triangular;
+use faer::{MatMut, Par, Side};
 use pulp::{Arch, Simd, WithSimd};
 
 use crate::lanes::{WIDEST, lanes};
@@ -24,26 +25,56 @@ pub fn invert_positive(matrix: &mut Matrix) -> Result<f64, Error> {
         return Err(Error::Shape("only a square matrix has an inverse".into()));
     }
     if size <= SMALL {
-        return PADDED.with_borrow_mut(|padded| Arch::new().dispatch(Sweep { matrix, padded }));
+        return PADDED
+            .with_borrow_mut(|padded| Arch::new().dispatch(Sweep::<true> { matrix, padded }));
     }
-    if !matrix.is_finite() {
-        return Err(Error::NotPositive);
-    }
-    let factor = matrix.t().as_faer().llt(Side::Lower).map_err(|_| Error::NotPositive)?;
-    let log_determinant = (0..size).map(|i| 2.0 * factor.L()[(i, i)].ln()).sum();
+    let (factor, log_determinant) = factorise(matrix)?;
     let inverse = factor.inverse();
     *matrix = Matrix::from_fn(size, size, |i, j| inverse[(j, i)]);
     Ok(log_determinant)
 }
 
+/// Replaces a symmetric positive definite matrix by the upper triangular W for which WWᵀ is its
+/// inverse, and returns the logarithm of the original's determinant. On an error the matrix is
+/// unchanged.
+pub fn inverse_root(matrix: &mut Matrix) -> Result<f64, Error> {
+    let size = matrix.n_rows();
+    if size != matrix.n_columns() {
+        return Err(Error::Shape("only a square matrix has an inverse".into()));
+    }
+    if size <= SMALL {
+        return PADDED
+            .with_borrow_mut(|padded| Arch::new().dispatch(Sweep::<false> { matrix, padded }));
+    }
+    let (factor, log_determinant) = factorise(matrix)?;
+    matrix.reset(size, size);
+    // L⁻¹ column by column is its transpose row by row.
+    let inverse = MatMut::from_column_major_slice_mut(matrix.values_mut(), size, size);
+    invert_lower_triangular(inverse, factor.L(), Par::Seq);
+    Ok(log_determinant)
+}
+
+/// The Cholesky factor, and the logarithm of the determinant.
+fn factorise(matrix: &Matrix) -> Result<(Llt<f64>, f64), Error> {
+    if !matrix.is_finite() {
+        return Err(Error::NotPositive);
+    }
+    let factor = matrix.t().as_faer().llt(Side::Lower).map_err(|_| Error::NotPositive)?;
+    let log_determinant = (0..matrix.n_rows()).map(|i| 2.0 * factor.L()[(i, i)].ln()).sum();
+    Ok((factor, log_determinant))
+}
+
 /// Goodnight's sweep operator on every pivot in turn, which leaves minus the inverse. Each step
 /// is a rank-one update of whole rows, so it vectorises at sizes where a Cholesky does not.
-struct Sweep<'a> {
+///
+/// Unless `WHOLE`, a step updates only the rows below its pivot. That is Gaussian elimination, and
+/// leaves the inverse of the unit triangular factor below the diagonal and the pivots on it.
+struct Sweep<'a, const WHOLE: bool> {
     matrix: &'a mut Matrix,
     padded: &'a mut Vec<f64>,
 }
 
-impl WithSimd for Sweep<'_> {
+impl<const WHOLE: bool> WithSimd for Sweep<'_, WHOLE> {
     type Output = Result<f64, Error>;
 
     #[inline(always)]
@@ -78,20 +109,32 @@ impl WithSimd for Sweep<'_> {
             let pivot_row = S::as_simd_f64s(&rows[k * stride..][..stride]).0;
             for ((swept, entry), unit) in swept.iter_mut().zip(pivot_row).zip(unit) {
                 let others = simd.mul_f64s(*entry, simd.sub_f64s(one, *unit));
-                *swept = simd.mul_f64s(simd.sub_f64s(others, *unit), reciprocal);
+                let row =
+                    if WHOLE { simd.sub_f64s(others, *unit) } else { simd.add_f64s(others, *unit) };
+                *swept = simd.mul_f64s(row, reciprocal);
             }
+            let changed = if WHOLE { &mut rows[..] } else { &mut rows[(k + 1) * stride..] };
             match swept.len() {
-                1 => eliminate::<S>(simd, rows, k, &held::<_, 1>(swept), &held::<_, 1>(unit)),
-                2 => eliminate::<S>(simd, rows, k, &held::<_, 2>(swept), &held::<_, 2>(unit)),
-                3 => eliminate::<S>(simd, rows, k, &held::<_, 3>(swept), &held::<_, 3>(unit)),
-                4 => eliminate::<S>(simd, rows, k, &held::<_, 4>(swept), &held::<_, 4>(unit)),
-                6 => eliminate::<S>(simd, rows, k, &held::<_, 6>(swept), &held::<_, 6>(unit)),
-                _ => eliminate::<S>(simd, rows, k, swept, unit),
+                1 => eliminate::<S>(simd, changed, k, &held::<_, 1>(swept), &held::<_, 1>(unit)),
+                2 => eliminate::<S>(simd, changed, k, &held::<_, 2>(swept), &held::<_, 2>(unit)),
+                3 => eliminate::<S>(simd, changed, k, &held::<_, 3>(swept), &held::<_, 3>(unit)),
+                4 => eliminate::<S>(simd, changed, k, &held::<_, 4>(swept), &held::<_, 4>(unit)),
+                6 => eliminate::<S>(simd, changed, k, &held::<_, 6>(swept), &held::<_, 6>(unit)),
+                _ => eliminate::<S>(simd, changed, k, swept, unit),
             }
-            S::as_mut_simd_f64s(&mut rows[k * stride..][..stride]).0.copy_from_slice(swept);
+            if WHOLE {
+                S::as_mut_simd_f64s(&mut rows[k * stride..][..stride]).0.copy_from_slice(swept);
+            }
         }
         for (i, row) in rows.chunks_exact(stride).enumerate() {
-            self.matrix.row_mut(i).iter_mut().zip(row).for_each(|(out, entry)| *out = -entry);
+            if WHOLE {
+                self.matrix.row_mut(i).iter_mut().zip(row).for_each(|(out, entry)| *out = -entry);
+            } else {
+                let scale = row[i].sqrt().recip();
+                self.matrix.row_mut(i)[..i].fill(0.0);
+                (0..i).for_each(|j| self.matrix[(j, i)] = scale * row[j]);
+                self.matrix[(i, i)] = scale;
+            }
         }
         Ok(log_determinant + product.ln())
     }

@@ -29,9 +29,9 @@ mod spectral;
 mod vector;
 
 pub use atoms::{gram_schmidt, haar_atoms, row_basis, similarity, span_similarity};
-pub use cholesky::{Cholesky, pivoted_cholesky};
+pub use cholesky::{Cholesky, pivoted_cholesky, triangulate};
 pub use faer;
-pub use inverse::invert_positive;
+pub use inverse::{inverse_root, invert_positive};
 pub use matrix::{Matrix, View};
 pub use project::{project_ball, project_l1_ball, project_orthonormal};
 pub use random::Random;

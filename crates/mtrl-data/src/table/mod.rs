@@ -9,7 +9,7 @@ mod tests;
 use std::collections::HashSet;
 
 pub use column::{Column, ColumnKind, Labels};
-pub use names::{find_name, require_name};
+pub use names::{find_name, require_name, tidy};
 pub use places::{Place, Places};
 
 use crate::Error;

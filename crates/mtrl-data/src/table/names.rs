@@ -1,9 +1,26 @@
-//! Finding a column by name.
+//! Finding a column by name, and the one form that all names are kept in.
+
+use std::borrow::Cow;
+
+use unicode_normalization::{UnicodeNormalization, is_nfc};
 
 use crate::Error;
 
 /// How many names an error lists.
 const LISTED: usize = 12;
+
+/// A cell's text without the spaces and invisible marks around it, and with its accents composed (NFC).
+#[inline]
+pub fn tidy(text: &str) -> Cow<'_, str> {
+    let is_padding =
+        |c: char| c.is_whitespace() || matches!(c, '\0' | '\u{1a}' | '\u{200b}' | '\u{feff}');
+    let text = text.trim_matches(is_padding);
+    if text.is_ascii() || is_nfc(text) {
+        Cow::Borrowed(text)
+    } else {
+        Cow::Owned(text.nfc().collect())
+    }
+}
 
 fn fold(name: &str) -> String {
     name.trim().to_lowercase()

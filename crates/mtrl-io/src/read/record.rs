@@ -2,8 +2,6 @@
 
 use std::borrow::Cow;
 
-use unicode_normalization::UnicodeNormalization;
-
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(super) enum Cell {
     Blank,
@@ -49,15 +47,8 @@ impl Record {
 
     /// Adds a cell, trimmed, and with accents composed so that equal words are equal strings.
     pub fn push_text(&mut self, text: &str) {
-        let text = text.trim_matches(|c: char| {
-            c.is_whitespace() || matches!(c, '\0' | '\u{1a}' | '\u{200b}' | '\u{feff}')
-        });
-        let start = self.text.len();
-        if text.is_ascii() {
-            self.text.push_str(text);
-        } else {
-            self.text.extend(text.nfc());
-        }
+        let (text, start) = (mtrl_data::tidy(text), self.text.len());
+        self.text.push_str(&text);
         self.cells.push(if text.is_empty() {
             Cell::Blank
         } else {
