@@ -1,0 +1,72 @@
+//! Blocks that are narrow enough to write out.
+
+use mtrl_linalg::Rows;
+use serde::{Deserialize, Serialize};
+
+use crate::BLANK;
+
+/// A few columns made from a row of inputs. A blank cell or an unseen level gives zeros, which is
+/// the training rows' mean if the block is centred.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub(crate) enum Dense {
+    /// One.
+    Constant,
+    /// (x − centre) · slope.
+    Line { input: usize, centre: f64, slope: f64 },
+    /// For each level from `first` on, one if the row has it, less its entry of `shares`.
+    Levels { input: usize, first: usize, shares: Vec<f64> },
+    /// One if the cell is blank.
+    Blank { input: usize },
+}
+
+impl Dense {
+    pub fn width(&self) -> usize {
+        match self {
+            Self::Constant | Self::Line { .. } | Self::Blank { .. } => 1,
+            Self::Levels { shares, .. } => shares.len(),
+        }
+    }
+
+    /// The column of the inputs that the block is made from.
+    pub fn input(&self) -> Option<usize> {
+        match self {
+            Self::Constant => None,
+            Self::Line { input, .. } | Self::Levels { input, .. } | Self::Blank { input } => {
+                Some(*input)
+            }
+        }
+    }
+
+    /// Writes `factor` times the block of each of `rows` to `out`, at every `stride`-th place.
+    pub fn write(&self, rows: Rows<'_>, factor: f64, out: &mut [f64], stride: usize) {
+        let lines = rows.iter().zip(out.chunks_mut(stride));
+        match self {
+            Self::Constant => lines.for_each(|(_, line)| line[0] = factor),
+            Self::Line { input, centre, slope } => lines.for_each(|(row, line)| {
+                let x = row[*input];
+                line[0] = if x == BLANK { 0.0 } else { (x - centre) * (slope * factor) };
+            }),
+            Self::Levels { input, first, shares } => lines.for_each(|(row, line)| {
+                let (level, line) = (row[*input], &mut line[..shares.len()]);
+                let factor = if (0.0..BLANK).contains(&level) { factor } else { 0.0 };
+                line.iter_mut().zip(shares).for_each(|(out, share)| *out = -factor * share);
+                if let Some(own) = line.get_mut((level as usize).wrapping_sub(*first)) {
+                    *own += factor;
+                }
+            }),
+            Self::Blank { input } => {
+                lines.for_each(|(row, line)| line[0] = factor * f64::from(row[*input] == BLANK));
+            }
+        }
+    }
+
+    /// Whether a deserialised block can be written from rows of `n_inputs` cells.
+    pub fn is_sound(&self, n_inputs: usize) -> bool {
+        let shaped = match self {
+            Self::Constant | Self::Line { .. } | Self::Blank { .. } => true,
+            Self::Levels { first, shares, .. } => !shares.is_empty() && *first < u32::MAX as usize,
+        };
+        shaped && self.input().is_none_or(|input| input < n_inputs)
+    }
+}

@@ -1,0 +1,12 @@
+//! From a row of inputs to the columns of a design matrix, one block at a time.
+//!
+//! A dense block is written out, and its coefficients have a full posterior covariance. An indexed
+//! block is a list of a row's entries, and its coefficients have only their variances.
+
+mod dense;
+mod indexed;
+mod survey;
+
+pub(crate) use dense::Dense;
+pub(crate) use indexed::Indexed;
+pub(crate) use survey::Survey;

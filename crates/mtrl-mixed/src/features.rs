@@ -1,0 +1,152 @@
+//! A batch's rows as the two design matrices: φ's dense part, and the heads' features h.
+
+use std::ops::Range;
+
+use mtrl_linalg::{Matrix, Rows, axpy, scale};
+
+use crate::design::Dense;
+use crate::fill;
+use crate::prior::{Prior, Term, placed, width};
+use crate::sample::{Batch, Sample};
+
+/// Buffers that one thread reuses from batch to batch.
+#[derive(Debug, Default)]
+pub(crate) struct Features {
+    /// φ's dense part, and any spare columns.
+    pub dense: Matrix,
+    /// h.
+    pub heads: Matrix,
+    /// The atoms over all the columns of `dense`, one a column.
+    atoms: Matrix,
+    /// The atoms' features, before they join `heads`.
+    learned: Matrix,
+    /// The inputs with their blanks filled.
+    filled: Matrix,
+}
+
+impl Features {
+    /// Buffers for `prior`, with `spare` columns of zeros after the dense ones.
+    pub fn new(prior: &Prior, spare: usize) -> Self {
+        let dictionary = &prior.dictionary;
+        let mut atoms = Matrix::zeros(prior.dense_width() + spare, dictionary.rank());
+        for (k, atom) in dictionary.atoms.rows().iter().enumerate() {
+            dictionary.columns.iter().zip(atom).for_each(|(j, entry)| atoms[(*j, k)] = *entry);
+        }
+        Self { atoms, ..Self::default() }
+    }
+
+    /// Loads a batch of training rows. The columns of the task means hold each row's own values until
+    /// [`Features::average`].
+    pub fn load_batch(&mut self, prior: &Prior, sample: &Sample<'_>, batch: &Batch) {
+        let (rows, mut tallies) = (sample.inputs(batch.rows.clone()), Vec::new());
+        self.copy(prior, rows);
+        for (_, own) in sample.tasks_in(batch).filter(|_| !prior.fills.is_empty()) {
+            tallies.clear();
+            fill::tally(&prior.fills, rows.slice(own.clone()), &mut tallies);
+            fill::apply(&prior.fills, &tallies, &mut self.filled, own);
+        }
+        self.write(prior, rows);
+    }
+
+    /// Loads `rows` of one task, whose blanks are filled from its `tallies`. The columns of the task
+    /// means hold each row's own values until [`Features::set_task_means`].
+    pub fn load(&mut self, prior: &Prior, rows: Rows<'_>, tallies: &[f64]) {
+        self.copy(prior, rows);
+        fill::apply(&prior.fills, tallies, &mut self.filled, 0..rows.len());
+        self.write(prior, rows);
+    }
+
+    fn copy(&mut self, prior: &Prior, rows: Rows<'_>) {
+        if !prior.fills.is_empty() {
+            self.filled.resize(rows.len(), prior.n_inputs);
+            (0..rows.len()).for_each(|i| self.filled.row_mut(i).copy_from_slice(rows.row(i)));
+        }
+    }
+
+    fn write(&mut self, prior: &Prior, rows: Rows<'_>) {
+        self.dense.reset(rows.len(), self.atoms.n_rows());
+        self.heads.resize(rows.len(), prior.head_width());
+        if rows.is_empty() {
+            return;
+        }
+        let filled = if prior.fills.is_empty() { rows } else { self.filled.rows() };
+        write(prior.dense(), [rows, filled], |_| 1.0, &mut self.dense);
+        write(&prior.heads, [rows, filled], f64::sqrt, &mut self.heads);
+        if prior.dictionary.rank() > 0 {
+            self.load_learned(prior, rows);
+        }
+    }
+
+    fn load_learned(&mut self, prior: &Prior, rows: Rows<'_>) {
+        self.learned.set_product(self.dense.view(), self.atoms.view());
+        let first = width(&prior.heads);
+        for (i, row) in rows.iter().enumerate() {
+            let learned = &mut self.heads.row_mut(i)[first..];
+            learned.copy_from_slice(self.learned.row(i));
+            for embedding in &prior.dictionary.embeddings {
+                let add = |j, value| axpy(value, embedding.entries.row(j), learned);
+                prior.indexed[embedding.term].block.entries(row, add);
+            }
+        }
+    }
+
+    /// The mean of the task means' columns over one task's `rows`.
+    pub fn task_means(&self, prior: &Prior, rows: Range<usize>, means: &mut Vec<f64>) {
+        let first = width(&prior.mean);
+        means.clear();
+        means.resize(width(&prior.task_means), 0.0);
+        rows.clone().for_each(|i| axpy(1.0, &self.dense.row(i)[first..], means));
+        scale(1.0 / rows.len() as f64, means);
+    }
+
+    /// Gives each of one task's `rows` these task means.
+    pub fn set_task_means(&mut self, prior: &Prior, rows: Range<usize>, means: &[f64]) {
+        let first = width(&prior.mean);
+        rows.for_each(|i| self.dense.row_mut(i)[first..][..means.len()].copy_from_slice(means));
+    }
+
+    /// Gives the rows of each of `tasks` their own task means.
+    pub fn average(&mut self, prior: &Prior, tasks: impl Iterator<Item = Range<usize>>) {
+        if prior.task_means.is_empty() {
+            return;
+        }
+        let mut means = Vec::new();
+        for rows in tasks {
+            self.task_means(prior, rows.clone(), &mut means);
+            self.set_task_means(prior, rows, &means);
+        }
+    }
+}
+
+/// Writes the blocks of `terms` side by side, each times the `factor` for its variance.
+fn write<'a>(
+    terms: impl IntoIterator<Item = &'a Term<Dense>>,
+    [given, filled]: [Rows<'_>; 2],
+    factor: impl Fn(f64) -> f64,
+    out: &mut Matrix,
+) {
+    let stride = out.n_columns();
+    for (term, columns) in placed(terms) {
+        let out = &mut out.values_mut()[columns.start..];
+        let rows = if matches!(term.block, Dense::Blank { .. }) { given } else { filled };
+        term.block.write(rows, factor(term.variance), out, stride);
+    }
+}
+
+/// Multiplies each row of `matrix` by its entry of `factors`.
+pub(crate) fn scale_rows(matrix: &mut Matrix, factors: &[f64]) {
+    factors.iter().enumerate().for_each(|(i, factor)| scale(*factor, matrix.row_mut(i)));
+}
+
+/// The entries of some `rows` of `matrix`.
+#[inline]
+pub(crate) fn band(matrix: &Matrix, rows: Range<usize>) -> &[f64] {
+    &matrix.values()[rows.start * matrix.n_columns()..rows.end * matrix.n_columns()]
+}
+
+/// As [`band`], to change.
+#[inline]
+pub(crate) fn band_mut(matrix: &mut Matrix, rows: Range<usize>) -> &mut [f64] {
+    let width = matrix.n_columns();
+    &mut matrix.values_mut()[rows.start * width..rows.end * width]
+}

@@ -1,0 +1,48 @@
+//! What stands in for a blank number that differs between tasks: the task's own mean of it.
+//!
+//! The column's overall mean may lie far from all of a task's rows, as a country's population does.
+//! The task's slope, which was learned over a narrow range, would then carry a blank row anywhere.
+
+use mtrl_linalg::{Matrix, Rows};
+use serde::{Deserialize, Serialize};
+
+use crate::BLANK;
+
+/// One column whose blanks are filled.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Fill {
+    pub input: usize,
+    /// The column's mean, which counts as this many of a task's own cells: the variance within tasks
+    /// over that between them.
+    pub centre: f64,
+    pub cells: f64,
+}
+
+/// Adds `rows` to one task's `tallies`. For each of `fills`, those are the sum of its cells'
+/// distances from the centre and then their number.
+pub(crate) fn tally(fills: &[Fill], rows: Rows<'_>, tallies: &mut Vec<f64>) {
+    tallies.resize(2 * fills.len(), 0.0);
+    for (fill, own) in fills.iter().zip(tallies.chunks_exact_mut(2)) {
+        for cell in rows.iter().map(|row| row[fill.input]).filter(|cell| *cell != BLANK) {
+            own[0] += cell - fill.centre;
+            own[1] += 1.0;
+        }
+    }
+}
+
+/// Fills the blanks in some `rows` of `inputs`, given their task's `tallies`.
+pub(crate) fn apply(
+    fills: &[Fill],
+    tallies: &[f64],
+    inputs: &mut Matrix,
+    rows: std::ops::Range<usize>,
+) {
+    for (fill, own) in fills.iter().zip(tallies.chunks_exact(2)).filter(|(_, own)| own[1] > 0.0) {
+        let value = fill.centre + own[0] / (own[1] + fill.cells);
+        for i in rows.clone() {
+            let cell = &mut inputs[(i, fill.input)];
+            *cell = if *cell == BLANK { value } else { *cell };
+        }
+    }
+}

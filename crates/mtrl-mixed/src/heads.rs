@@ -1,0 +1,132 @@
+//! One task's rows with its head integrated out.
+//!
+//! Every row is first multiplied by the square root of its precision, so that the noise has unit
+//! variance. With Z the head's features, the rows then have the covariance V = I + ZZᵀ, and all
+//! else follows from V⁻¹. That takes one small inverse, in the smaller dimension: of V itself ("by
+//! rows"), or of the head's posterior precision I + ZᵀZ ("by features").
+
+use mtrl_linalg::{Matrix, View, axpy, dot, inverse_root, invert_positive};
+
+use crate::Error;
+
+/// V⁻¹ for one task. One thread reuses it from task to task.
+#[derive(Debug, Default)]
+pub(crate) struct Precision {
+    pub by_rows: bool,
+    /// By rows, V⁻¹. By features, the U for which V⁻¹ = I − UUᵀ.
+    pub factor: Matrix,
+    /// ln det V.
+    pub log_determinant: f64,
+    scratch: Matrix,
+}
+
+impl Precision {
+    /// Factorises V for the features Z, which are `n_rows` rows of `n_features` entries.
+    pub fn factorise(&mut self, z: &[f64], n_rows: usize, n_features: usize) -> Result<(), Error> {
+        let z = View::new(z, n_rows, n_features);
+        self.by_rows = n_rows <= n_features;
+        if self.by_rows {
+            self.factor.set_product(z, z.t());
+            self.factor.add_diagonal(1.0);
+            self.log_determinant = invert_positive(&mut self.factor)?;
+        } else {
+            self.scratch.set_product(z.t(), z);
+            self.scratch.add_diagonal(1.0);
+            self.log_determinant = inverse_root(&mut self.scratch)?;
+            self.factor.set_product(z, self.scratch.view());
+        }
+        Ok(())
+    }
+
+    /// Writes V⁻¹ times `columns`, which has `width` entries a row, to `out`.
+    pub fn solve(&mut self, columns: &[f64], width: usize, out: &mut [f64]) {
+        let view = View::new(columns, self.factor.n_rows(), width);
+        if self.by_rows {
+            self.factor.view().write_product(view, out);
+        } else {
+            out.copy_from_slice(columns);
+            self.scratch.set_product(self.factor.t(), view);
+            self.factor.view().add_product(-1.0, self.scratch.view(), out);
+        }
+    }
+
+    /// Entry i of the diagonal of V⁻¹, which is one minus the row's leverage.
+    #[inline]
+    pub fn diagonal(&self, i: usize) -> f64 {
+        let row = self.factor.row(i);
+        if self.by_rows { row[i] } else { (1.0 - dot(row, row)).max(f64::EPSILON) }
+    }
+
+    /// For a vector that has `values` on the listed `rows` and is otherwise zero, writes V⁻¹ times
+    /// it, on those rows alone, to `out`.
+    pub fn solve_within(&mut self, rows: &[u32], values: &[f64], out: &mut Vec<f64>) {
+        let factor = &self.factor;
+        let entries = || rows.iter().map(|i| *i as usize).zip(values);
+        out.clear();
+        if self.by_rows {
+            let entry = |i: usize| entries().map(|(j, value)| factor[(i, j)] * value).sum::<f64>();
+            out.extend(entries().map(|(i, _)| entry(i)));
+        } else {
+            self.scratch.reset(1, factor.n_columns());
+            let sum = self.scratch.values_mut();
+            entries().for_each(|(i, value)| axpy(*value, factor.row(i), sum));
+            out.extend(entries().map(|(i, value)| value - dot(factor.row(i), sum)));
+        }
+    }
+}
+
+/// The V⁻¹ of many tasks in single precision, for the many products of conjugate gradients.
+#[derive(Debug, Default)]
+pub(crate) struct Precisions {
+    shapes: Vec<Shape>,
+    entries: Vec<f32>,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Shape {
+    by_rows: bool,
+    n_rows: u32,
+    n_columns: u32,
+}
+
+impl Precisions {
+    /// More than rounding to single precision can take from an eigenvalue of V⁻¹.
+    const SLACK: f64 = 1e-6;
+
+    pub fn with_capacity(entries: usize) -> Self {
+        Self { shapes: Vec::new(), entries: Vec::with_capacity(entries) }
+    }
+
+    /// Adds the next task's, column by column.
+    pub fn push(&mut self, precision: &Precision) {
+        let Precision { by_rows, factor, .. } = precision;
+        let (n_rows, n_columns) = (factor.n_rows(), factor.n_columns());
+        self.shapes.push(Shape {
+            by_rows: *by_rows,
+            n_rows: n_rows as u32,
+            n_columns: n_columns as u32,
+        });
+        for j in 0..n_columns {
+            self.entries.extend((0..n_rows).map(|i| factor[(i, j)] as f32));
+        }
+    }
+
+    /// Writes V⁻¹ times `vector`, which has an entry for each row of each task, to `out`.
+    pub fn solve(&self, mut vector: &[f64], mut out: &mut [f64]) {
+        let mut entries = &self.entries[..];
+        for Shape { by_rows, n_rows, n_columns } in &self.shapes {
+            let n_rows = *n_rows as usize;
+            let own = vector.split_off(..n_rows).unwrap_or_default();
+            let result = out.split_off_mut(..n_rows).unwrap_or_default();
+            let columns = entries.split_off(..n_rows * *n_columns as usize).unwrap_or_default();
+            let kept = Self::SLACK + f64::from(!by_rows);
+            result.iter_mut().zip(own).for_each(|(result, own)| *result = kept * own);
+            for (j, column) in columns.chunks_exact(n_rows).enumerate() {
+                let overlap =
+                    || column.iter().zip(own).map(|(u, x)| f64::from(*u) * x).sum::<f64>();
+                let factor = if *by_rows { own[j] } else { -overlap() };
+                result.iter_mut().zip(column).for_each(|(out, u)| *out += factor * f64::from(*u));
+            }
+        }
+    }
+}

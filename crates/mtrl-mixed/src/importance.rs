@@ -1,0 +1,72 @@
+//! How much of the score each input accounts for.
+
+use mtrl_data::Tasks;
+use mtrl_linalg::{Random, dot};
+
+use crate::design::{Dense, Indexed};
+use crate::model::Model;
+use crate::prior::placed;
+
+/// The rows that are looked at, for a model with few inputs,
+const MOST_ROWS: usize = 400;
+/// and the predictions that are made in all.
+const MOST_PREDICTIONS: usize = 6000;
+/// With more inputs than this, only the shared mean's own coefficients are looked at.
+const MOST_INPUTS: usize = 120;
+
+/// For each input, the standard deviation of its part of the score. That is measured by giving some
+/// training rows another row's cell: the change has twice the part's variance.
+pub(crate) fn measure(model: &Model, tasks: &Tasks) -> Vec<f64> {
+    if model.n_inputs() > MOST_INPUTS {
+        return from_coefficients(model);
+    }
+    let count = (MOST_PREDICTIONS / (model.n_inputs() + 1)).min(MOST_ROWS).min(tasks.n_rows());
+    let (mut random, mut predictor) = (Random::new(0, &[]), model.predictor());
+    let (mut squares, mut t) = (vec![0.0; model.n_inputs()], 0);
+    for i in (0..count).map(|k| k * tasks.n_rows() / count) {
+        while tasks.range(t).end <= i {
+            t += 1;
+        }
+        let (mut row, other) =
+            (tasks.rows().row(i).to_vec(), tasks.rows().row(random.below(tasks.n_rows())));
+        let own = predictor.locate(Some(t), &row).to_vec();
+        for (j, sum) in squares.iter_mut().enumerate() {
+            let cell = std::mem::replace(&mut row[j], other[j]);
+            let changed = predictor.locate(Some(t), &row).iter().zip(&own);
+            *sum += changed.map(|(new, old)| (new.mean - old.mean).powi(2)).sum::<f64>()
+                / own.len() as f64;
+            row[j] = cell;
+        }
+    }
+    squares.iter().map(|sum| (0.5 * sum / count as f64).sqrt().min(f64::MAX)).collect()
+}
+
+fn from_coefficients(model: &Model) -> Vec<f64> {
+    let (prior, mut variances) = (&model.shared.prior, vec![0.0; model.n_inputs()]);
+    let share = 1.0 / model.shared.means.len() as f64;
+    for mean in &model.shared.means {
+        for (term, columns) in placed(&prior.mean) {
+            let own = &mean.dense[columns];
+            match &term.block {
+                Dense::Line { input, .. } => variances[*input] += share * own[0] * own[0],
+                Dense::Levels { input, shares, .. } => {
+                    let square: f64 =
+                        shares.iter().zip(own).map(|(share, own)| share * own * own).sum();
+                    variances[*input] += share * (square - dot(shares, own).powi(2)).max(0.0);
+                }
+                _ => {}
+            }
+        }
+        for (term, own) in prior.indexed.iter().zip(&mean.indexed) {
+            match &term.block {
+                Indexed::Levels { input, count } => {
+                    variances[*input] += share * dot(own, own) / *count as f64
+                }
+                Indexed::Lines { inputs, .. } => {
+                    inputs.iter().zip(own).for_each(|(j, x)| variances[*j] += share * x * x)
+                }
+            }
+        }
+    }
+    variances.iter().map(|variance| variance.sqrt().min(f64::MAX)).collect()
+}

@@ -1,0 +1,321 @@
+//! The posterior of every head and every row's score, given the posterior of the shared mean, and
+//! the sums from which the variances and the atoms are learned.
+//!
+//! With θ's covariance RRᵀ integrated out, the rows have the precision V⁻¹ − YYᵀ for Y = V⁻¹ΦR.
+//! Using that in place of V⁻¹ is what makes these the estimates of restricted maximum likelihood.
+
+use std::f64::consts::TAU;
+use std::ops::Range;
+
+use mtrl_linalg::{Matrix, View, axpy, dot};
+
+use crate::Error;
+use crate::evidence::{AtomSums, Evidence};
+use crate::features::{band, band_mut};
+use crate::heads::Precision;
+use crate::levels::{Messages, Messenger, TaskLeverages};
+use crate::mean::Mean;
+use crate::normal::Normal;
+use crate::problem::{Problem, Whitened};
+use crate::sample::{Batch, Chunk};
+
+/// Leverages are kept this far from 0 and 1.
+const MARGIN: f64 = 1e-14;
+
+/// One score's posterior.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Posterior {
+    pub mean: Mean,
+    pub messages: Messages,
+    /// For each row, the belief about its score given every other row.
+    pub cavities: Vec<Normal>,
+    /// For each task, its head's mean and then its reliance: the share of the shared mean's
+    /// variance that its own head has not made up for.
+    pub heads: Matrix,
+    /// For each entry of a head.
+    pub head_evidence: Vec<Evidence>,
+    pub atom_sums: AtomSums,
+    /// The negative log density of the sites' targets at θ's mean.
+    pub misfit: f64,
+}
+
+impl Posterior {
+    /// Updates all but `mean`, which must be solved for the same problem.
+    pub fn infer_heads(&mut self, problem: Problem<'_>) -> Result<(), Error> {
+        let Problem { sample, prior, index, .. } = problem;
+        let Self { mean, messages, cavities, heads, .. } = self;
+        messages.totals.resize(index.width(), 0.0);
+        messages.sent.resize(index.blocks.len() * sample.n_rows(), 0.0);
+        cavities.resize(sample.n_rows(), Normal::default());
+        heads.reset(sample.n_tasks(), prior.head_width() + 1);
+
+        let projection = projection(mean);
+        let outputs = (sample.split_rows(cavities, 1).into_iter())
+            .zip(sample.split_tasks(heads.values_mut(), prior.head_width() + 1))
+            .zip(sample.split_rows(&mut messages.sent, index.blocks.len()));
+        let infer = |chunk: &Chunk, ((cavities, heads), sent)| {
+            let shared = Shared { problem, mean, projection: &projection, told: &messages.totals };
+            let mut pass = Pass::new(shared, Outputs { chunk, cavities, heads, sent });
+            chunk.batches.iter().try_for_each(|batch| pass.batch(batch))?;
+            Ok(Sums { totals: pass.messenger.totals, ..pass.sums })
+        };
+        let mut total = Sums { totals: vec![0.0; index.width()], ..Sums::new(problem) };
+        sample.fold_with(outputs, infer, |sums| total.add(&sums))?;
+        self.messages.totals = total.totals;
+        (self.head_evidence, self.atom_sums, self.misfit) =
+            (total.heads, total.atoms, total.misfit);
+        Ok(())
+    }
+}
+
+/// The matrix that turns (Φ, response) into (ΦR, residual).
+fn projection(mean: &Mean) -> Matrix {
+    let size = mean.dense.len();
+    Matrix::from_fn(size + 1, size + 1, |j, k| match (j < size, k < size) {
+        (true, true) => mean.root[(j, k)],
+        (true, false) => -mean.dense[j],
+        (false, _) => f64::from(k == size),
+    })
+}
+
+#[derive(Clone, Copy)]
+struct Shared<'a> {
+    problem: Problem<'a>,
+    mean: &'a Mean,
+    projection: &'a Matrix,
+    /// The last sweep's [`Messages::totals`].
+    told: &'a [f64],
+}
+
+/// One chunk's parts of the posterior.
+struct Outputs<'a> {
+    chunk: &'a Chunk,
+    cavities: &'a mut [Normal],
+    heads: &'a mut [f64],
+    sent: &'a mut [f32],
+}
+
+struct Sums {
+    heads: Vec<Evidence>,
+    atoms: AtomSums,
+    misfit: f64,
+    totals: Vec<f64>,
+}
+
+impl Sums {
+    fn new(problem: Problem<'_>) -> Self {
+        let heads = vec![Evidence::default(); problem.prior.head_width()];
+        Self { heads, atoms: AtomSums::new(problem.prior), misfit: 0.0, totals: Vec::new() }
+    }
+
+    fn add(&mut self, other: &Self) {
+        self.heads.iter_mut().zip(&other.heads).for_each(|(own, other)| *own += *other);
+        self.atoms.add(&other.atoms);
+        self.misfit += other.misfit;
+        axpy(1.0, &other.totals, &mut self.totals);
+    }
+}
+
+/// One thread's way through a chunk.
+struct Pass<'a> {
+    shared: Shared<'a>,
+    outputs: Outputs<'a>,
+    sums: Sums,
+    messenger: Messenger,
+    rows: Whitened,
+    /// For the batch: (ΦR, residual), and the weights of its rows in the atoms' gradient.
+    projected: Matrix,
+    atom_weights: Matrix,
+    task: TaskPosterior,
+}
+
+/// Buffers that describe the task in hand.
+#[derive(Default)]
+struct TaskPosterior {
+    precision: Precision,
+    /// V⁻¹(ΦR, residual), which is Y and then the scaled residual α.
+    solved: Matrix,
+    /// V⁻¹Z.
+    solved_features: Matrix,
+    /// Zᵀ(Y, α), whose last column is the head's mean.
+    overlaps: Matrix,
+    head: Vec<f64>,
+    /// The diagonals of V⁻¹, of ZᵀV⁻¹Z and of ZᵀV⁻²Z.
+    own_rows: Vec<f64>,
+    own_features: Vec<f64>,
+    squared_features: Vec<f64>,
+    /// The factors by which the indexed blocks' uncertainty shrinks the first two.
+    row_factors: Vec<f64>,
+    feature_factors: Vec<f64>,
+}
+
+impl<'a> Pass<'a> {
+    fn new(shared: Shared<'a>, outputs: Outputs<'a>) -> Self {
+        Self {
+            shared,
+            outputs,
+            sums: Sums::new(shared.problem),
+            messenger: Messenger::new(shared.problem.index.width()),
+            rows: Whitened::new(shared.problem.prior),
+            projected: Matrix::default(),
+            atom_weights: Matrix::default(),
+            task: TaskPosterior::default(),
+        }
+    }
+
+    fn batch(&mut self, batch: &Batch) -> Result<(), Error> {
+        let Shared { problem, mean, projection, .. } = self.shared;
+        let rank = problem.prior.dictionary.rank();
+        problem.sample.poll()?;
+        self.rows.load(problem, batch, &mean.indexed);
+        self.projected.set_product(self.rows.features.dense.view(), projection.view());
+        self.atom_weights.resize(batch.rows.len(), rank);
+        for (t, rows) in problem.sample.tasks_in(batch) {
+            self.solve_task(rows.clone())?;
+            let indexed_variance = self.pass_messages(t, rows.clone())?;
+            self.add_head_evidence();
+            self.write_task(t, rows.clone(), indexed_variance);
+            if rank > 0 {
+                self.weigh_for_atoms(rows);
+            }
+        }
+        if rank > 0 {
+            self.sums.atoms.add_batch(problem, batch, &self.rows, &self.atom_weights);
+        }
+        Ok(())
+    }
+
+    fn solve_task(&mut self, rows: Range<usize>) -> Result<(), Error> {
+        let (task, n_rows) = (&mut self.task, rows.len());
+        let (width, n_features) =
+            (self.projected.n_columns(), self.rows.features.heads.n_columns());
+        let z = band(&self.rows.features.heads, rows.clone());
+        task.precision.factorise(z, n_rows, n_features)?;
+        task.solved.resize(n_rows, width);
+        task.precision.solve(band(&self.projected, rows), width, task.solved.values_mut());
+        task.solved_features.resize(n_rows, n_features);
+        task.precision.solve(z, n_features, task.solved_features.values_mut());
+        task.overlaps.set_product(View::new(z, n_rows, n_features).t(), task.solved.view());
+
+        refill(&mut task.head, (0..n_features).map(|j| task.overlaps[(j, width - 1)]));
+        refill(&mut task.own_rows, (0..n_rows).map(|i| task.precision.diagonal(i)));
+        refill(&mut task.own_features, std::iter::repeat_n(0.0, n_features));
+        refill(&mut task.squared_features, std::iter::repeat_n(0.0, n_features));
+        for i in 0..n_rows {
+            let entries = z[i * n_features..].iter().zip(task.solved_features.row(i));
+            let sums = task.own_features.iter_mut().zip(&mut task.squared_features);
+            for ((z, solved), (own, squared)) in entries.zip(sums) {
+                *own += z * solved;
+                *squared += solved * solved;
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the whitened variance of the indexed blocks' scores, summed over the task's rows.
+    fn pass_messages(&mut self, t: usize, rows: Range<usize>) -> Result<f64, Error> {
+        let (Shared { problem, told, .. }, task) = (self.shared, &mut self.task);
+        refill(&mut task.row_factors, std::iter::repeat_n(1.0, rows.len()));
+        refill(&mut task.feature_factors, std::iter::repeat_n(1.0, task.head.len()));
+        let (blocks, in_sample) = (problem.index.blocks.len(), problem.sample.tasks.range(t));
+        let first = in_sample.start - self.outputs.chunk.rows.start;
+        let mut leverages = TaskLeverages {
+            sent: &mut self.outputs.sent[blocks * first..][..blocks * rows.len()],
+            rows: in_sample,
+            roots: &self.rows.roots[rows.clone()],
+            features: band(&self.rows.features.heads, rows),
+            own_rows: &task.own_rows,
+            own_features: &task.own_features,
+            row_factors: &mut task.row_factors,
+            feature_factors: &mut task.feature_factors,
+        };
+        self.messenger.pass(problem, told, &mut leverages)
+    }
+
+    fn add_head_evidence(&mut self) {
+        let task = &self.task;
+        let last = task.overlaps.n_columns() - 1;
+        for (j, evidence) in self.sums.heads.iter_mut().enumerate() {
+            let (own, through_mean) = (task.own_features[j], &task.overlaps.row(j)[..last]);
+            let expected =
+                ((own - dot(through_mean, through_mean)) * task.feature_factors[j]).max(0.0);
+            // Row j of ZᵀV⁻¹Z has this sum of squares, since V⁻¹ZZᵀV⁻¹ = V⁻¹ − V⁻².
+            let coupled = (own - task.squared_features[j]).max(own * own);
+            let curvature = if own > 0.0 { coupled * (expected / own).powi(2) } else { 0.0 };
+            *evidence += Evidence {
+                observed: task.head[j].powi(2),
+                expected,
+                curvature: curvature.max(expected * expected),
+                own_curvature: expected * expected,
+                scatter: 0.5 * (task.head[j].powi(2) - expected).powi(2),
+            };
+        }
+    }
+
+    /// Writes the task's head and its rows' cavities, and adds its misfit.
+    fn write_task(&mut self, t: usize, rows: Range<usize>, indexed_variance: f64) {
+        let (problem, task) = (self.shared.problem, &self.task);
+        let (last, in_sample) = (self.projected.n_columns() - 1, problem.sample.tasks.range(t));
+        let uncertainties = problem.prior.dictionary.uncertainty.iter().rev();
+        let atom_variance: f64 =
+            uncertainties.zip(task.head.iter().rev()).map(|(u, c)| u * c * c).sum();
+        let cavities =
+            &mut self.outputs.cavities[in_sample.start - self.outputs.chunk.rows.start..];
+        let (mut felt, mut offered, mut misfit) =
+            (0.0, indexed_variance, task.precision.log_determinant);
+        for (i, site) in problem.sites[in_sample].iter().enumerate() {
+            let (through_mean, alpha) = (&task.solved.row(i)[..last], task.solved[(i, last)]);
+            let (projected, own) = (self.projected.row(rows.start + i), task.own_rows[i]);
+            let left = (own - dot(through_mean, through_mean)).max(MARGIN) * task.row_factors[i];
+            felt += (own - left) / (own * own);
+            offered += dot(&projected[..last], projected);
+            misfit += projected[last] * alpha + (TAU / site.precision).ln();
+            // One minus the row's leverage.
+            let left =
+                (left / (1.0 + left * site.precision * atom_variance)).clamp(MARGIN, 1.0 - MARGIN);
+            cavities[i] = Normal {
+                mean: site.target - alpha / (self.rows.roots[rows.start + i] * left),
+                variance: (1.0 - left) / (site.precision * left),
+            };
+        }
+        self.sums.misfit += 0.5 * misfit;
+        let size = task.head.len() + 1;
+        let out = &mut self.outputs.heads[(t - self.outputs.chunk.tasks.start) * size..][..size];
+        out[..size - 1].copy_from_slice(&task.head);
+        out[size - 1] = if offered > 0.0 { (felt / offered).clamp(0.0, 1.0) } else { 1.0 };
+    }
+
+    /// The gradient of the log likelihood in an atom is Φᵀ(αc − (V⁻¹ − YYᵀ)z), where z is the atom's
+    /// feature and c the head's entry for it. This sets the bracket, and adds to the atoms' sums.
+    fn weigh_for_atoms(&mut self, rows: Range<usize>) {
+        let (task, rank) = (&self.task, self.atom_weights.n_columns());
+        let (first, last) = (task.head.len() - rank, task.solved.n_columns() - 1);
+        let (codes, factors) = (&task.head[first..], &task.feature_factors[first..]);
+        let weights = band_mut(&mut self.atom_weights, rows.clone());
+        let overlaps = View::new(band(&task.overlaps, first..first + rank), rank, last + 1);
+        task.solved.view().write_product(overlaps.t(), weights);
+        let mut information = 0.0;
+        for (i, weights) in weights.chunks_exact_mut(rank).enumerate() {
+            let (alpha, solved) = (task.solved[(i, last)], &task.solved_features.row(i)[first..]);
+            for k in 0..rank {
+                let observed = alpha * codes[k];
+                weights[k] = observed + factors[k] * (weights[k] - observed - solved[k]);
+            }
+            information += self.rows.roots[rows.start + i].powi(2) * task.own_rows[i];
+        }
+        let atoms = &mut self.sums.atoms;
+        for (i, row) in rows.enumerate() {
+            let z = &self.rows.features.heads.row(row)[first..];
+            for (k, z) in z.iter().enumerate() {
+                let solved = &task.solved_features.row(i)[first..];
+                axpy(information * z, solved, atoms.reliability.row_mut(k));
+            }
+        }
+        atoms.information += information;
+    }
+}
+
+fn refill(buffer: &mut Vec<f64>, values: impl Iterator<Item = f64>) {
+    buffer.clear();
+    buffer.extend(values);
+}

@@ -1,0 +1,314 @@
+//! Predictions for single rows, with their uncertainty.
+
+use mtrl_data::Tasks;
+use mtrl_linalg::{Matrix, Rows, dot, inverse_root};
+
+use crate::design::{Dense, Indexed};
+use crate::features::Features;
+use crate::likelihood::{Observation, Predictive};
+use crate::model::{Model, Shared, SharedMean, Spread};
+use crate::normal::Normal;
+use crate::sample::size_of;
+use crate::store::Stored;
+use crate::{BLANK, UNSEEN, trapezoid};
+
+/// Predicts row after row. It is quickest when the rows of a task come together.
+///
+/// A row must have [`Model::n_inputs`] cells.
+#[derive(Debug)]
+pub struct Predictor<'a> {
+    model: &'a Model,
+    features: Features,
+    mean_variance: MeanVariance,
+    /// The task whose posterior covariances are in `reductions`.
+    cached: Option<usize>,
+    reductions: Vec<Reduction>,
+    scores: Vec<Normal>,
+    expectations: Vec<f64>,
+    score_freedom: f64,
+    /// The last row's task, and its exposure or trials.
+    task: Option<Stored<'a>>,
+    size: f64,
+}
+
+impl Model {
+    /// Starts predicting.
+    pub fn predictor(&self) -> Predictor<'_> {
+        Predictor {
+            model: self,
+            features: Features::new(&self.shared.prior, 0),
+            mean_variance: MeanVariance::new(&self.shared),
+            cached: None,
+            reductions: vec![Reduction::default(); self.shared.means.len()],
+            scores: vec![Normal::default(); self.shared.means.len()],
+            expectations: Vec::new(),
+            score_freedom: f64::INFINITY,
+            task: None,
+            size: 1.0,
+        }
+    }
+}
+
+impl Model {
+    /// The weighted sum of the losses of `tasks`, each under this model's task of the same number.
+    pub fn loss(&self, tasks: &Tasks) -> f64 {
+        let (mut predictor, distribution) = (self.predictor(), self.likelihood().distribution());
+        let mut sum = 0.0;
+        for (t, task) in tasks.iter().enumerate() {
+            for (i, row) in task.inputs.iter().enumerate() {
+                predictor.forecast(Some(t), row);
+                let weight = task.shares[i] * task.total_weight / self.shared.mean_weight;
+                let row = Observation { target: task.targets[i], weight, size: predictor.size };
+                sum += weight * distribution.loss(predictor.expectations(), row);
+            }
+        }
+        sum
+    }
+}
+
+impl Predictor<'_> {
+    /// Moves to `row` of `task`, and gives the posterior means of its scores. Their variances are
+    /// left at zero, which is all that the mean of a number needs.
+    pub fn locate(&mut self, task: Option<usize>, row: &[f64]) -> &[Normal] {
+        let (shared, prior) = (&self.model.shared, &self.model.shared.prior);
+        (self.task, self.size) = (self.model.stored(task), size_of(row, shared.size_input));
+        self.features.load(
+            prior,
+            Rows::new(row, 1, prior.n_inputs),
+            self.task.map_or(&[], |own| own.fills),
+        );
+        let task_means = self.task.map_or(&shared.population_means[..], |own| own.means);
+        self.features.set_task_means(prior, 0..1, task_means);
+        for (k, (score, mean)) in self.scores.iter_mut().zip(&shared.means).enumerate() {
+            let own = self.task.map_or(0.0, |own| dot(own.head(k), self.features.heads.values()));
+            let mean = shared.mean_score(mean, self.features.dense.values(), row) + own;
+            *score = Normal { mean, variance: 0.0 };
+        }
+        &self.scores
+    }
+
+    /// Moves to `row` of `task`, and gives the posteriors of its scores.
+    pub fn forecast(&mut self, task: Option<usize>, row: &[f64]) -> &[Normal] {
+        self.locate(task, row);
+        let shared = &self.model.shared;
+        self.factorise(task);
+        let unseen = shared.unseen_levels(row);
+        for (k, mean) in shared.means.iter().enumerate() {
+            let (dense, z) = (self.features.dense.values(), self.features.heads.values());
+            let of_mean = self.mean_variance.of(mean, dense) + shared.indexed_variance(mean, row);
+            let uncertainty = &shared.prior.dictionary.uncertainty;
+            let (own, own_freedom) = match self.task {
+                Some(task) => {
+                    let reliance = f64::from(task.reliances[k]);
+                    let codes = &task.head(k)[z.len() - uncertainty.len()..];
+                    let of_atoms: f64 = uncertainty.iter().zip(codes).map(|(u, c)| u * c * c).sum();
+                    // A head makes up for its own levels' errors, which does not help on a new level.
+                    let confounded =
+                        (1.0 - reliance) * self.mean_variance.typical_levels(k, &shared.prior, row);
+                    (
+                        self.reductions[k].variance(z) + reliance * of_mean + of_atoms + confounded,
+                        shared.noise_freedom,
+                    )
+                }
+                None => {
+                    let between =
+                        dot(z, z) + mean.task_means_variance + uncertainty.iter().sum::<f64>();
+                    (between + of_mean, shared.task_freedom)
+                }
+            };
+            let variance = own + unseen.variance;
+            self.scores[k].variance = variance;
+            let doubt = (own / variance).powi(2) / own_freedom
+                + (unseen.variance / variance).powi(2) / unseen.freedom;
+            self.score_freedom = if variance > 0.0 { doubt.recip() } else { f64::INFINITY };
+        }
+        &self.scores
+    }
+
+    /// The mean of the last row's target or, for classes, the probability of each. With two classes
+    /// it is that of the class 1 alone.
+    pub fn expectations(&mut self) -> &[f64] {
+        self.expectations.clear();
+        self.model.likelihood().distribution().expectations(
+            &self.scores,
+            self.size,
+            &mut self.expectations,
+        );
+        &self.expectations
+    }
+
+    /// An interval that holds the last row's target with probability `level`, unless targets are
+    /// classes. A row with no `weight` has the mean training weight.
+    pub fn interval(&self, level: f64, weight: Option<f64>) -> Option<[f64; 2]> {
+        let shared = &self.model.shared;
+        let mut predictive = Predictive {
+            score: self.scores[0],
+            weight: weight.map_or(1.0, |weight| weight / shared.mean_weight),
+            size: self.size,
+            score_freedom: self.score_freedom,
+            noise_freedom: shared.noise_freedom,
+        };
+        if let Some((prior, noise)) = shared.noise_prior.zip(shared.likelihood.noise()) {
+            let residuals = self.task.and_then(|task| task.residuals).unwrap_or_default();
+            predictive.weight *= noise / prior.variance(residuals);
+            predictive.noise_freedom = prior.freedom + residuals.freedom;
+        }
+        shared.likelihood.distribution().interval(&predictive, level)
+    }
+
+    /// Makes the posterior covariances of `task` ready, if it has any.
+    pub(crate) fn factorise(&mut self, task: Option<usize>) -> &[Reduction] {
+        if let Some(own) = self.model.stored(task).filter(|_| self.cached != task) {
+            let width = self.model.shared.prior.head_width();
+            self.reductions
+                .iter_mut()
+                .enumerate()
+                .for_each(|(k, reduction)| reduction.set(own.root(k), width));
+            self.cached = task;
+        }
+        &self.reductions
+    }
+}
+
+/// A head's posterior covariance, as I − GᵀG.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Reduction {
+    g: Matrix,
+    root: Matrix,
+    inverse: Matrix,
+}
+
+impl Reduction {
+    /// From the packed R for which the precision is I + RᵀR.
+    fn set(&mut self, packed: &[f32], width: usize) {
+        trapezoid::unpack(packed, width, &mut self.root);
+        self.inverse.set_product(self.root.view(), self.root.t());
+        (0..self.root.n_rows())
+            .for_each(|j| self.inverse[(j, j)] = 1.0 + (1.0 + 1e-14) * self.inverse[(j, j)]);
+        match inverse_root(&mut self.inverse) {
+            Ok(_) => self.g.set_product(self.inverse.t(), self.root.view()),
+            // The prior's covariance errs on the safe side.
+            Err(_) => self.g.reset(0, width),
+        }
+    }
+
+    /// The variance of the head's inner product with `z`.
+    pub fn variance(&self, z: &[f64]) -> f64 {
+        (dot(z, z) - self.g.rows().iter().map(|row| dot(row, z).powi(2)).sum::<f64>()).max(0.0)
+    }
+}
+
+/// Works out the variance of the shared mean's score.
+#[derive(Debug)]
+pub(crate) struct MeanVariance {
+    deviations: Vec<f64>,
+    sum: Vec<f64>,
+    /// For each score and indexed block, its coefficients' mean posterior variance, once needed.
+    typical: Vec<Vec<f64>>,
+}
+
+impl MeanVariance {
+    pub fn new(shared: &Shared) -> Self {
+        let of_mean = |mean: &SharedMean| {
+            let blocks = mean.indexed_variances.iter().zip(&shared.prior.indexed);
+            // An even sample of the levels is enough.
+            let typical = |(shares, term): (&Vec<f32>, &crate::prior::Term<Indexed>)| {
+                let sample = shares.iter().step_by(shares.len().div_ceil(256).max(1));
+                term.variance * sample.clone().map(|share| f64::from(*share)).sum::<f64>()
+                    / sample.count().max(1) as f64
+            };
+            blocks.map(typical).collect()
+        };
+        Self {
+            deviations: shared.prior.dense_deviations(),
+            sum: Vec::new(),
+            typical: shared.means.iter().map(of_mean).collect(),
+        }
+    }
+
+    /// Rᵀ times the `dense` columns, whose squared length is the variance of their score.
+    pub fn whiten(&mut self, mean: &SharedMean, dense: &[f64]) -> &[f64] {
+        self.sum.clear();
+        self.sum.resize(self.deviations.len(), 0.0);
+        for (j, row) in trapezoid::rows(&mean.root, self.deviations.len()).enumerate() {
+            let factor = dense[j] * self.deviations[j];
+            self.sum[j..]
+                .iter_mut()
+                .zip(row)
+                .for_each(|(sum, entry)| *sum += factor * f64::from(*entry));
+        }
+        &self.sum
+    }
+
+    pub fn of(&mut self, mean: &SharedMean, dense: &[f64]) -> f64 {
+        let whitened = self.whiten(mean, dense);
+        dot(whitened, whitened)
+    }
+
+    /// The typical posterior variance of the indexed categories in which `row` has a new level.
+    fn typical_levels(&self, k: usize, prior: &crate::prior::Prior, row: &[f64]) -> f64 {
+        let is_new = |block: &Indexed| matches!(block, Indexed::Levels { input, .. } if row[*input] == UNSEEN);
+        prior
+            .indexed
+            .iter()
+            .zip(&self.typical[k])
+            .filter(|(term, _)| is_new(&term.block))
+            .map(|own| own.1)
+            .sum()
+    }
+}
+
+impl Shared {
+    /// The shared mean's score for a row whose dense columns are `dense`.
+    pub(crate) fn mean_score(&self, mean: &SharedMean, dense: &[f64], row: &[f64]) -> f64 {
+        let blocks = self.prior.indexed.iter().zip(&mean.indexed);
+        let indexed: f64 =
+            blocks.map(|(term, coefficients)| term.block.score(row, coefficients)).sum();
+        self.prior.centre + dot(&mean.dense, dense) + indexed
+    }
+
+    /// The posterior variance of the indexed blocks' score.
+    pub(crate) fn indexed_variance(&self, mean: &SharedMean, row: &[f64]) -> f64 {
+        let mut variance = 0.0;
+        for (term, shares) in self.prior.indexed.iter().zip(&mean.indexed_variances) {
+            term.block
+                .entries(row, |j, x| variance += x * x * term.variance * f64::from(shares[j]));
+        }
+        variance
+    }
+
+    /// The variance of the effects of the row's levels that training did not have.
+    pub(crate) fn unseen_levels(&self, row: &[f64]) -> Spread {
+        let blank_has_effect =
+            |input: usize| self.prior.mean.iter().any(|term| term.block == Dense::Blank { input });
+        let is_unseen = |input: usize| {
+            row[input] == UNSEEN || (row[input] == BLANK && !blank_has_effect(input))
+        };
+        let (mut variance, mut doubt) = (0.0, 0.0);
+        for (_, spread) in self.category_spreads().filter(|(input, _)| is_unseen(*input)) {
+            variance += spread.variance;
+            doubt += spread.variance.powi(2) / spread.freedom;
+        }
+        Spread { variance, freedom: if doubt > 0.0 { variance * variance / doubt } else { 1.0 } }
+    }
+
+    /// Each category's input, and the variance of its levels' effects.
+    pub(crate) fn category_spreads(&self) -> impl Iterator<Item = (usize, Spread)> {
+        let dense = self.prior.mean.iter().map(|term| match &term.block {
+            // One column holds the difference of two levels' effects.
+            Dense::Levels { input, first, .. } => {
+                Some((*input, if *first == 1 { 0.5 } else { 1.0 }))
+            }
+            _ => None,
+        });
+        let indexed = self.prior.indexed.iter().map(|term| match term.block {
+            Indexed::Levels { input, .. } => Some((input, 1.0)),
+            Indexed::Lines { .. } => None,
+        });
+        dense.chain(indexed).zip(&self.spreads).filter_map(|(category, spread)| {
+            category.map(|(input, share)| {
+                (input, Spread { variance: share * spread.variance, ..*spread })
+            })
+        })
+    }
+}

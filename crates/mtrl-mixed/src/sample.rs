@@ -1,0 +1,215 @@
+//! The training rows, cut into batches of whole tasks. The cuts depend only on the data, so that
+//! sums come out the same on any number of threads.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use mtrl_data::Tasks;
+use mtrl_linalg::Rows;
+use rayon::prelude::*;
+
+use crate::likelihood::{Likelihood, Observation};
+use crate::{BLANK, Error};
+
+/// A batch ends with the task that brings it to this many rows, so that it stays in cache.
+const BATCH_ROWS: usize = 192;
+/// Input cells below which a chunk is not worth handing to another thread.
+const LEAST_CELLS: usize = 20_000;
+/// Each chunk has sums of its own, as large as the shared mean.
+const MOST_CHUNKS: usize = 16;
+const CHUNKS_PER_THREAD: usize = 4;
+
+/// Is told, from any thread, that work goes on. It answers whether to proceed.
+pub type Observer<'a> = &'a (dyn Fn() -> bool + Sync);
+
+/// Consecutive tasks, and their rows.
+#[derive(Debug, Clone)]
+pub(crate) struct Batch {
+    pub tasks: Range<usize>,
+    pub rows: Range<usize>,
+}
+
+/// The batches that one thread works through.
+#[derive(Debug, Clone)]
+pub(crate) struct Chunk {
+    pub tasks: Range<usize>,
+    pub rows: Range<usize>,
+    pub batches: Vec<Batch>,
+}
+
+impl Chunk {
+    /// All its tasks as one batch.
+    pub fn whole(&self) -> Batch {
+        Batch { tasks: self.tasks.clone(), rows: self.rows.clone() }
+    }
+}
+
+pub(crate) struct Sample<'a> {
+    pub tasks: &'a Tasks,
+    pub chunks: Vec<Chunk>,
+    /// The weight that counts as one.
+    pub mean_weight: f64,
+    size_input: Option<usize>,
+    observer: Observer<'a>,
+}
+
+impl<'a> Sample<'a> {
+    /// Weights are taken relative to `mean_weight`, or else to their own mean.
+    pub fn new(
+        tasks: &'a Tasks,
+        size_input: Option<usize>,
+        mean_weight: Option<f64>,
+        observer: Observer<'a>,
+    ) -> Self {
+        let total_weight = || tasks.iter().map(|task| task.total_weight).sum::<f64>();
+        let mean_weight = mean_weight.unwrap_or_else(|| total_weight() / tasks.n_rows() as f64);
+        let wanted = (tasks.n_rows() * (tasks.dim() + 4) / LEAST_CELLS).clamp(1, MOST_CHUNKS);
+        let chunk_rows = tasks.n_rows().div_ceil(wanted.next_power_of_two());
+        let chunk = |whole: Batch| Chunk {
+            batches: cut(tasks, whole.tasks.clone(), BATCH_ROWS),
+            tasks: whole.tasks,
+            rows: whole.rows,
+        };
+        let chunks = cut(tasks, 0..tasks.n_tasks(), chunk_rows).into_iter().map(chunk).collect();
+        Self { tasks, chunks, mean_weight, size_input, observer }
+    }
+
+    pub fn n_rows(&self) -> usize {
+        self.tasks.n_rows()
+    }
+
+    pub fn n_tasks(&self) -> usize {
+        self.tasks.n_tasks()
+    }
+
+    pub fn inputs(&self, rows: Range<usize>) -> Rows<'a> {
+        self.tasks.rows().slice(rows)
+    }
+
+    /// The targets of task `t`, with their weights and sizes.
+    pub fn observations(&self, t: usize) -> impl Iterator<Item = Observation> + use<'a> {
+        let (task, size_input) = (self.tasks.task(t), self.size_input);
+        let total = task.total_weight / self.mean_weight;
+        (0..task.len()).map(move |i| Observation {
+            target: task.targets[i],
+            weight: task.shares[i] * total,
+            size: size_of(task.inputs.row(i), size_input),
+        })
+    }
+
+    /// Each task of `batch` that has rows, with the place of those among the batch's.
+    pub fn tasks_in(&self, batch: &Batch) -> impl Iterator<Item = (usize, Range<usize>)> + use<'a> {
+        let (tasks, first) = (self.tasks, batch.rows.start);
+        let place = move |t| (t, tasks.range(t).start - first..tasks.range(t).end - first);
+        batch.tasks.clone().map(place).filter(|(_, rows)| !rows.is_empty())
+    }
+
+    /// Lets the observer cancel.
+    pub fn poll(&self) -> Result<(), Error> {
+        if (self.observer)() { Ok(()) } else { Err(Error::Cancelled) }
+    }
+
+    /// Divides `values`, which has `width` items for each row, among the chunks.
+    pub fn split_rows<'v, T>(&self, values: &'v mut [T], width: usize) -> Vec<&'v mut [T]> {
+        split(values, self.chunks.iter().map(|chunk| width * chunk.rows.len()))
+    }
+
+    /// Divides `values`, which has `width` items for each task, among the chunks.
+    pub fn split_tasks<'v, T>(&self, values: &'v mut [T], width: usize) -> Vec<&'v mut [T]> {
+        split(values, self.chunks.iter().map(|chunk| width * chunk.tasks.len()))
+    }
+
+    /// Runs `job` on each chunk and its entry of `parts`, and hands the results to `merge` in order.
+    /// Only a few are held at a time.
+    pub fn fold_with<P: Send, R: Send>(
+        &self,
+        parts: impl IntoIterator<Item = P>,
+        job: impl Fn(&Chunk, P) -> Result<R, Error> + Sync,
+        mut merge: impl FnMut(R),
+    ) -> Result<(), Error> {
+        let (mut jobs, threads) = (self.chunks.iter().zip(parts), rayon::current_num_threads());
+        if self.chunks.len() == 1 || threads == 1 {
+            return jobs.try_for_each(|(chunk, part)| job(chunk, part).map(&mut merge));
+        }
+        loop {
+            let wave: Vec<_> = jobs.by_ref().take(CHUNKS_PER_THREAD * threads).collect();
+            if wave.is_empty() {
+                return Ok(());
+            }
+            let results =
+                wave.into_par_iter().with_max_len(1).map(|(chunk, part)| job(chunk, part));
+            results.collect::<Result<Vec<R>, Error>>()?.into_iter().for_each(&mut merge);
+        }
+    }
+
+    /// Runs `job` on each chunk and its entry of `parts`, and returns the results in order.
+    pub fn map_with<P: Send, R: Send>(
+        &self,
+        parts: impl IntoIterator<Item = P>,
+        job: impl Fn(&Chunk, P) -> Result<R, Error> + Sync,
+    ) -> Result<Vec<R>, Error> {
+        let mut results = Vec::new();
+        self.fold_with(parts, job, |result| results.push(result))?;
+        Ok(results)
+    }
+
+    /// Runs `job` on each chunk, and returns the results in order.
+    pub fn map<R: Send>(
+        &self,
+        job: impl Fn(&Chunk) -> Result<R, Error> + Sync,
+    ) -> Result<Vec<R>, Error> {
+        self.map_with(std::iter::repeat(()), |chunk, ()| job(chunk))
+    }
+}
+
+/// `tasks` without their rows of no weight, if they suit the likelihood and have `n_inputs` columns.
+pub(crate) fn checked<'a>(
+    tasks: &'a Tasks,
+    likelihood: &Likelihood,
+    n_inputs: usize,
+    size_input: Option<usize>,
+) -> Result<Cow<'a, Tasks>, Error> {
+    if tasks.dim() != n_inputs {
+        let dim = tasks.dim();
+        return Err(Error::Data(format!(
+            "the tasks have {dim} inputs, but the model has {n_inputs}"
+        )));
+    }
+    let shares = tasks.shares();
+    for (i, (row, target)) in tasks.rows().iter().zip(tasks.targets()).enumerate() {
+        let observation =
+            Observation { target: *target, weight: 1.0, size: size_of(row, size_input) };
+        if shares[i] > 0.0 && !likelihood.distribution().admits(observation) {
+            return Err(Error::Data(format!(
+                "the likelihood does not admit row {i}'s target, {target}"
+            )));
+        }
+    }
+    match shares.iter().filter(|share| **share > 0.0).count() {
+        0 => Err(Error::Data("there are no rows to learn from".into())),
+        count if count == shares.len() => Ok(Cow::Borrowed(tasks)),
+        _ => Ok(Cow::Owned(tasks.subset(0..tasks.n_tasks(), |_, i| shares[i] > 0.0))),
+    }
+}
+
+/// A row's exposure or trials, which is one if it has none.
+pub(crate) fn size_of(row: &[f64], size_input: Option<usize>) -> f64 {
+    size_input.map(|input| row[input]).filter(|size| *size != BLANK).unwrap_or(1.0)
+}
+
+/// Cuts `range` into runs of tasks, each of which ends once it has `rows` rows.
+fn cut(tasks: &Tasks, range: Range<usize>, rows: usize) -> Vec<Batch> {
+    let (mut batches, mut first) = (Vec::new(), range.start);
+    for t in range.clone() {
+        let held = tasks.range(first).start..tasks.range(t).end;
+        if held.len() >= rows || t + 1 == range.end {
+            batches.push(Batch { tasks: first..t + 1, rows: held });
+            first = t + 1;
+        }
+    }
+    batches
+}
+
+fn split<T>(mut values: &mut [T], lengths: impl Iterator<Item = usize>) -> Vec<&mut [T]> {
+    lengths.map(|length| values.split_off_mut(..length).unwrap_or_default()).collect()
+}

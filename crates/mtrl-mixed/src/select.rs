@@ -1,0 +1,228 @@
+//! Changes to the model's structure during a fit: terms and atoms that go, atoms that come, and a
+//! noise level for each task.
+
+use mtrl_linalg::{Matrix, Random, dot, invert_positive};
+
+use crate::Error;
+use crate::mean::Mean;
+use crate::pace::Stage;
+use crate::prior::{Prior, Tenure, placed, width};
+use crate::search::Search;
+use crate::state::State;
+use crate::step::Step;
+
+/// The most atoms that the evidence may ask for, and the most that one search adds.
+const MOST_ATOMS: usize = 64;
+const ATOMS_AT_ONCE: usize = 8;
+const MOST_SEARCHES: usize = 12;
+/// While the variances are rough, a candidate must be this much stronger than chance.
+const EARLY_STRENGTH: f64 = 1.15;
+/// Slopes go if each is measured less reliably than this,
+const UNRELIABLE: f64 = 0.03;
+/// and all together would lower the squared error by less than this share of the noise.
+const NEGLIGIBLE: f64 = 3e-4;
+/// The log Bayes factors that keep the task means, and a column that may be only rounding.
+const TASK_MEANS_EVIDENCE: f64 = 2.0;
+const FAINT_EVIDENCE: f64 = 4.0;
+/// The first fit of the tasks' noise is blurred by residuals that had a common one, and a few more
+/// mend that. Going on would feed on itself: a task that seems quiet is fitted ever more closely.
+const NOISE_REFITS: usize = 3;
+
+/// What is still to be decided about the structure.
+pub(crate) struct Selection {
+    random: Random,
+    searches: usize,
+    /// The rank before the last search.
+    rank_before: usize,
+    is_rank_open: bool,
+    is_noise_open: bool,
+    /// How many more times the distribution of the tasks' noise will be fitted.
+    noise_refits: usize,
+}
+
+impl Selection {
+    pub fn new(state: &State<'_>) -> Self {
+        let (settings, dictionary) = (state.settings, &state.prior.dictionary);
+        let has_directions = dictionary.columns.len() > 1 || !dictionary.embeddings.is_empty();
+        Self {
+            random: Random::new(settings.seed, &[]),
+            searches: 0,
+            rank_before: 0,
+            noise_refits: NOISE_REFITS,
+            is_rank_open: settings.rank.map_or(has_directions, |rank| rank > 0),
+            is_noise_open: settings.task_traits && state.likelihood.noise().is_some(),
+        }
+    }
+
+    /// Makes the changes that are due at this `stage`, just after `step` was taken. Returns whether
+    /// there were any.
+    pub fn revise(
+        &mut self,
+        state: &mut State<'_>,
+        step: &Step,
+        stage: Stage,
+    ) -> Result<bool, Error> {
+        if stage == Stage::Early {
+            return Ok(false);
+        }
+        self.refit_noise(state);
+        let unsupported = Unsupported::find(state, stage)?;
+        let dropped_atoms = drop_atoms(state, step, stage);
+        let grew = !dropped_atoms && self.add_atoms(state, stage)?;
+        let dropped_terms = (stage == Stage::Settled && drop_slopes(state, step))
+            | unsupported.remove(&mut state.prior);
+        let changed = dropped_atoms || grew || dropped_terms;
+        Ok(changed || (stage == Stage::Settled && self.free_noise(state)))
+    }
+
+    /// Whether nothing is left to decide.
+    pub fn is_final(&self) -> bool {
+        !self.is_rank_open && !self.is_noise_open
+    }
+
+    /// Searches for atoms: first as soon as the variances are rough, and then whenever the fit has
+    /// settled, until a search adds none that stays.
+    fn add_atoms(&mut self, state: &mut State<'_>, stage: Stage) -> Result<bool, Error> {
+        if !self.is_rank_open || (self.searches > 0 && stage < Stage::Settled) {
+            return Ok(false);
+        }
+        let State { sample, prior, index, sites, posteriors, settings, .. } = &*state;
+        let rank = prior.dictionary.rank();
+        let search = Search { sample, prior, index, sites, posteriors };
+        if let Some(wanted) = settings.rank {
+            let candidates = search.candidates(wanted, &mut self.random)?;
+            state.prior.dictionary.grow(&candidates, wanted);
+            self.is_rank_open = false;
+            return Ok(true);
+        }
+        // T tasks vary around their mean in at most T − 1 directions.
+        let most =
+            MOST_ATOMS.min(sample.n_tasks() - 1).min(prior.dictionary.width().saturating_sub(1));
+        let in_vain = self.searches > 1 && rank <= self.rank_before;
+        let mut candidates = Vec::new();
+        if rank < most && !in_vain && self.searches < MOST_SEARCHES {
+            candidates = search.candidates(ATOMS_AT_ONCE.min(most - rank), &mut self.random)?;
+            let least = if stage == Stage::Settled { 1.0 } else { EARLY_STRENGTH };
+            candidates.retain(|candidate| candidate.strength > least);
+        }
+        (self.searches, self.rank_before) = (self.searches + 1, rank);
+        self.is_rank_open = !candidates.is_empty() || stage < Stage::Settled;
+        state.prior.dictionary.grow(&candidates, candidates.len());
+        Ok(!candidates.is_empty())
+    }
+
+    fn refit_noise(&mut self, state: &mut State<'_>) {
+        if state.noise_prior.is_some() && self.noise_refits > 0 {
+            state.noise_prior = state.fit_noise_prior().map(|found| found.0).or(state.noise_prior);
+            self.noise_refits -= 1;
+        }
+    }
+
+    /// Lets each task have its own noise, if they clearly differ.
+    fn free_noise(&mut self, state: &mut State<'_>) -> bool {
+        if std::mem::take(&mut self.is_noise_open) {
+            state.noise_prior =
+                state.fit_noise_prior().filter(|found| found.1).map(|found| found.0);
+            return state.noise_prior.is_some();
+        }
+        false
+    }
+}
+
+/// Drops the atoms that have faded or, once the fit has settled, that the evidence is against.
+fn drop_atoms(state: &mut State<'_>, step: &Step, stage: Stage) -> bool {
+    let Some(update) = step.atoms.as_ref().filter(|_| state.settings.rank.is_none()) else {
+        return false;
+    };
+    let stays = |k: &usize| {
+        let merit = update.merits[*k];
+        merit.reliability > 0.3 * UNRELIABLE && (stage < Stage::Settled || merit.net_gain > 0.0)
+    };
+    let kept: Vec<usize> = (0..update.merits.len()).filter(stays).collect();
+    if kept.len() == update.merits.len() {
+        return false;
+    }
+    let mixture =
+        Matrix::from_fn(kept.len(), update.merits.len(), |k, j| update.basis[(kept[k], j)]);
+    state.prior.dictionary.mix(&mixture);
+    true
+}
+
+/// Drops the heads' terms that are too small to matter, and are not growing.
+fn drop_slopes(state: &mut State<'_>, step: &Step) -> bool {
+    let terms = &step.variances[step.variances.len() - state.prior.heads.len()..];
+    let mut losses: Vec<(f64, usize)> = Vec::new();
+    for (j, (unknown, log_ratio)) in terms.iter().enumerate() {
+        let (evidence, ratio) = (unknown.evidence, log_ratio.exp());
+        let is_faint = ratio * evidence.own_curvature <= UNRELIABLE * evidence.expected;
+        if unknown.hyperprior.tenure == Tenure::WhileUseful && is_faint && *log_ratio < 0.05 {
+            losses.push((ratio * ratio * evidence.own_curvature, j));
+        }
+    }
+    losses.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let (mut budget, mut stays) =
+        (NEGLIGIBLE * state.sample.n_rows() as f64, vec![true; terms.len()]);
+    for (loss, j) in losses {
+        budget -= loss;
+        stays[j] = budget < 0.0;
+    }
+    let mut verdicts = stays.iter();
+    state.prior.heads.retain(|_| verdicts.next() == Some(&true));
+    stays.contains(&false)
+}
+
+/// The terms of the mean that need evidence and lack it.
+struct Unsupported {
+    /// Their places in `Prior::mean`.
+    terms: Vec<usize>,
+    task_means: bool,
+}
+
+impl Unsupported {
+    fn find(state: &State<'_>, stage: Stage) -> Result<Self, Error> {
+        // Before the fit has settled, only what has clearly failed is judged.
+        let share = if stage == Stage::Settled { 1.0 } else { 0.1 };
+        let prior = &state.prior;
+        let evidence = |columns: std::ops::Range<usize>| {
+            let each =
+                state.posteriors.iter().map(|own| log_bayes_factor(&own.mean, columns.clone()));
+            each.sum::<Result<f64, Error>>()
+        };
+        let mut terms = Vec::new();
+        for (j, (term, columns)) in placed(&prior.mean).enumerate() {
+            if term.hyperprior.tenure == Tenure::OnEvidence
+                && stage == Stage::Settled
+                && evidence(columns)? < FAINT_EVIDENCE
+            {
+                terms.push(j);
+            }
+        }
+        let columns = width(&prior.mean)..prior.dense_width();
+        let task_means = !columns.is_empty() && evidence(columns)? < share * TASK_MEANS_EVIDENCE;
+        Ok(Self { terms, task_means })
+    }
+
+    fn remove(&self, prior: &mut Prior) -> bool {
+        self.terms.iter().rev().for_each(|j| drop(prior.mean.remove(*j)));
+        if self.task_means {
+            prior.task_means.clear();
+        }
+        self.task_means || !self.terms.is_empty()
+    }
+}
+
+/// The log Bayes factor of some dense `columns` against none: by Savage and Dickey's ratio, their
+/// prior density at zero over their posterior density there.
+fn log_bayes_factor(mean: &Mean, columns: std::ops::Range<usize>) -> Result<f64, Error> {
+    let (deviations, first) = (&mean.deviations, columns.start);
+    let root = Matrix::from_fn(columns.len(), mean.dense.len(), |j, k| {
+        mean.root[(first + j, k)] / deviations[first + j]
+    });
+    let mut precision = root.times(root.t());
+    precision.add_diagonal(1e-14);
+    let log_determinant = invert_positive(&mut precision)?;
+    let whitened: Vec<f64> = columns.map(|j| mean.dense[j] / deviations[j]).collect();
+    let distance: f64 =
+        precision.rows().iter().zip(&whitened).map(|(row, x)| x * dot(row, &whitened)).sum();
+    Ok(0.5 * (distance + log_determinant))
+}

@@ -1,0 +1,172 @@
+//! All that a fit holds between its sweeps, and the steps that bring it up to date.
+
+use crate::design::Survey;
+use crate::diagnose::{Diagnostics, Moments};
+use crate::index::Index;
+use crate::likelihood::{Likelihood, Origin, Site, Tally};
+use crate::mean::Mean;
+use crate::noise::{self, LEAST_NOISE, NoisePrior, Residuals};
+use crate::posterior::Posterior;
+use crate::prior::Prior;
+use crate::problem::Problem;
+use crate::sample::Sample;
+use crate::{Error, Report, Settings, sites, start};
+
+/// The accuracy that is sought is no finer than for this many rows.
+const FEWEST_ROWS: usize = 1000;
+const SLOWEST_PACE: f64 = 0.2;
+
+pub(crate) struct State<'a> {
+    pub sample: &'a Sample<'a>,
+    pub settings: &'a Settings,
+    pub index: Index,
+    pub origin: Origin,
+    pub prior: Prior,
+    pub likelihood: Likelihood,
+    /// With Gaussian noise, each task's residuals, and the tasks' variances if they differ.
+    pub residuals: Vec<Residuals>,
+    pub noise_prior: Option<NoisePrior>,
+    /// One for each score.
+    pub sites: Vec<Vec<Site>>,
+    pub posteriors: Vec<Posterior>,
+    /// The gain in log likelihood that is too small to seek.
+    pub accuracy: f64,
+    /// The share of each step that is taken. It falls if the sweeps go round in circles.
+    pub pace: f64,
+    /// The sweeps that have been begun.
+    pub sweeps: usize,
+}
+
+/// How well the present posterior explains the rows.
+pub(crate) struct Assessment {
+    /// The negative log marginal likelihood.
+    pub objective: f64,
+    /// How far the sites are from their goals, in log likelihood.
+    pub site_distance: f64,
+    /// The evidence on the likelihood's own parameters, unless it is Gaussian.
+    pub tally: Option<Tally>,
+}
+
+impl<'a> State<'a> {
+    pub fn start(
+        sample: &'a Sample<'a>,
+        mut likelihood: Likelihood,
+        settings: &'a Settings,
+    ) -> Result<Self, Error> {
+        let mut rows = (0..sample.n_tasks()).flat_map(|t| sample.observations(t));
+        let origin = likelihood.distribution_mut().start(&mut rows);
+        let surveys = Survey::of_all(sample, &settings.inputs)?;
+        let prior = start::first_prior(sample, &surveys, settings, origin);
+        let index = Index::new(sample, &prior)?;
+        let mut posterior = Posterior::default();
+        posterior.mean.indexed = vec![0.0; index.width()];
+        Ok(Self {
+            sites: sites::first(sample, &likelihood, origin),
+            posteriors: vec![posterior; likelihood.scores()],
+            accuracy: 0.5 * settings.tolerance * sample.n_rows().max(FEWEST_ROWS) as f64,
+            pace: 1.0,
+            sweeps: 0,
+            residuals: Vec::new(),
+            noise_prior: None,
+            sample,
+            settings,
+            index,
+            origin,
+            prior,
+            likelihood,
+        })
+    }
+
+    /// Whether a term with this `variance` still has the flat prior that it started from.
+    pub fn is_flat(&self, variance: f64) -> bool {
+        variance > 0.01 * start::FLAT * self.origin.unit
+    }
+
+    /// Calls `job` with each score's Gaussian problem and its posterior.
+    pub fn each_score(
+        &mut self,
+        mut job: impl FnMut(Problem<'_>, &mut Posterior) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let Self { sample, prior, index, sites, posteriors, .. } = self;
+        let mut scores = sites.iter().zip(posteriors);
+        scores.try_for_each(|(sites, own)| job(Problem { sample, prior, index, sites }, own))
+    }
+
+    /// Solves for the shared mean, with the heads integrated out.
+    pub fn infer_mean(&mut self) -> Result<(), Error> {
+        let accuracy = self.accuracy.min(0.1);
+        self.each_score(|problem, posterior| {
+            let start = std::mem::take(&mut posterior.mean.indexed);
+            posterior.mean = Mean::solve(problem, start, accuracy)?;
+            Ok(())
+        })
+    }
+
+    /// Solves for each head and each row's cavity, given the shared mean's posterior.
+    pub fn infer_heads(&mut self) -> Result<(), Error> {
+        self.each_score(|problem, posterior| posterior.infer_heads(problem))
+    }
+
+    /// Compares each row with its cavity. A Gaussian likelihood gives residuals, and any other
+    /// moves its sites.
+    pub fn assess_rows(&mut self) -> Result<Assessment, Error> {
+        let objective = self.posteriors.iter().map(|own| own.misfit + own.mean.occam).sum();
+        if self.likelihood.noise().is_some() {
+            self.residuals =
+                noise::residuals(self.sample, &self.sites[0], &self.posteriors[0].cavities);
+            return Ok(Assessment { objective, site_distance: 0.0, tally: None });
+        }
+        let found = sites::refine(
+            self.sample,
+            &self.likelihood,
+            self.prior.centre,
+            self.pace,
+            &self.posteriors,
+            &mut self.sites,
+        )?;
+        Ok(Assessment {
+            objective: objective + found.site_predictive - found.predictive,
+            site_distance: found.distance,
+            tally: Some(found.tally),
+        })
+    }
+
+    pub fn diagnose(&self) -> Diagnostics {
+        let (mut moments, rows) =
+            (Moments::default(), self.sites[0].iter().zip(&self.posteriors[0].cavities));
+        rows.for_each(|(site, cavity)| moments.add(*site, *cavity));
+        moments.diagnostics()
+    }
+
+    pub fn slow_down(&mut self) {
+        self.pace = (0.6 * self.pace).max(SLOWEST_PACE);
+    }
+
+    pub fn report(&self, converged: bool, objective: f64, gain: f64) -> Report {
+        let occam = self.posteriors.iter().map(|posterior| posterior.mean.occam).sum();
+        Report { converged, sweeps: self.sweeps, objective, occam, gain, tolerance: self.accuracy }
+    }
+
+    /// The distribution of the tasks' noise variances, and whether they clearly differ.
+    pub fn fit_noise_prior(&self) -> Option<(NoisePrior, bool)> {
+        NoisePrior::fit(&self.residuals, LEAST_NOISE * self.origin.unit)
+    }
+
+    /// Gives a Gaussian likelihood's sites the present noise. Returns how far that moved them, in log
+    /// likelihood, if the tasks have their own.
+    pub fn apply_noise(&mut self) -> f64 {
+        let Some(shared) = self.likelihood.noise() else { return 0.0 };
+        let mut distance = 0.0;
+        for (t, residuals) in self.residuals.iter().enumerate() {
+            let variance = self.noise_prior.map_or(shared, |prior| prior.variance(*residuals));
+            let sites = &mut self.sites[0][self.sample.tasks.range(t)];
+            for (i, (site, row)) in sites.iter_mut().zip(self.sample.observations(t)).enumerate() {
+                let before = std::mem::replace(&mut site.precision, row.weight / variance);
+                if i == 0 && self.noise_prior.is_some() {
+                    distance += 0.25 * residuals.freedom * (site.precision / before).ln().powi(2);
+                }
+            }
+        }
+        distance
+    }
+}
