@@ -53,6 +53,8 @@ likelihoods! {
     ordinal::Ordinal,
     /// Classes with no order.
     multiclass::Multiclass,
+    /// Numbers with outliers.
+    student::Student,
 }
 
 impl Likelihood {
