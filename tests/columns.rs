@@ -118,7 +118,7 @@ fn every_spelling_and_order_of_labels_gives_one_model() {
 fn columns_that_cannot_be_meant_are_refused() {
     let scratch = Scratch::new();
     for (table, words) in [
-        (labelled(["no", "yes"]).set("y", 7, "maybe"), "`maybe`, `no`, `yes`"),
+        (labelled(["no", "yes"]).set("y", 7, "Yes"), "both `Yes` and `yes`"),
         (sample().set("x2", 7, "\"12,5 kg\""), "t, line 9, column `x2`: `12,5 kg`"),
         (sample().set("x2", 7, "inf"), "t, line 9, column `x2`: `inf`"),
         (sample().set("y", 7, "inf"), "t, line 9, column `y`: `inf`"),
@@ -129,6 +129,12 @@ fn columns_that_cannot_be_meant_are_refused() {
     }
     assert!(!scratch.path("model").exists());
     scratch.run(&format!("fit t -o model {FIXED} --ignore name"));
+
+    scratch.write("t", labelled(["no", "yes"]).set("y", 7, "maybe").text());
+    scratch.fails(1, "fit t -o model --model trace", "`maybe`, `no`, `yes`");
+    let stderr = scratch.run("fit t -o model").stderr;
+    assert!(stderr.contains("line 9: no other row has the class `maybe`"), "{stderr}");
+    assert!(!stderr.contains("converge"), "{stderr}");
 }
 
 #[test]

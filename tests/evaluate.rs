@@ -259,7 +259,7 @@ fn the_report_stands_alone_and_shows_names_as_text() {
         for absent in ["<b>", "<script", "src=", "<link", "NaN"] {
             assert!(!page.contains(absent), "{absent}");
         }
-        assert_eq!(page.matches("<figure>").count(), 5);
+        assert_eq!(page.matches("<figure>").count(), 9);
     }
 }
 

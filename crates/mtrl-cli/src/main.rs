@@ -11,6 +11,7 @@ mod exit;
 mod flags;
 mod models;
 mod output;
+mod pages;
 mod progress;
 mod rows;
 mod settings;

@@ -4,8 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use mtrl_model::{Model, Notice, Observer, Summary};
-use serde_json::Value;
+use mtrl_model::{Model, Notice, Observer};
 
 use crate::exit::usage;
 use crate::output;
@@ -29,14 +28,14 @@ pub fn save(model: &Model, path: &Path) -> anyhow::Result<()> {
     Ok(model.save(path)?)
 }
 
-/// Runs `work` with an observer that shows the iterations of all its fits together.
+/// Runs `work` with an observer that shows the steps of all its fits together.
 pub fn watched<T>(doing: &str, work: impl FnOnce(Option<Arc<dyn Observer>>) -> T) -> T {
     let progress = Progress::new(doing, None);
     let (bar, doing, total) = (progress.clone(), doing.to_owned(), AtomicU64::new(0));
     work(Some(Arc::new(move |_| {
         let total = total.fetch_add(1, Ordering::Relaxed) + 1;
         if total < 1000 || total % 100 == 0 {
-            bar.set_message(format!("{doing}: {total} iterations"));
+            bar.set_message(format!("{doing}: {total} steps"));
         }
         true
     })))
@@ -70,39 +69,4 @@ pub fn json(value: &impl serde::Serialize, notices: &[Notice]) -> anyhow::Result
         notices: &'a [Notice],
     }
     output::json(&Noted { value, notices })
-}
-
-/// A model in a few lines, with its settings under the names of their flags.
-pub fn describe(summary: &Summary) -> anyhow::Result<String> {
-    let mut rows = vec![
-        ("model", summary.model.to_string()),
-        ("loss", summary.loss.to_string()),
-        ("tasks", summary.tasks.to_string()),
-        ("rows", summary.rows.to_string()),
-        ("features", summary.features.len().to_string()),
-    ];
-    if let Some([negative, positive]) = &summary.classes {
-        rows.push(("classes", format!("{positive} (positive), {negative}")));
-    }
-    rows.extend(summary.rank.map(|rank| ("rank", rank.to_string())));
-    let settings = serde_json::to_value(&summary.settings)?;
-    for (name, value) in settings.as_object().into_iter().flatten() {
-        let text = match value {
-            _ if rows.iter().any(|row| row.0 == name) || name == "seed" => continue,
-            Value::Bool(true) => continue,
-            Value::Bool(false) => "no".into(),
-            Value::String(text) => text.clone(),
-            Value::Number(number) if number.is_f64() => {
-                number.as_f64().map(output::number).unwrap_or_default()
-            }
-            other => other.to_string().replace(['[', ']'], ""),
-        };
-        rows.push((name, text));
-    }
-    let fit = &summary.fit;
-    rows.push(("objective", output::number(fit.objective)));
-    rows.extend(fit.duality_gap.map(|gap| ("duality gap", output::number(gap))));
-    let outcome = if fit.converged { "converged" } else { "NOT converged" };
-    rows.push(("iterations", format!("{} ({outcome})", fit.iterations)));
-    Ok(output::table(&[], rows.into_iter().map(|(name, text)| vec![name.replace('_', "-"), text])))
 }

@@ -17,7 +17,7 @@ where
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Model settings (tuned or defaulted unless given)")]
 pub struct SettingFlags {
-    /// The loss [default: logistic for a target with two values, else squared]
+    /// The loss [default: logistic for two values, multiclass for other text, else squared]
     #[arg(long, value_name = "NAME", value_parser = choice(LossKind::ALL, LossKind::name))]
     loss: Option<LossKind>,
     /// Shared directions or learned features
@@ -56,6 +56,9 @@ pub struct SettingFlags {
     /// Training rows that `kernel` keeps, in the model file too
     #[arg(long, value_name = "M")]
     landmarks: Option<usize>,
+    /// The features whose effects may differ between tasks, or `none` [default: all that vary within tasks]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    slopes: Option<Vec<String>>,
     /// Fit no intercepts
     #[arg(long)]
     no_intercept: bool,
@@ -90,6 +93,7 @@ impl SettingFlags {
         settings.layers = self.layers.clone();
         settings.bandwidth = self.bandwidth;
         settings.landmarks = self.landmarks;
+        settings.slopes = self.slopes.clone();
         settings.tolerance = self.tolerance;
         settings.max_iterations = self.max_iterations;
         settings

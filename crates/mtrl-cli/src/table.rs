@@ -6,7 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::ProgressBar;
 use mtrl_data::{ColumnKind, Table};
 use mtrl_io::{Decimal, ReadOptions, Reader};
-use mtrl_model::{Model, Purpose, Roles};
+use mtrl_model::{Model, Purpose, Roles, Settings};
 
 use crate::output;
 use crate::progress::Progress;
@@ -21,6 +21,14 @@ pub struct TableFlags {
 }
 
 impl TableFlags {
+    /// Refuses, before the table is read, flags that do not go with each other or with `settings`.
+    pub fn check(&self, settings: &Settings) -> anyhow::Result<()> {
+        let (roles, mut settings) = (self.columns.roles(), settings.clone());
+        roles.validate()?;
+        settings.loss = roles.loss(settings.loss)?;
+        Ok(settings.validate()?)
+    }
+
     /// Reads the columns that the flags give a role, and returns those roles.
     pub fn load(&self, path: &Path) -> anyhow::Result<(Table, Roles)> {
         let roles = self.columns.roles();
@@ -47,7 +55,7 @@ pub struct ColumnFlags {
     /// A wide table: each of these columns is a task, and blank cells are unlabelled
     #[arg(long, value_name = "A,B", value_delimiter = ',', conflicts_with_all = ["task", "target"])]
     targets: Vec<String>,
-    /// The features [default: every other column]
+    /// The features; A:B is an interaction [default: every other column]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     features: Vec<String>,
     /// Columns that are not features
@@ -62,7 +70,16 @@ pub struct ColumnFlags {
     /// The positive class [default: the one that sorts last]
     #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
     positive: Option<String>,
-    /// Numbers or year-first dates; validation holds out each task's latest rows
+    /// What each count was counted over; implies --loss negative-binomial
+    #[arg(long, value_name = "COL")]
+    exposure: Option<String>,
+    /// The trials that each row's successes are out of; implies --loss binomial
+    #[arg(long, value_name = "COL")]
+    trials: Option<String>,
+    /// The target's classes, lowest first; implies --loss ordinal
+    #[arg(long, value_name = "A,B,C", value_delimiter = ',', allow_hyphen_values = true)]
+    order: Vec<String>,
+    /// Numbers or dates; validation holds out each task's latest rows
     #[arg(long, value_name = "COL", conflicts_with = "group")]
     time: Option<String>,
     /// Validation keeps together the rows that agree in this column
@@ -76,7 +93,10 @@ impl ColumnFlags {
             .targets(&self.targets)
             .features(&self.features)
             .ignore(&self.ignore)
-            .categorical(&self.categorical);
+            .categorical(&self.categorical)
+            .order(self.order.iter().map(|class| mtrl_data::tidy(class)));
+        roles.exposure = self.exposure.clone();
+        roles.trials = self.trials.clone();
         roles.weight = self.weight.clone();
         roles.positive = self.positive.clone();
         roles.time = self.time.clone();
@@ -149,7 +169,13 @@ impl FileFlags {
     ) -> anyhow::Result<(Reader<'static>, Vec<ColumnKind>)> {
         let roles = model.roles();
         let labels = if model.is_wide() { roles.targets } else { vec![roles.task, roles.target] };
-        let reader = self.open(path, [labels, roles.features].concat())?;
+        let reader = self.open(
+            path,
+            labels
+                .into_iter()
+                .chain(model.feature_columns().into_iter().map(|own| own.0))
+                .collect(),
+        )?;
         let kinds = model.column_kinds(reader.names(), purpose).map_err(in_file(reader.name()))?;
         Ok((reader, kinds))
     }

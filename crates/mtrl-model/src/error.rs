@@ -74,6 +74,12 @@ impl From<mtrl_opt::Error> for Error {
     }
 }
 
+impl From<mtrl_mixed::Error> for Error {
+    fn from(error: mtrl_mixed::Error) -> Self {
+        mtrl_opt::Error::from(error).into()
+    }
+}
+
 /// The first few of `names`, quoted, and how many more there are.
 pub(crate) fn quoted(names: &[impl AsRef<str>]) -> String {
     const LISTED: usize = 10;

@@ -78,7 +78,7 @@ named! {
 }
 
 named! {
-    /// A loss. All but the squared loss classify.
+    /// A loss, which also says what kind of thing the target is.
     LossKind for "loss" {
         /// ½(s − y)².
         Squared = "squared",
@@ -88,6 +88,18 @@ named! {
         Hinge = "hinge",
         /// The hinge, capped at one.
         TruncatedHinge = "truncated-hinge",
+        /// Counts whose variance is their mean.
+        Poisson = "poisson",
+        /// Counts that vary more than that.
+        NegativeBinomial = "negative-binomial",
+        /// Successes out of a number of trials, or their share.
+        Binomial = "binomial",
+        /// Ordered classes, such as ratings.
+        Ordinal = "ordinal",
+        /// Classes with no order.
+        Multiclass = "multiclass",
+        /// Numbers with outliers, by Student's t.
+        Student = "student",
     }
 }
 
@@ -132,37 +144,5 @@ named! {
         Shared = "shared",
         /// Refuse it.
         Error = "error",
-    }
-}
-
-impl Family {
-    /// Whether the family can be fitted with `loss`.
-    pub fn supports(self, loss: LossKind) -> bool {
-        match loss {
-            LossKind::Squared | LossKind::Logistic => true,
-            LossKind::Hinge => {
-                !matches!(self, Self::Hierarchical | Self::Trace | Self::GroupLasso | Self::Network)
-            }
-            LossKind::TruncatedHinge => self == Self::Dictionary,
-        }
-    }
-
-    /// Whether the family uses the setting that `flag` names, such as `head-norm`.
-    #[doc(hidden)]
-    pub fn uses(self, flag: &str) -> bool {
-        use Family::*;
-        match flag {
-            "rank" => matches!(self, Hierarchical | Dictionary | SparseCoding | Kernel | Network),
-            "penalty" => !matches!(self, Hierarchical | Dictionary | SparseCoding | Kernel),
-            "shared-penalty" => self == SharedOffset,
-            "head-norm" => matches!(self, Independent | Dictionary | SparseCoding | Kernel),
-            "intercept-penalty" => !matches!(self, Hierarchical | Pooled),
-            "constraint" | "activation" | "solver" => self == Dictionary,
-            "layers" => self == Network,
-            "bandwidth" | "landmarks" => self == Kernel,
-            "margin" => self.supports(LossKind::Hinge),
-            "loss" | "intercept" | "standardize" | "tolerance" | "max-iterations" | "seed" => true,
-            _ => false,
-        }
     }
 }

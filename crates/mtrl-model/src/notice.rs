@@ -62,7 +62,7 @@ pub enum Notice {
         /// The absent column.
         column: String,
     },
-    /// Categories that training never saw were treated as missing.
+    /// Categories that training never saw got the population's effect.
     UnseenCategories {
         /// The column.
         column: String,
@@ -85,9 +85,105 @@ pub enum Notice {
         /// The iterations that it took.
         iterations: usize,
     },
+    /// The target was read as ordered classes, or as classes with no order.
+    #[non_exhaustive]
+    ManyClasses {
+        /// The classes, in the order of their probabilities.
+        classes: Vec<String>,
+        /// Whether that is also their order in rank.
+        ordered: bool,
+    },
+    /// A class has a single row, as a mistyped one would.
+    #[non_exhaustive]
+    LoneClass {
+        /// The class.
+        class: String,
+        /// The place of its row.
+        place: String,
+    },
+    /// Rows with a count of zero and no exposure or no trials were left out.
+    #[non_exhaustive]
+    ZeroSize {
+        /// How many rows.
+        count: usize,
+    },
+    /// The model was fitted with an exposure, but this table has none.
+    #[non_exhaustive]
+    NoExposure {
+        /// The absent column.
+        column: String,
+    },
+    /// Some cells of a training column lie far from all the others.
+    #[non_exhaustive]
+    WildCells {
+        /// The column.
+        column: String,
+        /// How many cells.
+        count: usize,
+        /// The place of the furthest.
+        place: String,
+        /// Its value.
+        value: f64,
+        /// The range of the other cells.
+        others: [f64; 2],
+    },
+    /// Some values of a feature lie far outside those that the model was fitted on.
+    #[non_exhaustive]
+    FarValues {
+        /// The column.
+        column: String,
+        /// How many rows.
+        count: usize,
+        /// The place of the first.
+        place: String,
+        /// Its value.
+        value: String,
+        /// Where the training values lay, in words.
+        training: String,
+    },
+    /// Columns of dates or times were read as numbers of days.
+    #[non_exhaustive]
+    Dates {
+        /// Their names.
+        columns: Vec<String>,
+    },
+    /// A column holds dates that could start with the day or with the month, and is a category.
+    #[non_exhaustive]
+    AmbiguousDates {
+        /// The column.
+        column: String,
+        /// One of its cells.
+        example: String,
+    },
+    /// The targets of a wide table differ greatly in spread, so each was scaled by itself.
+    OwnUnits,
+    /// The time column orders the validation, and is not a feature.
+    #[non_exhaustive]
+    TimeIsNoFeature {
+        /// The column.
+        column: String,
+    },
+    /// New rows no longer fit what the tasks share.
+    #[non_exhaustive]
+    Drift {
+        /// How that shows, in words.
+        sign: String,
+    },
+    /// Another flag might suit the table better. A hint changes no result.
+    #[non_exhaustive]
+    Hint {
+        /// What was seen.
+        reason: String,
+        /// The flag to try.
+        flag: String,
+    },
 }
 
 impl Notice {
+    pub(crate) fn hint(reason: impl Into<String>, flag: &str) -> Self {
+        Self::Hint { reason: reason.into(), flag: flag.into() }
+    }
+
     /// Whether the result may differ from what the user meant. Other notices only inform.
     pub fn is_warning(&self) -> bool {
         !matches!(
@@ -96,6 +192,11 @@ impl Notice {
                 | Self::FewValues { .. }
                 | Self::ZeroWeight { .. }
                 | Self::ConstantColumns { .. }
+                | Self::ManyClasses { .. }
+                | Self::ZeroSize { .. }
+                | Self::Dates { .. }
+                | Self::OwnUnits
+                | Self::Hint { .. }
         )
     }
 }
@@ -144,8 +245,8 @@ impl fmt::Display for Notice {
             }
             Self::UnseenCategories { column, count, examples } => write!(
                 out,
-                "`{column}` has a category never seen in training on {} (such as {}); it is \
-                 treated as missing",
+                "`{column}` has a category never seen in training on {} (such as {}); it gets \
+                 the population's effect",
                 counted(count, "row"),
                 quoted(examples)
             ),
@@ -167,7 +268,83 @@ impl fmt::Display for Notice {
                  was the limit",
                 counted(iterations, "iteration")
             ),
+            Self::ManyClasses { classes, ordered } => {
+                let order = if *ordered { ", lowest first" } else { "" };
+                write!(
+                    out,
+                    "classifying: there are {} classes{order}: {}",
+                    classes.len(),
+                    quoted(classes)
+                )
+            }
+            Self::LoneClass { class, place } => {
+                write!(out, "{place}: no other row has the class `{class}`; check its spelling")
+            }
+            Self::ZeroSize { count } => {
+                write!(
+                    out,
+                    "left out {} with a count of zero and no exposure or trials",
+                    counted(count, "row")
+                )
+            }
+            Self::NoExposure { column } => {
+                write!(
+                    out,
+                    "there is no exposure column `{column}`, so counts are for an exposure of 1"
+                )
+            }
+            Self::WildCells { column, count, place, value, others } => {
+                let [value, least, most] = [*value, others[0], others[1]].map(brief);
+                let more = match count - 1 {
+                    0 => String::new(),
+                    more => format!(", like {} in that column", counted(&more, "more cell")),
+                };
+                write!(
+                    out,
+                    "{place}, column `{column}`: {value} is far from the other values, which run from \
+                     {least} to {most}{more}; correct it, or name it in --missing if it is a code"
+                )
+            }
+            Self::FarValues { column, count, place, value, training } => write!(
+                out,
+                "{place}, column `{column}`: {value} is far outside the training values, which \
+                 {training}; the prediction is unreliable on {} like this",
+                counted(count, "row")
+            ),
+            Self::Dates { columns } => {
+                write!(out, "read as dates or times, in days: {}", quoted(columns))
+            }
+            Self::AmbiguousDates { column, example } => write!(
+                out,
+                "`{column}` holds dates such as `{example}`, which could start with the day or the \
+                 month, so it is a category; write the year first to make it a number, or name it \
+                 in --categorical"
+            ),
+            Self::OwnUnits => {
+                write!(out, "the targets differ greatly in spread, so each is scaled by itself")
+            }
+            Self::TimeIsNoFeature { column } => write!(
+                out,
+                "`{column}` orders the validation because of --time, and is not a feature; to have \
+                 both, list it in --features with the other features"
+            ),
+            Self::Drift { sign } => write!(
+                out,
+                "the new rows no longer fit what the tasks share: {sign}; it is time to refit on \
+                 all the rows"
+            ),
+            Self::Hint { reason, flag } => write!(out, "hint: {reason}; try {flag}"),
         }
+    }
+}
+
+/// A number in a sentence, to six significant digits.
+pub(crate) fn brief(value: f64) -> String {
+    let rounded: f64 = format!("{value:.5e}").parse().unwrap_or(value);
+    if (1e-5..1e15).contains(&rounded.abs()) || rounded == 0.0 {
+        rounded.to_string()
+    } else {
+        format!("{rounded:e}")
     }
 }
 

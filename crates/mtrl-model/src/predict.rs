@@ -1,16 +1,23 @@
 //! Predictions and learned features, for a whole table or chunk by chunk.
 
-use mtrl_data::{Matrix, Place, Table};
+use std::borrow::Cow;
+use std::ops::Range;
 
-use crate::encode::{self, Tally};
+use mtrl_data::{Matrix, Table};
+
+use crate::answer::{Head, Question};
+use crate::encode::Tally;
+use crate::examples::{check_size, check_weight};
 use crate::notice::Strangers;
-use crate::{Error, Family, LossKind, Model, Notice, UnknownTask};
+use crate::transform::Transformer;
+use crate::{Error, Model, Notice, UnknownTask, cells};
 
 /// What to predict.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 #[non_exhaustive]
 pub struct PredictOptions {
-    /// The coverage of prediction intervals, such as 0.9. Only `hierarchical` regressions have them.
+    /// The coverage of prediction intervals, such as 0.9. Only mixed models of numbers and
+    /// counts have them.
     pub interval: Option<f64>,
     /// What to do with a task that the model does not have, or with a missing one.
     pub unknown_task: UnknownTask,
@@ -42,18 +49,41 @@ impl PredictOptions {
 pub struct Predictions {
     /// How many predictions each row has.
     pub width: usize,
-    /// Numbers in the file's units, or a classifier's scores: see [`Model::class_of`].
+    /// Numbers in the file's units, expected counts, or a classifier's scores: see
+    /// [`Model::class_of`]. With ordered or many classes, a score is the likeliest one's index.
     pub scores: Vec<f64>,
-    /// With the logistic loss, the probabilities of the positive class.
+    /// With the logistic loss, the probabilities of the positive class, and with the binomial loss,
+    /// of a success.
     pub probabilities: Option<Vec<f64>>,
     /// If asked for, each interval's lower and upper end.
     pub intervals: Option<Vec<[f64; 2]>>,
+    /// With ordered or many classes, for each prediction the probability of each of
+    /// [`Model::class_names`].
+    pub class_probabilities: Option<Vec<f64>>,
 }
 
-pub(crate) struct Answer {
-    pub score: f64,
-    pub probability: Option<f64>,
-    pub interval: Option<[f64; 2]>,
+impl Predictions {
+    /// Room for `count` predictions of `model`, with intervals if they have a `coverage`.
+    fn blank(model: &Model, coverage: Option<f64>, count: usize) -> Self {
+        let classes = model.encoding.target.many_classes().len();
+        Self {
+            width: model.encoding.columns.targets.len().max(1),
+            scores: vec![0.0; count],
+            probabilities: model.has_probabilities().then(|| vec![0.0; count]),
+            intervals: coverage.map(|_| vec![[0.0; 2]; count]),
+            class_probabilities: (classes > 0).then(|| vec![0.0; count * classes]),
+        }
+    }
+
+    fn append(&mut self, more: Self) {
+        fn extend<T>(all: &mut Option<Vec<T>>, more: Option<Vec<T>>) {
+            all.iter_mut().zip(more).for_each(|(all, more)| all.extend(more));
+        }
+        self.scores.extend(more.scores);
+        extend(&mut self.probabilities, more.probabilities);
+        extend(&mut self.intervals, more.intervals);
+        extend(&mut self.class_probabilities, more.class_probabilities);
+    }
 }
 
 /// Applies a model to the chunks of one table, and counts notices over all of them.
@@ -63,6 +93,7 @@ pub struct Predictor<'a> {
     options: PredictOptions,
     tallies: Vec<Tally>,
     unknown: Strangers,
+    lacks_exposure: bool,
 }
 
 impl Model {
@@ -89,111 +120,79 @@ impl Model {
             let family = self.settings.model;
             if !(coverage > 0.0 && coverage < 1.0) {
                 return refuse(format!("is {coverage}, but must be between 0 and 1, such as 0.9"));
-            } else if self.classes().is_some() {
+            } else if self.encoding.target.is_labelled() {
                 return refuse("is for regressions, and this model classifies".into());
-            } else if family != Family::Hierarchical {
+            } else if !self.has_intervals() {
                 return refuse(format!("needs a hierarchical model, and this one is {family}"));
             }
         }
         let (tallies, unknown) = (self.encoding.tallies(), Strangers::default());
-        Ok(Predictor { model: self, options: *options, tallies, unknown })
+        Ok(Predictor { model: self, options: *options, tallies, unknown, lacks_exposure: false })
     }
-
-    /// Whether predictions come with probabilities.
-    pub fn has_probabilities(&self) -> bool {
-        self.loss() == LossKind::Logistic
-    }
-
-    /// How many learned features [`Model::transform`] gives. It is an error if the family learns
-    /// nothing in common.
-    pub fn transform_width(&self) -> Result<usize, Error> {
-        Ok(self.features_of(&vec![0.0; self.encoding.width()])?.len())
-    }
-
-    fn features_of(&self, x: &[f64]) -> Result<Vec<f64>, Error> {
-        self.learned.transform(x).ok_or_else(|| {
-            Error::Data(format!(
-                "--model {} learns no shared features, so there is nothing to transform to",
-                self.settings.model
-            ))
-        })
-    }
-
-    /// The prediction of one head, or of the population, at an input in standard units.
-    pub(crate) fn answer(
-        &self,
-        task: Option<usize>,
-        x: &[f64],
-        coverage: Option<f64>,
-        place: impl Fn() -> Place,
-    ) -> Result<Answer, Error> {
-        let (learned, scale) = (&self.learned, self.encoding.target.scale());
-        let score = scale.invert(learned.score(task, x));
-        let probability = learned.probability(task, x);
-        let interval = coverage.map(|coverage| {
-            let ends = learned.interval(task, x, coverage);
-            ends.map_or([f64::NAN; 2], |(lower, upper)| [lower, upper].map(|y| scale.invert(y)))
-        });
-        let mut all = interval.into_iter().flatten().chain(probability).chain([score]);
-        if all.any(f64::is_nan) {
-            return Err(overflow(place()));
-        }
-        Ok(Answer { score, probability, interval })
-    }
-}
-
-fn overflow(place: Place) -> Error {
-    Error::Data(format!("{place}: the values are too large for this model to give a result"))
 }
 
 impl Predictor<'_> {
     /// Predicts every row of `chunk`.
     pub fn predict(&mut self, chunk: &Table) -> Result<Predictions, Error> {
         let (model, coverage) = (self.model, self.options.interval);
-        let (heads, width) = (self.heads(chunk)?, model.encoding.columns.targets.len().max(1));
-        let rows: Vec<usize> = (0..chunk.n_rows()).collect();
-        let dim = model.encoding.width();
-        let empty = Predictions {
-            width,
-            scores: Vec::new(),
-            probabilities: model.has_probabilities().then(Vec::new),
-            intervals: coverage.map(|_| Vec::new()),
-        };
-        let blocks =
-            model.encoding.map_blocks(chunk, &rows, &mut self.tallies, |rows, inputs| {
-                let mut block = empty.clone();
-                for (row, x) in rows.zip(inputs.chunks_exact(dim)) {
-                    for task in if model.is_wide() { &heads[..] } else { &heads[row..=row] } {
-                        let answer = model.answer(*task, x, coverage, || chunk.place(row))?;
-                        block.scores.push(answer.score);
-                        block
-                            .probabilities
-                            .iter_mut()
-                            .for_each(|all| all.extend(answer.probability));
-                        block.intervals.iter_mut().for_each(|all| all.extend(answer.interval));
+        let (heads, weights) = (self.heads(chunk)?, self.weights(chunk)?);
+        self.check_sizes(chunk)?;
+        let mut whole = Predictions::blank(model, coverage, 0);
+        let (width, n_inputs) = (whole.width, model.encoding.n_inputs());
+        let predict_block = |rows: Range<usize>, inputs: &[f64]| {
+            let (mut block, mut answerer) =
+                (Predictions::blank(model, coverage, rows.len() * width), model.answerer());
+            // Task by task, so that each one's posterior is worked out once.
+            for column in 0..width {
+                for (i, (row, inputs)) in
+                    rows.clone().zip(inputs.chunks_exact(n_inputs)).enumerate()
+                {
+                    let head = heads[if model.is_wide() { column } else { row }];
+                    let weight =
+                        weights.as_ref().map(|all| all[row]).filter(|weight| *weight > 0.0);
+                    let answer = answerer
+                        .answer(Question { head, inputs, coverage, weight }, || chunk.place(row))?;
+                    let (at, classes) = (i * width + column, &answerer.probabilities);
+                    block.scores[at] = answer.score;
+                    block
+                        .probabilities
+                        .iter_mut()
+                        .zip(answer.probability)
+                        .for_each(|(all, own)| all[at] = own);
+                    block
+                        .intervals
+                        .iter_mut()
+                        .zip(answer.interval)
+                        .for_each(|(all, own)| all[at] = own);
+                    if let Some(all) = &mut block.class_probabilities {
+                        all[at * classes.len()..][..classes.len()].copy_from_slice(classes);
                     }
                 }
-                Ok::<_, Error>(block)
-            })?;
-        blocks.into_iter().try_fold(empty, |mut whole, block| {
-            let Predictions { scores, probabilities, intervals, .. } = block?;
-            whole.scores.extend(scores);
-            whole.probabilities.iter_mut().zip(probabilities).for_each(|(all, p)| all.extend(p));
-            whole.intervals.iter_mut().zip(intervals).for_each(|(all, ends)| all.extend(ends));
-            Ok(whole)
-        })
+            }
+            Ok::<_, Error>(block)
+        };
+        let rows: Vec<usize> = (0..chunk.n_rows()).collect();
+        for block in model.encoding.map_blocks(chunk, &rows, &mut self.tallies, predict_block)? {
+            whole.append(block?);
+        }
+        Ok(whole)
     }
 
     /// Each row's head or, for a wide model, each output column's.
-    fn heads(&mut self, chunk: &Table) -> Result<Vec<Option<usize>>, Error> {
+    fn heads(&mut self, chunk: &Table) -> Result<Vec<Head>, Error> {
         let (model, columns) = (self.model, &self.model.encoding.columns);
         if model.is_wide() {
-            return Ok(columns.targets.iter().map(|name| model.task_index(name)).collect());
+            return Ok(columns.targets.iter().map(|name| model.head(name)).collect());
         }
-        let ids = encode::labels(chunk.column(&columns.task)?);
-        let known: Vec<_> = ids.levels().iter().map(|name| model.task_index(name)).collect();
-        let heads: Vec<_> = ids.codes().iter().map(|code| *known.get(*code as usize)?).collect();
-        for row in (0..heads.len()).filter(|row| heads[*row].is_none()) {
+        let ids = cells::labels(chunk.column(&columns.task)?);
+        let known: Vec<Head> = ids.levels().iter().map(|name| model.head(name)).collect();
+        let nameless = Head { index: None, scale: model.encoding.target.scale() };
+        let heads: Vec<Head> = ids
+            .codes()
+            .iter()
+            .map(|code| *known.get(*code as usize).unwrap_or(&nameless))
+            .collect();
+        for row in (0..heads.len()).filter(|row| heads[*row].index.is_none()) {
             let name = ids.get(row).unwrap_or_default();
             if self.options.unknown_task == UnknownTask::Error {
                 let problem = format!(
@@ -206,30 +205,57 @@ impl Predictor<'_> {
         Ok(heads)
     }
 
+    /// The rows' weights, if intervals depend on them. A blank or a zero stands for the mean weight.
+    fn weights<'t>(&self, chunk: &'t Table) -> Result<Option<Cow<'t, [f64]>>, Error> {
+        let matter = self.options.interval.is_some() && self.model.weighs_noise();
+        let Some(j) = self.model.encoding.weight_column(chunk.names())?.filter(|_| matter) else {
+            return Ok(None);
+        };
+        let weights = cells::numbers_in(chunk, j)?;
+        for (row, weight) in
+            weights.iter().enumerate().filter(|(_, own)| !own.is_nan() && **own != 0.0)
+        {
+            check_weight(*weight)
+                .map_err(|why| Error::cell(chunk.place(row), &chunk.names()[j], why))?;
+        }
+        Ok(Some(weights))
+    }
+
+    /// Checks the rows' exposures or trials, if the model has such.
+    fn check_sizes(&mut self, chunk: &Table) -> Result<(), Error> {
+        let encoding = &self.model.encoding;
+        let Some((name, flag)) = encoding.columns.size() else { return Ok(()) };
+        let Some(j) = encoding.size_column(chunk.names())? else {
+            self.lacks_exposure = encoding.columns.exposure.is_some();
+            if self.options.interval.is_some() && !self.lacks_exposure {
+                return Err(Error::Data(format!(
+                    "--interval needs the trials, and there is no column `{name}`"
+                )));
+            }
+            return Ok(());
+        };
+        let check = |(row, size): (usize, &f64)| {
+            check_size(*size, flag).map_err(|why| Error::cell(chunk.place(row), name, why))
+        };
+        cells::numbers_in(chunk, j)?.iter().enumerate().try_for_each(check)
+    }
+
     /// The learned features of every row of `chunk`.
     pub fn transform(&mut self, chunk: &Table) -> Result<Matrix, Error> {
-        let model = self.model;
-        let (dim, width) = (model.encoding.width(), model.transform_width()?);
-        let rows: Vec<usize> = (0..chunk.n_rows()).collect();
-        let blocks =
-            model.encoding.map_blocks(chunk, &rows, &mut self.tallies, |rows, inputs| {
-                let mut block = Vec::with_capacity(rows.len() * width);
-                for (row, x) in rows.zip(inputs.chunks_exact(dim)) {
-                    let features = model.features_of(x)?;
-                    if features.iter().any(|value| !value.is_finite()) {
-                        return Err(overflow(chunk.place(row)));
-                    }
-                    block.extend(features);
-                }
-                Ok(block)
-            })?;
-        let values = blocks.into_iter().collect::<Result<Vec<_>, _>>()?.concat();
-        Ok(Matrix::new(rows.len(), width, values).map_err(mtrl_data::Error::from)?)
+        Transformer::new(self.model)?.transform(chunk, &mut self.tallies)
     }
 
     /// What was filled in or unknown in the chunks so far.
     pub fn notices(&self) -> Vec<Notice> {
-        let features = self.model.encoding.notices(&self.tallies);
-        features.into_iter().chain(self.unknown.as_tasks()).collect()
+        let encoding = &self.model.encoding;
+        let exposure = encoding.columns.exposure.clone().filter(|_| self.lacks_exposure);
+        let mut notices = encoding.notices(&self.tallies);
+        notices.extend(
+            self.unknown
+                .as_tasks()
+                .into_iter()
+                .chain(exposure.map(|column| Notice::NoExposure { column })),
+        );
+        notices
     }
 }

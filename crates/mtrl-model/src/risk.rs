@@ -2,11 +2,12 @@
 
 use mtrl_data::{Table, Task, Tasks};
 use mtrl_linalg::Random;
-use mtrl_opt::{Learned, Options};
 use mtrl_theory::{
     DataBounds, Inequality, Report, certify_new_tasks, certify_same_tasks, truncated_hinge,
 };
 
+use crate::body::Body;
+use crate::target::Target;
 use crate::{Error, Family, Model, Notice};
 
 /// What the rows given to [`Model::bound_risk`] are to the model.
@@ -34,10 +35,21 @@ impl Model {
         evidence: Evidence,
         delta: f64,
     ) -> Result<(Report, Vec<Notice>), Error> {
+        if !matches!(self.encoding.target, Target::Number(_) | Target::Classes { .. }) {
+            let loss = self.loss();
+            return Err(Error::Data(format!(
+                "the bounds are for numbers and two classes, and this model's loss is {loss}"
+            )));
+        }
         // Besides giving the notices, this refuses a row that overflows, and names its place.
-        let mut notices = self.outcomes(&table, &[])?.notices;
+        let mut notices = self.outcomes_with(&table, &[], None)?.notices;
         notices.retain(|notice| !matches!(notice, Notice::UnknownTasks { .. }));
-        let (tasks, names) = self.encode(table)?;
+        let mut examples = self.encoding.examples(&table, &[], &mut Vec::new())?;
+        if let (None, Some(model)) = (&examples.weights, self.body.as_mixed()) {
+            examples.weights = Some(vec![model.mean_weight(); examples.rows.len()]);
+        }
+        let encoded = self.encoding.apply(table, examples, &self.settings, &mut Vec::new())?;
+        let (tasks, names) = (encoded.tasks, encoded.names);
         let mut report = match evidence {
             Evidence::TrainingRows => on_training_rows(self, &tasks, &heads(self, &names)?, delta)?,
             Evidence::HeldOutRows => on_held_out_rows(self, &tasks, &heads(self, &names)?, delta)?,
@@ -77,17 +89,15 @@ impl UnitLoss {
         if model.classes().is_some() { Self::Mistake } else { Self::CutAbsolute }
     }
 
-    fn mean(self, learned: &Learned, head: usize, task: Task<'_>) -> f64 {
-        let loss = |(x, y): (&[f64], &f64)| {
-            let score = learned.score(Some(head), x);
-            match self {
-                _ if score.is_nan() => 1.0,
-                Self::Mistake => f64::from((score > 0.0) != (*y > 0.0)),
-                Self::TruncatedHinge { margin } => truncated_hinge(y * score / margin),
-                Self::CutAbsolute => (score - y).abs().min(1.0),
-            }
+    fn mean(self, body: &Body, head: usize, task: Task<'_>) -> f64 {
+        let loss = |(score, y): (f64, &f64)| match self {
+            _ if score.is_nan() => 1.0,
+            Self::Mistake => f64::from((score > 0.0) != (*y > 0.0)),
+            Self::TruncatedHinge { margin } => truncated_hinge(y * score / margin),
+            Self::CutAbsolute => (score - y).abs().min(1.0),
         };
-        task.inputs.iter().zip(task.targets).map(loss).sum::<f64>() / task.len() as f64
+        body.scores(head, task.inputs).into_iter().zip(task.targets).map(loss).sum::<f64>()
+            / task.len() as f64
     }
 
     fn note(self) -> String {
@@ -103,8 +113,8 @@ impl UnitLoss {
         }
     }
 
-    fn of_each(self, learned: &Learned, heads: &[usize], tasks: &Tasks) -> Vec<f64> {
-        heads.iter().zip(tasks.iter()).map(|(head, task)| self.mean(learned, *head, task)).collect()
+    fn of_each(self, body: &Body, heads: &[usize], tasks: &Tasks) -> Vec<f64> {
+        heads.iter().zip(tasks.iter()).map(|(head, task)| self.mean(body, *head, task)).collect()
     }
 }
 
@@ -125,23 +135,24 @@ fn on_training_rows(
     heads: &[usize],
     delta: f64,
 ) -> Result<Report, Error> {
-    let (settings, learned) = (model.settings(), model.learned());
+    let settings = model.settings();
     let margin = settings.margin.unwrap_or(1.0);
     let loss = match model.classes() {
         Some(_) => UnitLoss::TruncatedHinge { margin },
         None => UnitLoss::CutAbsolute,
     };
-    let training_loss = mean(&loss.of_each(learned, heads, tasks));
+    let training_loss = mean(&loss.of_each(&model.body, heads, tasks));
     let mut report = start_report(model, tasks, "training rows", loss);
     report.add_figure("training_loss", training_loss)?;
     // Sparse coding's class lies inside the dictionary's, since ‖c‖₂ ≤ ‖c‖₁.
     let covered = matches!(settings.model, Family::Dictionary | Family::SparseCoding);
-    match (covered, learned.rank(), settings.head_norm) {
+    match (covered, model.rank(), settings.head_norm) {
         _ if model.is_wide() => report
             .notes
             .push("No gap bound applies: the tasks of a wide table share their rows.".into()),
         (true, Some(rank), Some(head_norm)) => {
-            let sizes = heads.iter().map(|head| learned.intercept(Some(*head)).abs() / margin);
+            let sizes =
+                heads.iter().map(|head| model.learned().intercept(Some(*head)).abs() / margin);
             let intercept = settings.intercept.then(|| sizes.fold(0.0, f64::max));
             let inputs: Vec<_> = tasks.iter().map(|task| task.inputs).collect();
             let class = DataBounds::new(rank, head_norm / margin, delta);
@@ -172,7 +183,7 @@ fn on_held_out_rows(
 ) -> Result<Report, Error> {
     let loss = UnitLoss::held_out(model);
     let mut report = start_report(model, tasks, "held-out rows", loss);
-    let mut losses = loss.of_each(model.learned(), heads, tasks);
+    let mut losses = loss.of_each(&model.body, heads, tasks);
     let least = tasks.iter().map(|task| task.len()).min().unwrap_or(0);
     report.add_figure("least_rows_in_a_task", least as f64)?;
     if model.is_wide() {
@@ -225,13 +236,13 @@ fn on_new_tasks(
 ) -> Result<Report, Error> {
     let all: Vec<_> = (0..tasks.n_tasks()).collect();
     let part = |train: bool| tasks.subset(0..all.len(), |_, row| trains[row] == train);
-    let fit = model.learned().adapt(&part(true), &Options::new(model.learned().loss()))?;
-    if !fit.report.converged() {
+    let fit = model.body.adapt(&part(true), &[], (None, 0), None)?;
+    if !fit.report.converged {
         notices.push(Notice::NotConverged { iterations: fit.report.iterations });
     }
     let loss = UnitLoss::held_out(model);
     let mut report = start_report(model, tasks, "held-out rows", loss);
-    let losses = loss.of_each(&fit.learned, &all, &part(false));
+    let losses = loss.of_each(&fit.body, &all, &part(false));
     report.bounds.push(certify_new_tasks(&losses, Inequality::Best, delta)?);
     Ok(report)
 }

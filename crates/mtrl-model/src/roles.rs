@@ -1,12 +1,12 @@
 //! Which column of a table means what.
 
-use std::collections::HashMap;
-
-use mtrl_data::{ColumnKind, Table, Tasks, find_name, require_name};
+use mtrl_data::{ColumnKind, Table};
 use serde::{Deserialize, Serialize};
 
-use crate::encode::Encoding;
-use crate::{Error, Family, Notice, Settings};
+use crate::family::TargetKind;
+use crate::header::Header;
+use crate::limits::MAX_CLASSES;
+use crate::{Error, LossKind};
 
 /// The roles of a table's columns. Names match exactly or else without regard to letter case and
 /// surrounding spaces.
@@ -32,7 +32,8 @@ pub struct Roles {
     /// unlabelled, and `task` and `target` are not used.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub targets: Vec<String>,
-    /// The features; if empty, every column with no other role.
+    /// The features; if empty, every column with no other role. `A:B` is the interaction of two
+    /// columns, unless one has that very name.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub features: Vec<String>,
     /// Columns that are not features.
@@ -41,8 +42,8 @@ pub struct Roles {
     /// Features that are categories, whatever they look like. Text is categorical anyway.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub categorical: Vec<String>,
-    /// Row weights, none negative. A weight of 2 counts the row twice in its task's risk; in a
-    /// `hierarchical` regression it halves the row's noise variance.
+    /// Row weights, none negative. A weight of 2 counts the row twice in its task's risk; a mixed
+    /// model takes weights relative to their mean, and a number's noise variance as inverse to them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub weight: Option<String>,
     /// Numbers or year-first dates. Tuning holds out each task's latest rows.
@@ -54,6 +55,15 @@ pub struct Roles {
     /// The positive class; by default the one that sorts last.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub positive: Option<String>,
+    /// What each count was counted over, such as time or population.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exposure: Option<String>,
+    /// The number of trials that each row's successes are out of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trials: Option<String>,
+    /// The classes of an ordinal target, lowest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub order: Vec<String>,
 }
 
 impl Default for Roles {
@@ -95,17 +105,78 @@ impl Roles {
             time: None,
             group: None,
             positive: None,
+            exposure: None,
+            trials: None,
+            order: Vec::new(),
         }
     }
 
-    setters!(one: task, target, weight, time, group, positive; many: targets, features, ignore, categorical);
+    setters! {
+        one: task, target, weight, time, group, positive, exposure, trials;
+        many: targets, features, ignore, categorical, order
+    }
 
     /// Checks what can be checked without a table. Any error is an [`Error::Setting`].
     pub fn validate(&self) -> Result<(), Error> {
         if self.time.is_some() && self.group.is_some() {
             return Err(Error::Setting("--time and --group are alternatives; give one".into()));
         }
-        Ok(())
+        if let [(first, _), (second, _), ..] = self.target_flags()[..] {
+            return Err(Error::Setting(format!(
+                "--{first} and --{second} are alternatives; give one"
+            )));
+        }
+        let order = &self.order;
+        if order.len() == 1 || order.len() > MAX_CLASSES {
+            let count = order.len();
+            return Err(Error::Setting(format!(
+                "--order lists {count}, but must list from 2 to {MAX_CLASSES} classes"
+            )));
+        }
+        match (1..order.len()).find(|k| order[..*k].contains(&order[*k])) {
+            Some(k) => Err(Error::Setting(format!("--order names `{}` twice", order[k]))),
+            None => Ok(()),
+        }
+    }
+
+    /// The flags that were given and that say what the target is, each with the loss that it implies.
+    fn target_flags(&self) -> Vec<(&'static str, LossKind)> {
+        let flags = [
+            self.exposure.as_ref().map(|_| ("exposure", LossKind::NegativeBinomial)),
+            self.trials.as_ref().map(|_| ("trials", LossKind::Binomial)),
+            self.order.first().map(|_| ("order", LossKind::Ordinal)),
+            self.positive.as_ref().map(|_| ("positive", LossKind::Logistic)),
+        ];
+        flags.into_iter().flatten().collect()
+    }
+
+    /// The loss that was `given`, or else the one that an exposure, trials or an order implies. It is
+    /// an [`Error::Setting`] if the two disagree.
+    pub fn loss(&self, given: Option<LossKind>) -> Result<Option<LossKind>, Error> {
+        let Some(&(flag, implied)) = self.target_flags().first() else { return Ok(given) };
+        let Some(loss) = given else {
+            return Ok(Some(implied).filter(|_| self.positive.is_none()));
+        };
+        let agrees = |loss: &LossKind| match implied.target() {
+            TargetKind::TwoClasses if *loss == LossKind::Squared => true,
+            TargetKind::OrderedClasses if *loss == LossKind::Multiclass => true,
+            kind => kind == loss.target(),
+        };
+        if agrees(&loss) {
+            return Ok(given);
+        }
+        let others: Vec<_> =
+            LossKind::ALL.iter().copied().filter(agrees).map(LossKind::name).collect();
+        let others = others.join(", ");
+        Err(Error::Setting(format!(
+            "--{flag} does not go with --loss {loss}; losses that it goes with: {others}"
+        )))
+    }
+
+    /// The column of exposures or trials, and its flag.
+    pub(crate) fn size(&self) -> Option<(&String, &'static str)> {
+        let exposure = self.exposure.as_ref().map(|name| (name, "exposure"));
+        exposure.or(self.trials.as_ref().map(|name| (name, "trials")))
     }
 
     /// How a reader should read each column of `header` for a fit.
@@ -114,24 +185,17 @@ impl Roles {
         let mut kinds = vec![ColumnKind::Skip; header.len()];
         found.group.iter().for_each(|j| kinds[*j] = ColumnKind::Id);
         found.time.iter().for_each(|j| kinds[*j] = ColumnKind::Infer);
-        for (j, categorical) in found.features {
+        for (j, categorical) in
+            found.features.into_iter().chain(found.interactions.into_iter().flatten())
+        {
             kinds[j] = if categorical { ColumnKind::Text } else { ColumnKind::Infer };
         }
-        found.labels.mark(&mut kinds, ColumnKind::Target);
+        // Classes may mix numbers and words, as `1`, `2` and `3+` do.
+        found.labels.mark(
+            &mut kinds,
+            if self.order.is_empty() { ColumnKind::Target } else { ColumnKind::Text },
+        );
         Ok(kinds)
-    }
-
-    /// A training table as a solver would see it, each task's name, and what was assumed.
-    pub fn encode(
-        &self,
-        table: Table,
-        standardize: bool,
-    ) -> Result<(Tasks, Vec<String>, Vec<Notice>), Error> {
-        // Of all the families, this one adds least to the memory that the limits allow for.
-        let settings = Settings::new(Family::Pooled).standardize(standardize);
-        let mut notices = Vec::new();
-        let (_, encoded) = Encoding::learn(table, self, &settings, &mut notices)?;
-        Ok((encoded.tasks, encoded.names, notices))
     }
 
     /// What these roles say against the assumptions of the bounds, in sentences.
@@ -168,30 +232,61 @@ impl Roles {
         let weight = self.weight.as_ref().map(|name| header.claim(name, "weight")).transpose()?;
         let time = self.time.as_ref().map(|name| header.require(name, "time")).transpose()?;
         let group = self.group.as_ref().map(|name| header.require(name, "group")).transpose()?;
+        let size = self
+            .size()
+            .map(|(name, flag)| Ok::<_, Error>((header.claim(name, flag)?, flag)))
+            .transpose()?;
         header.claim_all(&self.ignore, "ignore")?;
-        let mut features = header.claim_all(&self.features, "features")?;
-        if features.is_empty() {
-            let free = |j: &usize| header.roles[*j].is_none() && ![time, group].contains(&Some(*j));
+        let (products, plain): (Vec<_>, Vec<_>) = self
+            .features
+            .iter()
+            .cloned()
+            .partition(|name| name.contains(':') && matches!(header.find(name), Ok(None)));
+        let mut interactions =
+            products.iter().map(|name| factors(&header, name)).collect::<Result<Vec<_>, _>>()?;
+        let mut features = header.claim_all(&plain, "features")?;
+        if self.features.is_empty() {
+            let free = |j: &usize| !header.is_claimed(*j) && ![time, group].contains(&Some(*j));
             features = (0..header.names.len()).filter(free).collect();
         }
-        if features.is_empty() {
+        if features.is_empty() && interactions.is_empty() {
             return Err(Error::Data("no column is left to be a feature".into()));
         }
         let mut features: Vec<_> = features.into_iter().map(|j| (j, false)).collect();
         for name in &self.categorical {
             let j = header.require(name, "categorical")?;
-            match features.iter_mut().find(|feature| feature.0 == j) {
-                Some(feature) => feature.1 = true,
-                None if Some(j) == task || Some(j) == group => {}
-                None => {
-                    return Err(Error::Setting(format!(
-                        "--categorical names `{name}`, which is not a feature"
-                    )));
-                }
+            let mut uses = features
+                .iter_mut()
+                .chain(interactions.iter_mut().flatten())
+                .filter(|own| own.0 == j)
+                .peekable();
+            if uses.peek().is_none() && Some(j) != task && Some(j) != group {
+                return Err(Error::Setting(format!(
+                    "--categorical names `{name}`, which is not a feature"
+                )));
             }
+            uses.for_each(|own| own.1 = true);
         }
-        Ok(Found { labels: LabelColumns { task, targets, weight }, features, time, group })
+        Ok(Found {
+            labels: LabelColumns { task, targets, weight, size },
+            features,
+            interactions,
+            time,
+            group,
+        })
     }
+}
+
+/// The columns of an interaction such as `A:B`, none of which may have another role.
+fn factors(header: &Header<'_>, name: &str) -> Result<Vec<(usize, bool)>, Error> {
+    let factor = |part: &str| match header.require(part, "features")? {
+        j if header.is_claimed(j) => Err(Error::Setting(format!(
+            "--features names `{name}`, but `{}` has another role",
+            header.names[j]
+        ))),
+        j => Ok((j, false)),
+    };
+    name.split(':').map(factor).collect()
 }
 
 /// Roles as indices into a header.
@@ -199,67 +294,28 @@ pub(crate) struct Found {
     pub labels: LabelColumns,
     /// Each feature, and whether it was declared categorical.
     pub features: Vec<(usize, bool)>,
+    /// The same for the columns of each interaction.
+    pub interactions: Vec<Vec<(usize, bool)>>,
     pub time: Option<usize>,
     pub group: Option<usize>,
 }
 
 /// The columns that say what a row is an example of.
+#[derive(Clone)]
 pub(crate) struct LabelColumns {
     /// `None` in a wide table.
     pub task: Option<usize>,
     pub targets: Vec<usize>,
     pub weight: Option<usize>,
+    /// The exposures or the trials, and which of the two.
+    pub size: Option<(usize, &'static str)>,
 }
 
 impl LabelColumns {
     pub fn mark(&self, kinds: &mut [ColumnKind], target: ColumnKind) {
         self.task.iter().for_each(|j| kinds[*j] = ColumnKind::Id);
         self.weight.iter().for_each(|j| kinds[*j] = ColumnKind::Number);
+        self.size.iter().for_each(|(j, _)| kinds[*j] = ColumnKind::Number);
         self.targets.iter().for_each(|j| kinds[*j] = target);
-    }
-}
-
-/// Column names, indexed so that tables with very many columns are matched quickly.
-pub(crate) struct Header<'a> {
-    pub names: &'a [String],
-    exact: HashMap<&'a str, usize>,
-    /// The flag that has claimed each column.
-    roles: Vec<Option<&'static str>>,
-}
-
-impl<'a> Header<'a> {
-    pub fn new(names: &'a [String]) -> Self {
-        let exact = names.iter().enumerate().map(|(j, name)| (name.as_str(), j)).collect();
-        Self { names, exact, roles: vec![None; names.len()] }
-    }
-
-    pub fn find(&self, name: &str) -> Result<Option<usize>, Error> {
-        self.exact.get(name).map_or_else(|| Ok(find_name(self.names, name)?), |j| Ok(Some(*j)))
-    }
-
-    /// The column called `name`; `flag` is what asked for it.
-    pub fn require(&self, name: &str, flag: &str) -> Result<usize, Error> {
-        self.get(name).map_err(|error| Error::Data(format!("--{flag}: {error}")))
-    }
-
-    pub fn get(&self, name: &str) -> Result<usize, Error> {
-        self.exact.get(name).map_or_else(|| Ok(require_name(self.names, name)?), |j| Ok(*j))
-    }
-
-    fn claim(&mut self, name: &str, flag: &'static str) -> Result<usize, Error> {
-        let j = self.require(name, flag)?;
-        match self.roles[j].replace(flag) {
-            None => Ok(j),
-            Some(first) if first == flag => {
-                Err(Error::Setting(format!("--{flag} names `{name}` twice")))
-            }
-            Some(first) => Err(Error::Setting(format!(
-                "column `{name}` cannot be both --{first} and --{flag}"
-            ))),
-        }
-    }
-
-    pub fn claim_all(&mut self, names: &[String], flag: &'static str) -> Result<Vec<usize>, Error> {
-        names.iter().map(|name| self.claim(name, flag)).collect()
     }
 }

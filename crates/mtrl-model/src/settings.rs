@@ -3,6 +3,7 @@
 use mtrl_opt::Loss;
 use serde::{Deserialize, Serialize};
 
+use crate::family::{Demand, Setting};
 use crate::limits::{MAX_LANDMARKS, MAX_LAYERS, MAX_RANK};
 use crate::{Activation, Constraint, Error, Family, LossKind, Solver};
 
@@ -21,7 +22,8 @@ use crate::{Activation, Constraint, Error, Family, LossKind, Solver};
 pub struct Settings {
     /// The family; `hierarchical` by default.
     pub model: Family,
-    /// The loss; by default logistic for a target with two values and squared otherwise.
+    /// The loss; by default what the [`Roles`](crate::Roles) imply, logistic for a target with two
+    /// values, multiclass for other text, and squared otherwise.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub loss: Option<LossKind>,
     /// The number of shared atoms, K: at least 1, or 0 for `hierarchical`.
@@ -60,6 +62,9 @@ pub struct Settings {
     /// How many training rows the kernel model keeps as landmarks.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub landmarks: Option<usize>,
+    /// The features whose effects may differ between tasks; by default all that vary within tasks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slopes: Option<Vec<String>>,
     /// Whether each task has an intercept; true by default.
     pub intercept: bool,
     /// Whether features and regression targets are standardised; true by default.
@@ -108,6 +113,7 @@ impl Settings {
             layers: None,
             bandwidth: None,
             landmarks: None,
+            slopes: None,
             intercept: true,
             standardize: true,
             tolerance: None,
@@ -138,6 +144,64 @@ impl Settings {
         seed: u64,
     }
 
+    /// Sets [`slopes`](#structfield.slopes). With no names, or just `none`, only the intercepts differ.
+    pub fn slopes(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.slopes = Some(names.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Each setting that only some families use, if it is given. Those that `keep` turns down are
+    /// taken away.
+    pub(crate) fn sift(&mut self, keep: impl Fn(Setting) -> bool) -> Vec<Setting> {
+        // Every field is named, so that a new one must be sorted here.
+        let Self {
+            model: _,
+            loss: _,
+            intercept: _,
+            standardize: _,
+            tolerance: _,
+            max_iterations: _,
+            seed: _,
+            rank,
+            penalty,
+            shared_penalty,
+            head_norm,
+            intercept_penalty,
+            margin,
+            constraint,
+            activation,
+            solver,
+            layers,
+            bandwidth,
+            landmarks,
+            slopes,
+        } = self;
+        fn sift<T>(
+            value: &mut Option<T>,
+            setting: Setting,
+            keep: impl Fn(Setting) -> bool,
+        ) -> Option<Setting> {
+            value.take_if(|_| !keep(setting));
+            value.as_ref().map(|_| setting)
+        }
+        let given = [
+            sift(rank, Setting::Rank, &keep),
+            sift(penalty, Setting::Penalty, &keep),
+            sift(shared_penalty, Setting::SharedPenalty, &keep),
+            sift(head_norm, Setting::HeadNorm, &keep),
+            sift(intercept_penalty, Setting::InterceptPenalty, &keep),
+            sift(margin, Setting::Margin, &keep),
+            sift(constraint, Setting::Constraint, &keep),
+            sift(activation, Setting::Activation, &keep),
+            sift(solver, Setting::Solver, &keep),
+            sift(layers, Setting::Layers, &keep),
+            sift(bandwidth, Setting::Bandwidth, &keep),
+            sift(landmarks, Setting::Landmarks, &keep),
+            sift(slopes, Setting::Slopes, &keep),
+        ];
+        given.into_iter().flatten().collect()
+    }
+
     /// Checks everything that can be checked without data. Any error is an [`Error::Setting`].
     pub fn validate(&self) -> Result<(), Error> {
         self.check_use()?;
@@ -153,24 +217,19 @@ impl Settings {
                 "--model {model} does not support --loss {loss}; models that do: {others}"
             ));
         }
-        let given = [
-            ("rank", self.rank.is_some()),
-            ("penalty", self.penalty.is_some()),
-            ("shared-penalty", self.shared_penalty.is_some()),
-            ("head-norm", self.head_norm.is_some()),
-            ("intercept-penalty", self.intercept_penalty.is_some()),
-            ("margin", self.margin.is_some()),
-            ("constraint", self.constraint.is_some()),
-            ("activation", self.activation.is_some()),
-            ("solver", self.solver.is_some()),
-            ("layers", self.layers.is_some()),
-            ("bandwidth", self.bandwidth.is_some()),
-            ("landmarks", self.landmarks.is_some()),
-        ];
-        if let Some((flag, _)) = given.iter().find(|(flag, set)| *set && !model.uses(flag)) {
-            let others = families(|family| family.uses(flag));
+        let given = self.clone().sift(|_| true);
+        if let Some(setting) = given.iter().find(|setting| !model.takes(**setting)) {
+            let (flag, others) = (setting.flag(), families(|family| family.takes(*setting)));
             return refuse(format!(
                 "--model {model} does not use --{flag}; models that do: {others}"
+            ));
+        }
+        let learned =
+            self.loss.filter(|loss| loss.demand() == Demand::Likelihood && !model.is_mixed());
+        if let Some((loss, setting)) = learned.zip(given.first()) {
+            return refuse(format!(
+                "--model {model} does not use --{} with --loss {loss}, since it learns its penalties",
+                setting.flag()
             ));
         }
         if self.penalty.is_some() && self.head_norm.is_some() {
@@ -178,6 +237,12 @@ impl Settings {
         }
         if self.intercept_penalty.is_some() && !self.intercept {
             return refuse("--intercept-penalty has no use with --no-intercept".into());
+        }
+        if self.loss == Some(LossKind::Ordinal) && !self.intercept {
+            return refuse(
+                "--loss ordinal cannot do without an intercept, since its cut points are such"
+                    .into(),
+            );
         }
         let hinged = matches!(self.loss, Some(LossKind::Hinge | LossKind::TruncatedHinge));
         if self.margin.is_some() && !hinged {
@@ -204,7 +269,7 @@ impl Settings {
         let between = |flag, value, least: usize, most: usize| {
             check(flag, value, |n| (least..=most).contains(&n), &format!("from {least} to {most}"))
         };
-        between("rank", self.rank, usize::from(self.model != Family::Hierarchical), MAX_RANK)?;
+        between("rank", self.rank, usize::from(!self.model.is_mixed()), MAX_RANK)?;
         between("landmarks", self.landmarks, 1, MAX_LANDMARKS)?;
         if let Some(layers) = &self.layers {
             if !(1..=MAX_LAYERS).contains(&layers.len()) {
@@ -218,14 +283,15 @@ impl Settings {
         Ok(())
     }
 
-    /// The solver's loss for `kind`, with this margin.
-    pub(crate) fn solver_loss(&self, kind: LossKind) -> Loss {
+    /// The loss as `mtrl-opt` has it, with this margin, unless only the mixed-model engine has it.
+    pub(crate) fn solver_loss(&self, kind: LossKind) -> Option<Loss> {
         let margin = self.margin.unwrap_or(1.0);
-        match kind {
-            LossKind::Squared => Loss::Squared,
-            LossKind::Logistic => Loss::Logistic,
-            LossKind::Hinge => Loss::Hinge { margin },
-            LossKind::TruncatedHinge => Loss::TruncatedHinge { margin },
+        match kind.demand() {
+            Demand::Smooth if kind == LossKind::Logistic => Some(Loss::Logistic),
+            Demand::Smooth => Some(Loss::Squared),
+            Demand::Hinge => Some(Loss::Hinge { margin }),
+            Demand::TruncatedHinge => Some(Loss::TruncatedHinge { margin }),
+            Demand::Likelihood => None,
         }
     }
 }

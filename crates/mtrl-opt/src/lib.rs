@@ -25,13 +25,13 @@
 //! current rayon pool, and results do not depend on its size.
 
 mod error;
+mod laplace;
 mod learned;
 mod loss;
 mod models;
 mod normal;
 mod options;
 mod parallel;
-mod posterior;
 mod report;
 mod risk;
 mod solve;
@@ -39,7 +39,7 @@ mod solve;
 mod testing;
 
 pub use error::Error;
-pub use learned::{Activation, Learned};
+pub use learned::{Activation, Learned, Source};
 pub use loss::Loss;
 pub use models::*;
 pub use options::{Observer, Options};

@@ -23,6 +23,8 @@ th { border-bottom: 2px solid #999 }
 td.number { white-space: nowrap }
 figure { margin: 1.2rem 0; break-inside: avoid }
 figure > svg { max-width: 100%; height: auto }
+.gallery { display: flex; flex-wrap: wrap; gap: .4rem .2rem }
+.gallery > svg { max-width: 100%; height: auto }
 figcaption { font-size: .9rem; color: #555 }
 </style>
 "#;
@@ -98,6 +100,18 @@ impl Page {
     pub fn figure(&mut self, figure: &Figure, caption: &str) -> &mut Self {
         let (svg, caption) = (figure.to_svg(), element("figcaption", caption));
         self.add(&format!("<figure>\n{svg}{caption}</figure>\n"))
+    }
+
+    /// Adds small figures side by side, as many to a line as the screen has room for, with one caption.
+    pub fn gallery(&mut self, figures: &[Figure], caption: &str) -> &mut Self {
+        let svgs: String = figures.iter().map(Figure::to_svg).collect();
+        let caption = element("figcaption", caption);
+        self.add(&format!("<figure>\n<div class=\"gallery\">\n{svgs}</div>\n{caption}</figure>\n"))
+    }
+
+    /// The body alone, for a notebook or another page that has styles of its own.
+    pub fn to_fragment(&self) -> String {
+        format!("<div>\n{}</div>\n", self.body)
     }
 
     /// The whole document.

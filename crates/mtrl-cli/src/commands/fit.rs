@@ -11,17 +11,18 @@ use crate::{models, output};
 
 /// Fit a model to a table of tasks
 ///
-/// Settings that you leave out are chosen on the rows of DATA. A target with two values is a
-/// classification, and any other is a regression.
+/// Settings that you leave out are chosen on the rows of DATA. A target with two values, or
+/// text, is a classification, and any other is a regression unless --loss says otherwise.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   mtrl fit train.csv -o model.json
   mtrl fit exams.xlsx --task school --target score --ignore pupil -o model.json
+  mtrl fit visits.csv --task patient --target visits --exposure months -o model.json
   mtrl fit assays.csv --targets a1,a2,a3 --model dictionary --rank 2 -o model.json")]
 pub struct Args {
     /// The table: CSV or TSV (gzipped too), xlsx or Parquet; - is stdin
     data: PathBuf,
-    /// Where to save the model
+    /// Where to save the model; a name that ends in .mtrl gets the compact form
     #[arg(short, long, value_name = "MODEL")]
     output: PathBuf,
     /// The family of models
@@ -39,7 +40,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> anyhow::Result<()> {
     let settings = args.settings.settings(args.model, args.compute.seed);
-    settings.validate()?;
+    args.table.check(&settings)?;
     models::check_destination(&args.output, &[&args.data])?;
     args.compute.start()?;
     let (table, roles) = args.table.load(&args.data)?;
@@ -47,9 +48,8 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         models::watched("fitting", |observer| Model::fit(table, &roles, &settings, observer))?;
     models::tell(&fitted.notices);
     models::save(&fitted.model, &args.output)?;
-    let summary = fitted.model.summary();
     match args.format.json {
-        true => models::json(&summary, &fitted.notices),
-        false => output::line(models::describe(&summary)?),
+        true => models::json(&fitted.model.summary(), &fitted.notices),
+        false => output::line(mtrl_report::describe(&fitted.model)),
     }
 }

@@ -3,125 +3,175 @@
 use std::path::{Path, PathBuf};
 
 use mtrl_io::Writer;
-use mtrl_model::{Coefficients, Family, Model, Summary};
+use mtrl_model::evaluate::Review;
+use mtrl_model::{Model, Purpose};
+use mtrl_report::Inspection;
 
 use crate::exit::usage;
-use crate::flags::Format;
+use crate::flags::{Compute, Format};
 use crate::progress::Progress;
-use crate::{models, output, rows};
-
-/// How many features, and how many directions, the text shows.
-const SHOWN_FEATURES: usize = 30;
-const SHOWN_ATOMS: usize = 10;
+use crate::table::FileFlags;
+use crate::{models, output, pages, rows};
 
 /// Show what a model is and what it has learned
+///
+/// For a mixed model: each effect with its standard error, its interval and its spread between tasks,
+/// each category's spread, and the noise, all in the table's units.
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Example:
-  mtrl inspect model.json --coefficients coefficients.csv")]
+#[command(group(clap::ArgGroup::new("csv").args(["coefficients", "effects"]).multiple(true)))]
+#[command(after_help = "Examples:
+  mtrl inspect model.json --coefficients coefficients.csv
+  mtrl inspect model.json --effects effects.csv
+  mtrl inspect model.json --data test.csv --report report.html")]
 pub struct Args {
     /// The model
     model: PathBuf,
     /// Write each task's intercept and weights as CSV, in the table's units; - is stdout
     #[arg(long, value_name = "FILE")]
     coefficients: Option<PathBuf>,
+    /// Write each task's own effects with their standard errors and intervals as CSV; - is stdout
+    #[arg(long, value_name = "FILE")]
+    effects: Option<PathBuf>,
     /// Do not escape text that a spreadsheet would run as a formula
-    #[arg(long, requires = "coefficients")]
+    #[arg(long, requires = "csv")]
     raw: bool,
+    /// Also write a self-contained page to hand to a colleague
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
+    /// Rows with targets: adds their scores and, to the page, some tasks' fits and the residuals
+    #[arg(long, value_name = "DATA")]
+    data: Option<PathBuf>,
+    #[command(flatten)]
+    file: FileFlags,
+    #[command(flatten)]
+    compute: Compute,
     #[command(flatten)]
     format: Format,
 }
 
-#[derive(serde::Serialize)]
-struct Inspection<'a> {
-    #[serde(flatten)]
-    summary: Summary,
-    task_names: &'a [String],
-    task_rows: &'a [usize],
-    /// What predicts an unknown task, if the model is linear.
-    population: Option<Coefficients>,
-    atoms: Vec<Vec<f64>>,
-}
-
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let to_stdout = args.coefficients.as_deref() == Some(Path::new("-"));
-    if to_stdout && args.format.json {
-        return Err(usage("--json and `--coefficients -` cannot both have stdout"));
-    }
+    let inputs: Vec<&Path> = [&*args.model].into_iter().chain(args.data.as_deref()).collect();
+    let to_stdout = args.check_outputs(&inputs)?;
+    args.compute.start()?;
     let model = models::load(&args.model)?;
     if let Some(path) = &args.coefficients {
-        write_coefficients(&model, rows::writer(path, &[&args.model], args.raw)?)?;
+        write_coefficients(&model, rows::writer(path, &inputs, args.raw)?)?;
     }
-    if to_stdout {
-        return Ok(());
+    if let Some(path) = &args.effects {
+        write_effects(&model, rows::writer(path, &inputs, args.raw)?)?;
     }
-    let inspection = Inspection {
-        summary: model.summary(),
-        task_names: model.tasks(),
-        task_rows: model.task_rows(),
-        population: model.coefficients(None).ok(),
-        atoms: model.atoms(),
-    };
-    if args.format.json {
-        return output::json(&inspection);
+    let table = args
+        .data
+        .as_ref()
+        .map(|path| args.file.load_for(path, &model, Purpose::Score))
+        .transpose()?;
+    let scored = table.as_ref().map(|table| model.score(table)).transpose()?;
+    scored.iter().for_each(|(_, notices)| models::tell(notices));
+    let inspection = Inspection::new(&model);
+    if let Some(path) = &args.report {
+        let review = |table| {
+            models::watched("fitting for the report", |observer| {
+                Review::new(&model, table, observer)
+            })
+        };
+        pages::write(path, &inspection.page(table.as_ref().map(review).transpose()?.as_ref()))?;
     }
-    let Inspection { summary, population, atoms, .. } = inspection;
-    output::line(models::describe(&summary)?)?;
-    if let Some(population) = population {
-        output::line("\nCoefficients for a task with no rows, in the table's units")?;
-        output::line(show_coefficients(&summary.features, &population))?;
+    let scores = scored.map(|(scores, _)| scores);
+    match (to_stdout, args.format.json) {
+        (true, _) => Ok(()),
+        (_, true) => output::json(&Scored { inspection, scores }),
+        _ => {
+            let scores = scores.map(|own| {
+                format!("\n\nOn the rows of --data\n{}", mtrl_report::scores_text(&own))
+            });
+            output::line(inspection.text() + &scores.unwrap_or_default())
+        }
     }
-    if !atoms.is_empty() {
-        output::line("\nShared directions by their largest entries, in standard units")?;
-        output::line(show_atoms(&summary, &atoms))?;
-    }
-    Ok(())
 }
 
+#[derive(serde::Serialize)]
+struct Scored<'a> {
+    #[serde(flatten)]
+    inspection: Inspection<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    scores: Option<mtrl_model::Scores>,
+}
+
+impl Args {
+    /// Refuses outputs that would share a place, and says whether a CSV goes to stdout.
+    fn check_outputs(&self, inputs: &[&Path]) -> anyhow::Result<bool> {
+        let outputs = [
+            ("coefficients", &self.coefficients),
+            ("effects", &self.effects),
+            ("report", &self.report),
+        ];
+        let outputs: Vec<_> =
+            outputs.iter().filter_map(|(flag, path)| Some((flag, path.as_deref()?))).collect();
+        for (k, (flag, path)) in outputs.iter().enumerate() {
+            if let Some((other, _)) = outputs[..k].iter().find(|other| other.1 == *path) {
+                return Err(usage(format!("--{other} and --{flag} name the same file")));
+            }
+        }
+        self.report.iter().try_for_each(|path| pages::check(path, inputs))?;
+        match outputs.iter().find(|(_, path)| *path == Path::new("-")) {
+            Some((flag, _)) if self.format.json => {
+                Err(usage(format!("--json and `--{flag} -` cannot both have stdout")))
+            }
+            found => Ok(found.is_some()),
+        }
+    }
+}
+
+/// A multiclass model has a row for each task and class.
 fn write_coefficients(model: &Model, mut writer: Writer<'_>) -> anyhow::Result<()> {
     // A model that has none is refused before the header is written.
-    model.coefficients(None)?;
-    let names = ["task", "intercept"].map(String::from).into_iter().chain(model.feature_names());
-    rows::header(&mut writer, names)?;
+    model.score_coefficients(None, 0)?;
+    let classes = Some(model.class_names()).filter(|_| model.n_scores() > 1);
+    let leading =
+        ["task"].into_iter().chain(classes.as_ref().map(|_| "class")).chain(["intercept"]);
+    rows::header(&mut writer, leading.map(String::from).chain(model.feature_names()))?;
     let progress = Progress::new("writing coefficients", Some(model.tasks().len() as u64));
     for (task, name) in model.tasks().iter().enumerate() {
-        let coefficients = model.coefficients(Some(task))?;
-        writer.text(name).number(coefficients.intercept);
-        for weight in coefficients.weights {
-            writer.number(weight);
+        for score in 0..model.n_scores() {
+            let coefficients = model.score_coefficients(Some(task), score)?;
+            writer.text(name);
+            if let Some(classes) = &classes {
+                writer.text(classes[score]);
+            }
+            writer.number(coefficients.intercept);
+            for weight in coefficients.weights {
+                writer.number(weight);
+            }
+            writer.end_row()?;
         }
-        writer.end_row()?;
         progress.inc(1);
     }
     Ok(writer.finish()?)
 }
 
-fn show_coefficients(features: &[String], coefficients: &Coefficients) -> String {
-    let weights =
-        features.iter().map(String::as_str).zip(&coefficients.weights).take(SHOWN_FEATURES);
-    let rows = [("intercept", &coefficients.intercept)].into_iter().chain(weights);
-    let rows = rows.map(|(name, value)| vec![name.to_owned(), output::number(*value)]);
-    output::table(&[], rows) + &remainder(features.len(), SHOWN_FEATURES)
-}
-
-fn show_atoms(summary: &Summary, atoms: &[Vec<f64>]) -> String {
-    let features = &summary.features;
-    let row = |(k, atom): (usize, &Vec<f64>)| {
-        let mut entries: Vec<_> =
-            atom.iter().zip(features).filter(|entry| *entry.0 != 0.0).collect();
-        entries.sort_by(|a, b| b.0.abs().total_cmp(&a.0.abs()));
-        let largest: Vec<_> =
-            entries.iter().take(5).map(|(value, name)| format!("{name} {value:+.2}")).collect();
-        let is_mean =
-            k == 0 && matches!(summary.model, Family::Hierarchical | Family::SharedOffset);
-        vec![format!("h{}{}", k + 1, if is_mean { " (mean)" } else { "" }), largest.join(", ")]
-    };
-    output::table(&[], atoms.iter().take(SHOWN_ATOMS).enumerate().map(row))
-        + &remainder(atoms.len(), SHOWN_ATOMS)
-}
-
-fn remainder(count: usize, shown: usize) -> String {
-    match count.saturating_sub(shown) {
-        0 => String::new(),
-        more => format!("\nand {more} more, which --json lists"),
+fn write_effects(model: &Model, mut writer: Writer<'_>) -> anyhow::Result<()> {
+    let effects = model.estimates()?.effects;
+    let by_task = model.task_effects()?;
+    let leading = ["task", "feature"].into_iter().chain((model.n_scores() > 1).then_some("class"));
+    rows::header(
+        &mut writer,
+        leading.chain(["estimate", "standard_error", "lower", "upper"]).map(String::from),
+    )?;
+    let progress = Progress::new("writing effects", Some(effects.len() as u64));
+    for (effect, tasks) in effects.iter().zip(by_task) {
+        for (name, own) in model.tasks().iter().zip(tasks) {
+            writer.text(name).text(&effect.feature);
+            if let Some(class) = &effect.class {
+                writer.text(class);
+            }
+            writer
+                .number(own.estimate)
+                .number(own.standard_error)
+                .number(own.lower)
+                .number(own.upper)
+                .end_row()?;
+        }
+        progress.inc(1);
     }
+    Ok(writer.finish()?)
 }

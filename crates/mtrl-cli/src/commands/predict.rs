@@ -15,8 +15,9 @@ use crate::table::FileFlags;
 
 /// Predict each row of a table, as CSV
 ///
-/// The columns are task and prediction. Classifiers add score and, with the logistic loss, the
-/// probability of the positive class. A model fitted on a wide table writes one column per task.
+/// The columns are task and prediction. Two-class models add score and, with the logistic loss, the
+/// probability of the positive class; binomial ones add probability; ordinal and multiclass ones add
+/// probability_CLASS for each class. A model fitted on a wide table writes one column per task.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   mtrl predict model.json test.csv -o predictions.csv
@@ -59,6 +60,19 @@ impl Value {
             Self::Probability => "probability",
         }
     }
+
+    /// The names of its columns, which in a wide table are called after their `task`.
+    fn columns(self, model: &Model, task: Option<&str>) -> Vec<String> {
+        let stem = task.unwrap_or(self.name());
+        match self == Self::Probability && has_many_classes(model) {
+            true => model.class_names().iter().map(|class| format!("{stem}_{class}")).collect(),
+            false => vec![stem.to_owned()],
+        }
+    }
+}
+
+fn has_many_classes(model: &Model) -> bool {
+    model.classes().is_none() && !model.class_names().is_empty()
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
@@ -76,12 +90,15 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     let (task, results) = if model.is_wide() {
         let columns = |task: &String| {
             let ends = ends.iter().map(|end| format!("{task}_{end}"));
-            [task.clone()].into_iter().chain(ends).collect::<Vec<_>>()
+            values[0].columns(&model, Some(task)).into_iter().chain(ends).collect::<Vec<_>>()
         };
         (None, roles.targets.iter().flat_map(columns).collect())
     } else {
-        let names = values.iter().map(|value| value.name()).chain(ends.iter().copied());
-        (Some(require_name(reader.names(), &roles.task)?), names.map(String::from).collect())
+        let names = values.iter().flat_map(|value| value.columns(&model, None));
+        (
+            Some(require_name(reader.names(), &roles.task)?),
+            names.chain(ends.iter().map(|end| end.to_string())).collect(),
+        )
     };
     let job = Job { reader, kinds, task, results, doing: "predicting" };
     let write = |predictions: &Predictions, row: usize, writer: &mut Writer<'_>| {
@@ -98,7 +115,9 @@ pub fn run(args: Args) -> anyhow::Result<()> {
 fn values(model: &Model, asked: Option<Value>) -> anyhow::Result<Vec<Value>> {
     let mut all = vec![Value::Prediction];
     all.extend(model.classes().map(|_| Value::Score));
-    all.extend(model.has_probabilities().then_some(Value::Probability));
+    all.extend(
+        (model.has_probabilities() || has_many_classes(model)).then_some(Value::Probability),
+    );
     match asked {
         Some(value) if all.contains(&value) => Ok(vec![value]),
         Some(value) => {
@@ -119,11 +138,23 @@ fn write_one(
 ) {
     let score = all.scores[at];
     for value in values {
-        match (value, model.class_of(score), &all.probabilities) {
-            (Value::Prediction, Some(class), _) => writer.text(class),
-            (Value::Probability, _, Some(probabilities)) => writer.number(probabilities[at]),
-            _ => writer.number(score),
-        };
+        match (value, model.class_of(score)) {
+            (Value::Prediction, Some(class)) => {
+                writer.text(class);
+            }
+            (Value::Prediction | Value::Score, _) => {
+                writer.number(score);
+            }
+            (Value::Probability, _) => {
+                let probabilities = all.probabilities.as_ref().or(all.class_probabilities.as_ref());
+                let each = probabilities
+                    .into_iter()
+                    .flat_map(|own| own.chunks_exact(own.len() / all.scores.len()).nth(at));
+                for probability in each.flatten() {
+                    writer.number(*probability);
+                }
+            }
+        }
     }
     if let Some(intervals) = &all.intervals {
         writer.number(intervals[at][0]).number(intervals[at][1]);

@@ -6,13 +6,13 @@ use mtrl_model::Purpose;
 
 use crate::flags::{Compute, Format};
 use crate::progress::Progress;
-use crate::table::FileFlags;
+use crate::table::{FileFlags, show};
 use crate::{models, output};
 
 /// Measure a model's accuracy on a table with targets
 ///
 /// nMSE is the mean squared error over the variance of the targets. AUC is the mean over the tasks
-/// that hold both classes.
+/// that hold both classes. Deviance is the mean Poisson deviance of counts.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:
   mtrl score model.json test.csv")]
@@ -32,27 +32,22 @@ pub struct Args {
 pub fn run(args: Args) -> anyhow::Result<()> {
     args.compute.start()?;
     let model = models::load(&args.model)?;
-    let table = args.file.load_for(&args.data, &model, Purpose::Score)?;
+    let (reader, kinds) = args.file.open_for(&args.data, &model, Purpose::Score)?;
+    let name = reader.name().to_owned();
+    let (mut chunks, mut scorer) = (reader.select(&kinds)?, model.scorer());
     let progress = Progress::new("scoring", None);
-    let (scores, notices) = model.score(&table)?;
-    drop(progress);
-    models::tell(&notices);
-    if args.format.json {
-        return models::json(&scores, &notices);
+    while let Some(chunk) = chunks.next_chunk()? {
+        chunks.take_notices().into_iter().for_each(output::warn);
+        scorer.add(&chunk.table)?;
+        show(&progress, "scoring", chunks.progress());
     }
-    let count = |count: usize| count.to_string();
-    let rows = [
-        ("rows", Some(count(scores.rows))),
-        ("tasks", Some(count(scores.tasks))),
-        ("nMSE", scores.nmse.map(output::number)),
-        ("RMSE", scores.rmse.map(output::number)),
-        ("MAE", scores.mae.map(output::number)),
-        ("R²", scores.r2.map(output::number)),
-        ("error rate", scores.error_rate.map(output::number)),
-        ("log loss", scores.log_loss.map(output::number)),
-        ("AUC", scores.auc.map(output::number)),
-        ("tasks with an AUC", scores.auc_tasks.map(count)),
-    ];
-    let rows = rows.into_iter().filter_map(|(name, value)| Some(vec![name.to_owned(), value?]));
-    output::line(output::table(&[], rows))
+    drop(progress);
+    chunks.take_notices().into_iter().for_each(output::warn);
+    anyhow::ensure!(chunks.progress().rows > 0, "{name}: there are no rows below the header");
+    let (scores, notices) = scorer.finish()?;
+    models::tell(&notices);
+    match args.format.json {
+        true => models::json(&scores, &notices),
+        false => output::line(mtrl_report::scores_text(&scores)),
+    }
 }

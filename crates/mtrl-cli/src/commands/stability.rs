@@ -93,7 +93,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     }
 
     let largest = |of: fn(&Replacement) -> f64| {
-        output::number(measured.replacements.iter().map(of).fold(0.0, f64::max))
+        mtrl_report::number(measured.replacements.iter().map(of).fold(0.0, f64::max))
     };
     let fits = [
         ["shared weights only, own frozen".into(), largest(|r| r.frozen), largest(|r| r.bound)],
@@ -101,15 +101,15 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     ];
     let figures = [
         ("replacements", measured.replacements.len().to_string()),
-        ("radius", output::number(measured.radius)),
+        ("radius", mtrl_report::number(measured.radius)),
         ("largest lipschitz constant, L", largest(|r| r.lipschitz)),
         ("largest reconstruction norm, r", largest(|r| r.reconstruction_norm)),
         ("largest reconstruction error, ε", largest(|r| r.reconstruction_error)),
     ];
     output::line(format_args!(
         "Largest change in the loss from replacing one training row\n\n{}\n\n{}\n\n- {}",
-        output::table(&["Fit", "Measured", "Bound"], fits.map(Vec::from)),
-        output::table(&[], figures.map(|(name, value)| vec![name.into(), value])),
+        mtrl_report::table(&["Fit", "Measured", "Bound"], fits.map(Vec::from)),
+        mtrl_report::table(&[], figures.map(|(name, value)| vec![name.into(), value])),
         NOTES.join("\n- ")
     ))
 }

@@ -172,5 +172,5 @@ fn table(cells: &[Cell]) -> String {
         sizes.into_iter().chain(measured.map(|value| format!("{value:.4}"))).collect()
     };
     let header = ["tasks", "samples", "ITL", "MTL", "LTL", "oracle", "span similarity"];
-    output::table(&header, cells.iter().map(row))
+    mtrl_report::table(&header, cells.iter().map(row))
 }

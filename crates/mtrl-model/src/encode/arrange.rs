@@ -7,13 +7,42 @@ use std::cmp::Ordering;
 use mtrl_data::{Column, Matrix, Table, Tasks};
 use rayon::prelude::*;
 
-use super::examples::Examples;
-use super::features::{self, Cells, Feature, Tally};
-use super::scale::{Moments, Scale};
+use super::encoding::Encoding;
+use super::feature::Feature;
+use super::rows::{self, Cells, Tally};
+use crate::examples::Examples;
+use crate::scale::Moments;
 use crate::{Error, Notice};
 
 /// Rows that are transposed at a time, so that they stay in cache.
 pub(crate) const BLOCK: usize = 256;
+
+/// How examples depend on one another, with one entry for each example.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Order<'a> {
+    Exchangeable,
+    Time(&'a [f64]),
+    Groups(&'a [u32]),
+}
+
+/// A table's labelled rows in standard units.
+pub(crate) struct Encoded {
+    pub tasks: Tasks,
+    /// The tasks' names.
+    pub names: Vec<String>,
+    times: Option<Vec<f64>>,
+    groups: Option<Vec<u32>>,
+}
+
+impl Encoded {
+    pub fn order(&self) -> Order<'_> {
+        match (&self.times, &self.groups) {
+            (Some(times), _) => Order::Time(times),
+            (_, Some(groups)) => Order::Groups(groups),
+            _ => Order::Exchangeable,
+        }
+    }
+}
 
 /// Examples in their final order, with inputs and targets still in the file's units.
 pub(super) struct Arranged {
@@ -27,29 +56,26 @@ pub(super) struct Arranged {
     weights: Option<Vec<f64>>,
     sizes: Vec<usize>,
     /// Each example's time or group.
-    pub stamps: Option<Vec<f64>>,
-    pub tasks: Vec<String>,
+    stamps: Option<Vec<f64>>,
+    tasks: Vec<String>,
 }
 
 impl Arranged {
-    /// `columns` gives each feature's column in `table`, and `stamps` has an entry for each of
-    /// the examples' rows.
+    /// `stamps` has an entry for each of the examples' rows.
     pub fn new(
         table: Table,
-        features: &[Feature],
-        columns: &[usize],
+        encoding: &Encoding,
         examples: Examples,
         stamps: Option<Vec<f64>>,
         notices: &mut Vec<Notice>,
     ) -> Result<Self, Error> {
-        let width = features.iter().map(Feature::width).sum();
-        let cells = take_cells(table, features, columns, &examples.rows, notices)?;
-        let mut inputs = fill(cells, &examples.rows, width);
+        let width = encoding.n_inputs();
+        let cells = take_cells(table, encoding, &examples.rows, notices)?;
+        let mut inputs = fill(cells, encoding, &examples.rows);
         let order = sorted_rows(&inputs, width, &examples, stamps.as_deref());
         permute(&mut inputs, width, &order);
 
-        let mut sizes = vec![0; examples.tasks.len()];
-        examples.examples.iter().for_each(|example| sizes[example.task as usize] += 1);
+        let sizes = examples.task_sizes();
         let starts = sizes.iter().scan(0, |end, size| Some(std::mem::replace(end, *end + size)));
         let mut next: Vec<usize> = starts.collect();
         let count = examples.examples.len();
@@ -83,14 +109,36 @@ impl Arranged {
         Moments::of_columns(&self.inputs, self.width, |row| self.uses[row])
     }
 
+    /// The moments of each level's indicator, for the indexed category in input `j`.
+    pub fn level_moments(&self, j: usize, levels: usize) -> Vec<Moments> {
+        let mut weights = vec![0.0; levels];
+        let cells = self.inputs.iter().skip(j).step_by(self.width).zip(&self.uses);
+        cells
+            .filter(|(level, _)| **level >= 0.0)
+            .for_each(|(level, weight)| weights[*level as usize] += weight);
+        let (filled, total) = (weights.iter().sum::<f64>(), self.uses.iter().sum::<f64>());
+        let moments = |weight: &f64| {
+            let mean = weight / filled;
+            let deviation = (mean * (1.0 - mean) * filled / total).sqrt();
+            Moments { mean, deviation, largest: 1.0, range: None, has_gaps: filled < total }
+        };
+        weights.iter().map(moments).collect()
+    }
+
     pub fn target_moments(&self) -> Moments {
         Moments::of_columns(&self.targets, 1, |i| self.weights.as_ref().map_or(1.0, |w| w[i]))[0]
     }
 
-    pub fn into_tasks(mut self, scales: &[Scale], target: Scale) -> Result<Tasks, Error> {
+    /// Puts inputs and targets in standard units.
+    pub fn finish(mut self, encoding: &Encoding) -> Result<Encoded, Error> {
+        let scales = encoding.input_scales();
         let blocks = self.inputs.par_chunks_mut(BLOCK * self.width);
-        blocks.for_each(|block| features::standardize(scales, block));
-        self.targets.iter_mut().for_each(|y| *y = target.apply(*y));
+        blocks.for_each(|block| rows::standardize(&scales, encoding.indexed, block));
+        let mut targets = self.targets.iter_mut();
+        for (name, size) in self.tasks.iter().zip(&self.sizes) {
+            let scale = encoding.target_scale(Some(name));
+            targets.by_ref().take(*size).for_each(|y| *y = scale.apply(*y));
+        }
         let inputs = Matrix::new(self.uses.len(), self.width, self.inputs)
             .map_err(mtrl_data::Error::from)?;
         let tasks = if self.index.iter().copied().eq(0..inputs.n_rows() as u32) {
@@ -98,43 +146,61 @@ impl Arranged {
         } else {
             Tasks::indexed(inputs, self.index, self.targets, &self.sizes)?
         };
-        Ok(match self.weights {
+        let tasks = match self.weights {
             Some(weights) => tasks.with_weights(weights)?,
             None => tasks,
-        })
+        };
+        let (times, groups) = match self.stamps {
+            stamps if encoding.columns.time.is_some() => (stamps, None),
+            stamps => (None, stamps.map(|all| all.into_iter().map(|group| group as u32).collect())),
+        };
+        Ok(Encoded { tasks, names: self.tasks, times, groups })
     }
 }
 
+/// The checked cells of each input, moved out of `table`.
 fn take_cells(
     table: Table,
-    features: &[Feature],
-    columns: &[usize],
+    encoding: &Encoding,
     rows: &[usize],
     notices: &mut Vec<Notice>,
 ) -> Result<Vec<Cells<'static>>, Error> {
+    let (features, sources) = (&encoding.features, encoding.feature_columns(table.names())?);
+    let sizes = encoding.sizes(&table)?.map(|sizes| Cells::Numbers(sizes.into_owned().into()));
+    // Interactions are worked out while their columns are still in the table.
+    let product =
+        |(feature, sources): (&Feature, &Vec<usize>)| match feature.column(&table, sources)? {
+            Cow::Owned(product) => Ok(Some(product)),
+            Cow::Borrowed(_) => Ok(None),
+        };
+    let products = features.iter().zip(&sources).map(product).collect::<Result<Vec<_>, Error>>()?;
     let (mut parts, places) = table.into_parts();
-    let take = |j: &usize| std::mem::replace(&mut parts[*j].1, Column::Numbers(Vec::new()));
-    let columns: Vec<_> = columns.iter().map(take).collect();
+    let mut take = |j: usize| std::mem::replace(&mut parts[j].1, Column::Numbers(Vec::new()));
+    let column = |(product, sources): (Option<Column>, &Vec<usize>)| {
+        product.unwrap_or_else(|| take(sources[0]))
+    };
+    let columns: Vec<_> = products.into_iter().zip(&sources).map(column).collect();
     let read = |(feature, column): (&Feature, Column)| {
         let mut tally = Tally::default();
-        (feature.read(Cow::Owned(column), &places, rows.iter().copied(), &mut tally), tally)
+        (feature.read(Cow::Owned(column), &places, rows, &mut tally), tally)
     };
     let read: Vec<_> = features.par_iter().zip(columns).map(read).collect();
     let tell = |(feature, (cells, tally)): (&Feature, (_, Tally))| {
         notices.extend(tally.notices(feature));
         cells
     };
-    features.iter().zip(read).map(tell).collect()
+    features.iter().zip(read).map(tell).chain(sizes.map(Ok)).collect()
 }
 
 /// The zeroed buffer takes memory only where it has been written. So it is filled from the end
 /// backwards, a sixteenth at a time, while the columns shrink.
-fn fill(mut cells: Vec<Cells<'_>>, rows: &[usize], width: usize) -> Vec<f64> {
+fn fill(mut cells: Vec<Cells<'_>>, encoding: &Encoding, rows: &[usize]) -> Vec<f64> {
+    let width = encoding.n_inputs();
     let mut inputs = vec![0.0; rows.len() * width];
     let step = rows.len().div_ceil(16).max(BLOCK);
     for (rows, part) in rows.chunks(step).zip(inputs.chunks_mut(step * width)).rev() {
         let blocks = rows.par_chunks(BLOCK).zip(part.par_chunks_mut(BLOCK * width));
-        blocks.for_each(|(rows, block)| features::write_rows(&cells, rows, block));
+        blocks.for_each(|(rows, block)| rows::write_rows(&cells, encoding.indexed, rows, block));
         cells.iter_mut().for_each(|column| column.release_from(rows[0]));
     }
     inputs

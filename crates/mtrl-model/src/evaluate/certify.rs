@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use mtrl_theory::{Bound, Inequality, certify_improvement, certify_new_tasks, certify_same_tasks};
 
-use super::INDEPENDENT;
 use super::compare::Board;
+use super::result::INDEPENDENT;
 use super::sample::Problem;
 use crate::Error;
 
@@ -20,7 +20,7 @@ pub(super) fn all(
     notes: &mut Vec<String>,
 ) -> Result<Vec<Bound>, Error> {
     let (roles, subject) = (&problem.roles, problem.subject());
-    if roles.positive.is_none() {
+    if roles.positive.is_none() && roles.order.is_empty() {
         return Ok(Vec::new());
     }
     if !roles.targets.is_empty() || roles.group.is_some() {

@@ -5,18 +5,22 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use statrs::distribution::{ContinuousCDF, StudentsT};
+
 use super::plan::Plan;
-use super::trial::Trial;
-use super::{
+use super::result::{
     Comparison, CurvePoint, Finding, Gain, INDEPENDENT, Measure, ModelResult, POOLED, TaskResult,
 };
-use crate::encode::Moments;
+use super::trial::Trial;
+use crate::scale::{Moments, finite};
 use crate::{Error, Family, Outcome, Outcomes, Scores};
 
-/// A difference matters from this share of the baseline's error,
+/// A difference matters from this share of the baseline's error.
 pub(super) const MATERIAL: f64 = 0.02;
-/// and is believed beyond this many standard errors.
-pub(super) const STANDARD_ERRORS: f64 = 2.0;
+/// A gain is shown to be small if its interval ends below this share.
+const SMALL: f64 = 0.05;
+/// An interval reaches at least this many standard errors each way.
+const STANDARD_ERRORS: f64 = 2.0;
 /// The rows or groups that one task needs for a standard error of its own.
 const FEWEST_UNITS: usize = 5;
 /// Standardised errors are capped here, so that the squares of their squares stay finite.
@@ -25,8 +29,33 @@ const LARGEST: f64 = 1e60;
 /// A cluster, a weight and a value.
 pub(super) type Entry = (usize, f64, f64);
 
+/// A mean over clusters.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub(super) struct Mean {
+    pub mean: f64,
+    pub standard_error: Option<f64>,
+    pub clusters: usize,
+}
+
+impl Mean {
+    pub fn scaled(self, factor: f64) -> Self {
+        Self {
+            mean: factor * self.mean,
+            standard_error: self.standard_error.map(|own| factor * own),
+            ..self
+        }
+    }
+
+    /// The standard errors that a 95% interval reaches each way. With few clusters, the standard error
+    /// is itself uncertain.
+    fn reach(&self) -> f64 {
+        let t = StudentsT::new(0.0, 1.0, self.clusters.clamp(2, 100) as f64 - 1.0);
+        t.map_or(STANDARD_ERRORS, |t| t.inverse_cdf(0.975).max(STANDARD_ERRORS))
+    }
+}
+
 /// The weighted mean and, given `fewest` clusters, its standard error.
-pub(super) fn clustered(entries: impl Iterator<Item = Entry>, fewest: usize) -> (f64, Option<f64>) {
+pub(super) fn clustered(entries: impl Iterator<Item = Entry>, fewest: usize) -> Mean {
     let mut clusters: BTreeMap<usize, (f64, f64)> = BTreeMap::new();
     for (cluster, weight, value) in entries {
         let sums = clusters.entry(cluster).or_default();
@@ -36,25 +65,28 @@ pub(super) fn clustered(entries: impl Iterator<Item = Entry>, fewest: usize) -> 
     let mean = clusters.values().map(|sums| sums.1).sum::<f64>() / total;
     let part = |(weight, sum): &(f64, f64)| ((sum - weight * mean) / total).powi(2);
     let (squares, count) = (clusters.values().map(part).sum::<f64>(), clusters.len() as f64);
-    (mean, (clusters.len() >= fewest).then(|| (squares * count / (count - 1.0)).sqrt()))
+    let standard_error =
+        (clusters.len() >= fewest).then(|| (squares * count / (count - 1.0)).sqrt());
+    Mean { mean, standard_error, clusters: clusters.len() }
 }
 
 impl Gain {
-    /// From the baseline's error, and the mean and standard error of the fall from it.
-    pub(super) fn new(baseline: f64, (fall, standard_error): (f64, Option<f64>)) -> Self {
-        let share = |value: f64| match if baseline > 0.0 { baseline } else { fall.abs() } {
+    /// From the baseline's error, and the mean fall from it.
+    pub(super) fn new(baseline: f64, fall: Mean) -> Self {
+        let share = |value: f64| match if baseline > 0.0 { baseline } else { fall.mean.abs() } {
             0.0 => 0.0,
-            unit => crate::encode::finite(value / unit),
+            unit => finite(value / unit),
         };
-        let (relative, standard_error) = (share(fall), standard_error.map(share));
-        let finding = match standard_error {
-            None => Finding::Undecided,
-            Some(error) if relative.abs() <= STANDARD_ERRORS * error => Finding::NoMaterialGain,
-            _ if relative >= MATERIAL => Finding::Helps,
-            _ if relative <= -MATERIAL => Finding::Hurts,
-            _ => Finding::NoMaterialGain,
+        let (relative, standard_error) = (share(fall.mean), fall.standard_error.map(share));
+        let interval = standard_error
+            .map(|error| [-1.0, 1.0].map(|side| finite(relative + side * fall.reach() * error)));
+        let finding = match interval {
+            Some([lower, _]) if lower > 0.0 && relative >= MATERIAL => Finding::Helps,
+            Some([_, upper]) if upper < 0.0 && relative <= -MATERIAL => Finding::Hurts,
+            Some([_, upper]) if upper < SMALL => Finding::NoMaterialGain,
+            _ => Finding::Undecided,
         };
-        Self { relative, standard_error, finding }
+        Self { relative, standard_error, interval, finding }
     }
 }
 
@@ -100,19 +132,26 @@ impl<'a> Board<'a> {
             Measure::Nmse => {
                 ((outcome.score - outcome.target) / self.deviation).abs().min(LARGEST).powi(2)
             }
-            Measure::LogLoss => outcome.loss,
+            Measure::LogLoss | Measure::Deviance => outcome.loss.min(LARGEST),
             Measure::ErrorRate => f64::from(outcome.is_error()),
         }
     }
 
-    fn error(&self, model: usize, point: usize) -> (f64, Option<f64>) {
-        clustered(self.outcomes(model, point).map(|o| (o.task, o.weight, self.loss(o))), 2)
+    pub fn error(&self, model: usize, point: usize) -> Mean {
+        clustered(self.outcomes(model, point).map(|o| (o.task, o.loss_weight(), self.loss(o))), 2)
+    }
+
+    /// The baseline's error less the model's, row by row.
+    pub fn fall(&self, model: usize, baseline: usize, point: usize) -> Mean {
+        let pairs = self.outcomes(model, point).zip(self.outcomes(baseline, point));
+        clustered(
+            pairs.map(|(o, other)| (o.task, o.loss_weight(), self.loss(other) - self.loss(o))),
+            2,
+        )
     }
 
     fn gain(&self, model: usize, baseline: usize, point: usize) -> Gain {
-        let pairs = self.outcomes(model, point).zip(self.outcomes(baseline, point));
-        let falls = pairs.map(|(o, other)| (o.task, o.weight, self.loss(other) - self.loss(o)));
-        Gain::new(self.error(baseline, point).0, clustered(falls, 2))
+        Gain::new(self.error(baseline, point).mean, self.fall(model, baseline, point))
     }
 
     fn scores(&self, model: usize, point: usize) -> Scores {
@@ -131,12 +170,13 @@ impl<'a> Board<'a> {
         }
         let classes = self.plan.sample.classes;
         let all = Outcomes { tasks: Vec::new(), outcomes, classes, notices: Vec::new() };
-        Scores { tasks: tasks.len(), auc_tasks: classes.then_some(mixed.len()), ..all.scores() }
+        let auc_tasks = classes.then_some(mixed.len());
+        Scores { tasks: tasks.len(), auc_tasks, mean_task_nmse: None, ..all.scores() }
     }
 
     fn models(&self, families: &[Family], point: usize) -> Vec<ModelResult> {
         let result = |(m, family): (usize, &Family)| {
-            let (error, standard_error) = self.error(m, point);
+            let Mean { mean: error, standard_error, .. } = self.error(m, point);
             ModelResult {
                 model: *family,
                 error,
@@ -172,18 +212,18 @@ impl<'a> Board<'a> {
         let cells = self.plan.rounds.iter().flat_map(|round| &round.scored);
         let pairs = self.outcomes(model, point).zip(self.outcomes(INDEPENDENT, point));
         for (cell, (own, alone)) in cells.zip(pairs) {
-            let entry = (sample.unit(*cell), own.weight, [own, alone].map(|o| self.loss(o)));
+            let entry = (sample.unit(*cell), own.loss_weight(), [own, alone].map(|o| self.loss(o)));
             tasks.entry(own.task).or_default().push(entry);
         }
         let result = |(task, rows): (usize, Vec<(usize, f64, [f64; 2])>)| {
             let mean = |value: fn([f64; 2]) -> f64| {
                 clustered(rows.iter().map(|row| (row.0, row.1, value(row.2))), FEWEST_UNITS)
             };
-            let independent_error = mean(|[_, alone]| alone).0;
+            let independent_error = mean(|[_, alone]| alone).mean;
             TaskResult {
                 task: sample.tasks[task].clone(),
                 rows: rows.len(),
-                error: mean(|[own, _]| own).0,
+                error: mean(|[own, _]| own).mean,
                 independent_error,
                 gain: Gain::new(independent_error, mean(|[own, alone]| alone - own)),
             }

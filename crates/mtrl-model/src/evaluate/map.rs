@@ -4,9 +4,11 @@ use mtrl_linalg::{Matrix, svd};
 use serde::Serialize;
 
 use crate::Model;
+use crate::body::Body;
 
 /// Differences between heads below this share of their size are rounding.
 const ROUNDING: f64 = 1e-9;
+const MOST_LEVELS: usize = 100;
 
 /// The first two principal components of the tasks' heads, intercepts included, in standard units.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -22,11 +24,8 @@ impl Model {
     /// A map in which tasks with similar heads lie close together. There is none if all tasks have
     /// the same head.
     pub fn task_map(&self) -> Option<TaskMap> {
-        let (learned, count) = (&self.learned, self.tasks.len());
-        let size = learned.code(None).len() + 1;
-        let entry = |t: usize, j: usize| {
-            learned.code(Some(t)).get(j).copied().unwrap_or_else(|| learned.intercept(Some(t)))
-        };
+        let (heads, count) = (self.heads_to_map(), self.tasks().len());
+        let (size, entry) = (heads.first()?.len(), |t: usize, j: usize| heads[t][j]);
         let mean = |j| (0..count).map(|t| entry(t, j)).sum::<f64>() / count as f64;
         let means: Vec<f64> = (0..size).map(mean).collect();
         let parts = svd(&Matrix::from_fn(count, size, |t, j| entry(t, j) - means[j])).ok()?;
@@ -45,5 +44,33 @@ impl Model {
             map.explained[k] = (value / top).powi(2) / total;
         }
         Some(map)
+    }
+
+    /// Each task's head with its intercept. A mixed model's leaves out the levels of large categories.
+    fn heads_to_map(&self) -> Vec<Vec<f64>> {
+        let head = |t: usize| match &self.body {
+            Body::Heads(learned) => [learned.code(Some(t)), &[learned.intercept(Some(t))]].concat(),
+            Body::Mixed(model, _) => {
+                let mut head = Vec::new();
+                for linear in (0..self.n_scores()).map(|k| model.linear(Some(t), k)) {
+                    let features = self.encoding.features.iter().zip(&linear.weights);
+                    let mut intercept = linear.intercept;
+                    for (feature, weights) in features.filter(|(_, own)| own.len() <= MOST_LEVELS) {
+                        for (scale, weight) in feature.scales.iter().zip(weights) {
+                            head.push(if feature.is_category() {
+                                weight * scale.scale
+                            } else {
+                                *weight
+                            });
+                            intercept +=
+                                if feature.is_category() { weight * scale.center } else { 0.0 };
+                        }
+                    }
+                    head.push(intercept);
+                }
+                head
+            }
+        };
+        (0..self.tasks().len()).map(head).collect()
     }
 }

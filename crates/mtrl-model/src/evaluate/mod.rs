@@ -23,10 +23,12 @@
 
 mod certify;
 mod compare;
+mod growth;
 mod map;
 mod options;
 mod plan;
 mod result;
+mod review;
 mod sample;
 #[cfg(test)]
 mod tests;
@@ -40,18 +42,17 @@ use mtrl_opt::Observer;
 pub use mtrl_theory::{Bound, Quantity};
 
 use self::compare::Board;
+pub use self::growth::{Advice, Growth, SizedError};
 pub use self::map::TaskMap;
 pub use self::options::EvaluateOptions;
 use self::plan::Plan;
 pub use self::result::{
     Comparison, CurvePoint, Evaluation, Finding, Gain, Measure, ModelResult, TaskResult,
 };
+pub use self::review::{Checks, Profile, ProfilePoint, Review};
 use self::sample::{Problem, Sample};
-use crate::{Error, Family, LossKind, Roles};
+use crate::{Error, Family, Roles};
 
-/// Where the baselines stand in every list of models.
-const INDEPENDENT: usize = 0;
-const POOLED: usize = 1;
 /// With fewer clusters than this, a standard error is itself rough.
 const FEW_TASKS: usize = 10;
 
@@ -81,11 +82,7 @@ impl Evaluation {
         let mut notes = Vec::new();
         let plans = Plan::both(&data, test.as_ref(), options, &mut notes)?;
 
-        let measure = match (data.classes, problem.models[0].loss) {
-            (false, _) => Measure::Nmse,
-            (true, Some(LossKind::Logistic)) => Measure::LogLoss,
-            (true, _) => Measure::ErrorRate,
-        };
+        let measure = problem.measure();
         let [known, new] = plans.each_ref().map(Option::as_ref);
         let play = |plan| Board::new(plan, trial::run(&data, plan, &problem, &observer)?, measure);
         let (known, new) = (known.map(play).transpose()?, new.map(play).transpose()?);
@@ -118,8 +115,8 @@ impl Evaluation {
                 "The standard errors rest on only {count} tasks, so they are rough."
             ));
         }
-        let (verdict, summary) =
-            verdict::judge(&comparison.models[subject], measure, known.is_some());
+        notes.extend(problem.note());
+        let (verdict, summary) = verdict::judge(&comparison, subject, measure, known.is_some());
         Ok(Self {
             verdict,
             summary,

@@ -1,5 +1,6 @@
 //! Which models to compare, and how.
 
+use crate::family::Setting;
 use crate::{Error, Family, LossKind, Settings};
 
 const MOST_FOLDS: usize = 100;
@@ -63,7 +64,7 @@ impl EvaluateOptions {
         }
         let named = if self.models.is_empty() { &[self.settings.model] } else { &self.models[..] };
         // What no named model uses is left in, so that `Settings::validate` refuses it.
-        let unused = |flag: &str| !named.iter().any(|model| model.uses(flag));
+        let unused = |setting: Setting| !named.iter().any(|model| model.takes(setting));
         let mut all: Vec<Settings> = Vec::new();
         for &model in [Family::Independent, Family::Pooled].iter().chain(named) {
             if all.iter().any(|settings| settings.model == model) {
@@ -71,9 +72,9 @@ impl EvaluateOptions {
             }
             let mut own = self.settings.clone().model(model);
             if named.contains(&model) {
-                own = keeping(own, |flag| model.uses(flag) || unused(flag));
+                own.sift(|setting| model.takes(setting) || unused(setting));
             } else {
-                own = keeping(own, |flag| flag == "margin");
+                own.sift(|setting| setting == Setting::Margin);
                 if own.loss == Some(LossKind::TruncatedHinge) {
                     own.loss = Some(LossKind::Hinge);
                 }
@@ -83,16 +84,4 @@ impl EvaluateOptions {
         }
         Ok(all)
     }
-}
-
-/// `settings` without those of a family's own settings whose flags `keep` turns down.
-fn keeping(mut settings: Settings, keep: impl Fn(&str) -> bool) -> Settings {
-    macro_rules! sift {
-        ($($field:ident),+) => {$(
-            settings.$field.take_if(|_| !keep(&stringify!($field).replace('_', "-")));
-        )+};
-    }
-    sift!(rank, penalty, shared_penalty, head_norm, intercept_penalty, margin);
-    sift!(constraint, activation, solver, layers, bandwidth, landmarks);
-    settings
 }

@@ -6,7 +6,7 @@ use std::collections::HashSet;
 use mtrl_data::{Folds, Matrix, Tasks};
 use mtrl_linalg::Random;
 
-use super::EvaluateOptions;
+use super::options::EvaluateOptions;
 use super::sample::{Sample, Stamps};
 use crate::Error;
 
@@ -93,7 +93,7 @@ impl<'a> Plan<'a> {
         (!rounds.is_empty()).then_some(Self { sample, rounds, sizes, method })
     }
 
-    fn row_folds(
+    pub fn row_folds(
         data: &'a Sample<'a>,
         count: usize,
         seed: u64,
@@ -247,7 +247,7 @@ fn sizes(mut pools: Vec<usize>) -> Vec<usize> {
 }
 
 /// Whether `cells` hold a target and, for a classifier, both classes.
-fn can_fit(data: &Sample<'_>, cells: &[usize]) -> bool {
+pub(super) fn can_fit(data: &Sample<'_>, cells: &[usize]) -> bool {
     let has = |target: f64| cells.iter().any(|cell| data.cells[*cell].target == target);
     !cells.is_empty() && (!data.classes || has(1.0) && has(-1.0))
 }

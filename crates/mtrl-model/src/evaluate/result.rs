@@ -5,6 +5,10 @@ use serde::Serialize;
 
 use crate::{Family, Notice, Scores, Settings};
 
+/// Where the baselines stand in every list of models.
+pub(super) const INDEPENDENT: usize = 0;
+pub(super) const POOLED: usize = 1;
+
 /// The result of [`Evaluation::run`]. Every list of models holds `independent`, `pooled`, and then
 /// the others in the order that they were named.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -56,6 +60,8 @@ pub enum Measure {
     LogLoss,
     /// The share of wrong classes, for losses that give no probabilities.
     ErrorRate,
+    /// The Poisson deviance of counts.
+    Deviance,
 }
 
 impl Measure {
@@ -65,7 +71,13 @@ impl Measure {
             Self::Nmse => "nMSE",
             Self::LogLoss => "log loss",
             Self::ErrorRate => "error rate",
+            Self::Deviance => "deviance",
         }
+    }
+
+    /// The name in a sentence about its change.
+    pub(super) fn in_words(self) -> &'static str {
+        if self == Self::Nmse { "squared error" } else { self.label() }
     }
 }
 
@@ -74,13 +86,13 @@ impl Measure {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Finding {
-    /// The error is lower by more than two standard errors and by at least 2%.
+    /// The error is lower by at least 2%, and the gain's interval is above zero.
     Helps,
     /// The error is higher by as much.
     Hurts,
-    /// The difference is within two standard errors, or below 2%.
+    /// Neither, and the gain is shown to be small: its interval ends below 5%.
     NoMaterialGain,
-    /// Too little was scored to give a standard error.
+    /// The data cannot tell: the interval holds both no gain and a large one, or there is none.
     Undecided,
 }
 
@@ -92,7 +104,10 @@ pub struct Gain {
     pub relative: f64,
     /// The standard error of the paired difference, as the same share.
     pub standard_error: Option<f64>,
-    /// What the two amount to.
+    /// The 95% interval, by Student's t on the number of tasks, and at least two standard errors wide
+    /// each way.
+    pub interval: Option<[f64; 2]>,
+    /// What these amount to.
     pub finding: Finding,
 }
 

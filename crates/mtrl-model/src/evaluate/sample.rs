@@ -6,16 +6,22 @@ use std::ops::Range;
 use mtrl_data::{Column, Table};
 use rayon::prelude::*;
 
-use super::{EvaluateOptions, POOLED};
-use crate::encode::{self, Encoding};
-use crate::{Error, LossKind, Notice, Roles, Settings};
+use super::options::EvaluateOptions;
+use super::result::{Measure, POOLED};
+use crate::encode::{Draft, Encoding};
+use crate::family::{Demand, TargetKind};
+use crate::{Error, LossKind, Notice, Roles, Settings, cells};
+
+/// Beyond this many more levels than features, a baseline with a column for each level is too slow.
+const MOST_SPREAD_LEVELS: usize = 300;
 
 /// What is the same in every fold: which columns are features, and what kind the target is.
 pub(super) struct Problem {
-    /// Only reads targets and finds columns. No fit sees its scales or categories.
+    /// Only reads targets and finds columns. It has no scales, and no fit sees its categories.
     reader: Encoding,
     pub roles: Roles,
     pub models: Vec<Settings>,
+    loss: LossKind,
 }
 
 impl Problem {
@@ -27,16 +33,45 @@ impl Problem {
         notices: &mut Vec<Notice>,
     ) -> Result<Self, Error> {
         let mut models = options.each_model()?;
-        let (reader, _) =
-            Encoding::learn(table.clone(), roles, &models[models.len() - 1], notices)?;
-        let categories = reader.features.iter().filter(|feature| !feature.levels.is_empty());
-        let mut roles = (reader.columns.clone())
-            .features(reader.features.iter().map(|feature| &feature.name))
-            .categorical(categories.map(|feature| &feature.name));
-        roles.positive = reader.target.classes().map(|[_, positive]| positive.to_owned());
-        let loss = if roles.positive.is_some() { LossKind::Logistic } else { LossKind::Squared };
-        models.iter_mut().for_each(|settings| settings.loss = settings.loss.or(Some(loss)));
-        Ok(Self { reader, roles, models })
+        let Draft { encoding: reader, loss, examples, .. } =
+            Draft::new(table, roles, &models[models.len() - 1], false, notices)?;
+        let mut tallies = reader.tallies();
+        reader.cells(table, &examples.rows, &mut tallies)?;
+        notices.extend(reader.notices(&tallies));
+        for settings in &mut models {
+            settings.loss = settings.loss.or(Some(loss));
+            settings.validate()?;
+        }
+        Ok(Self { roles: reader.roles(), reader, models, loss })
+    }
+
+    pub fn measure(&self) -> Measure {
+        match self.loss.target() {
+            TargetKind::Number if self.roles.positive.is_none() => Measure::Nmse,
+            TargetKind::Count => Measure::Deviance,
+            TargetKind::Successes | TargetKind::OrderedClasses | TargetKind::Classes => {
+                Measure::LogLoss
+            }
+            TargetKind::TwoClasses if self.loss == LossKind::Logistic => Measure::LogLoss,
+            TargetKind::Number | TargetKind::TwoClasses => Measure::ErrorRate,
+        }
+    }
+
+    /// Whether a baseline must be fitted by the mixed-model engine, because its categories are large.
+    pub fn forces(&self, settings: &Settings) -> bool {
+        let is_large = self.reader.width() > self.reader.features.len() + MOST_SPREAD_LEVELS;
+        let is_open =
+            settings.clone().sift(|_| true).is_empty() && self.loss.demand() == Demand::Smooth;
+        self.reader.indexed && is_large && is_open && settings.model.description().sharing.is_some()
+    }
+
+    /// What a reader should know about the baselines.
+    pub fn note(&self) -> Option<String> {
+        (self.forces(&self.models[POOLED]) || self.loss.demand() == Demand::Likelihood).then(|| {
+            "The baselines' penalties come from the marginal likelihood, and independent leaves out \
+             categories of more than 32 levels."
+                .into()
+        })
     }
 
     /// The index of the model that the verdict is on.
@@ -92,8 +127,15 @@ impl<'a> Sample<'a> {
         let labels = &examples.columns;
 
         // Targets come last, so that they only order rows that are otherwise alike.
-        let keys = labels.task.into_iter().chain(reader.feature_columns(table.names())?);
-        let keys = keys.chain(stamp).chain(labels.weight).chain(labels.targets.iter().copied());
+        let keys = labels
+            .task
+            .into_iter()
+            .chain(reader.feature_columns(table.names())?.into_iter().flatten());
+        let keys = keys
+            .chain(stamp)
+            .chain(labels.weight)
+            .chain(labels.size.map(|own| own.0))
+            .chain(labels.targets.iter().copied());
         let keys: Vec<&Column> = keys.map(|j| &table.columns()[j]).collect();
         let mut order: Vec<usize> = (0..examples.rows.len()).collect();
         order.par_sort_by(|a, b| by_content(&keys, examples.rows[*a], examples.rows[*b]));
@@ -108,13 +150,13 @@ impl<'a> Sample<'a> {
         let stamps = match (name, stamp) {
             (None, _) => Stamps::None,
             (Some(name), None) => Stamps::Absent(name.clone()),
-            (_, Some(j)) if roles.time.is_some() => Stamps::Times(encode::times(table, j, &rows)?),
-            (_, Some(j)) => Stamps::Groups(encode::groups(table, j, &rows)?),
+            (_, Some(j)) if roles.time.is_some() => Stamps::Times(cells::times(table, j, &rows)?),
+            (_, Some(j)) => Stamps::Groups(cells::groups(table, j, &rows)?),
         };
         let spelled = |task: &String| Ok(table.names()[table.require(task)?].clone());
         let wide = examples.tasks.iter().filter(|_| labels.task.is_none());
         let targets = wide.map(spelled).collect::<Result<_, Error>>()?;
-        let (classes, width) = (roles.positive.is_some(), reader.width());
+        let (classes, width) = (roles.positive.is_some(), reader.n_inputs());
         Ok(Self { table, tasks: examples.tasks, rows, cells, stamps, classes, targets, width })
     }
 

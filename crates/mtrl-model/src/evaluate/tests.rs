@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use mtrl_data::{Column, Table};
 use mtrl_linalg::Random;
 
-use super::compare::clustered;
+use super::compare::{Mean, clustered};
 use super::plan::Plan;
 use super::sample::{Problem, Sample, Stamps};
 use super::{EvaluateOptions, Finding, Gain, trial};
@@ -120,9 +120,9 @@ fn equal_clusters_give_the_standard_error_of_their_means() {
     // The means are 1, 2 and 6, whose variance is 7.
     let values = [(0, 0.0), (1, 2.0), (2, 5.0), (0, 2.0), (1, 2.0), (2, 7.0)];
     let entries = || values.into_iter().map(|(cluster, value)| (cluster, 0.5, value));
-    let (mean, error) = clustered(entries(), 2);
+    let Mean { mean, standard_error: error, .. } = clustered(entries(), 2);
     assert!((mean - 3.0).abs() < 1e-12 && (error.unwrap() - (7f64 / 3.0).sqrt()).abs() < 1e-12);
-    assert_eq!(clustered(entries(), 4).1, None);
+    assert_eq!(clustered(entries(), 4).standard_error, None);
 }
 
 #[test]
@@ -136,7 +136,7 @@ fn standard_errors_match_the_spread_of_means_over_ragged_weighted_clusters() {
                 entries.push((cluster, 1.0 + (row % 3) as f64, own + random.normal()));
             }
         }
-        let (mean, error) = clustered(entries.into_iter(), 2);
+        let Mean { mean, standard_error: error, .. } = clustered(entries.into_iter(), 2);
         [mean * mean, error.unwrap().powi(2)]
     };
     let [actual, claimed] = (0..2000).map(draw).fold([0.0; 2], |a, b| [a[0] + b[0], a[1] + b[1]]);
@@ -148,15 +148,21 @@ fn a_finding_needs_both_two_standard_errors_and_two_percent() {
     let cases = [
         (0.21, Some(0.1), Finding::Helps),
         (0.19, Some(0.001), Finding::NoMaterialGain),
-        (3.0, Some(1.6), Finding::NoMaterialGain),
+        (3.0, Some(1.6), Finding::Undecided),
         (-0.21, Some(0.1), Finding::Hurts),
         (-0.19, Some(0.001), Finding::NoMaterialGain),
         (-3.0, Some(1.6), Finding::NoMaterialGain),
         (5.0, None, Finding::Undecided),
     ];
+    let gain = |baseline, mean, standard_error, clusters| {
+        Gain::new(baseline, Mean { mean, standard_error, clusters })
+    };
     for (fall, error, finding) in cases {
-        assert_eq!(Gain::new(10.0, (fall, error)).finding, finding, "{fall} ± {error:?}");
+        assert_eq!(gain(10.0, fall, error, 200).finding, finding, "{fall} ± {error:?}");
     }
-    assert_eq!(Gain::new(0.0, (0.0, Some(0.0))).relative, 0.0);
-    assert_eq!(Gain::new(0.0, (-0.3, Some(0.01))).finding, Finding::Hurts);
+    assert_eq!(gain(0.0, 0.0, Some(0.0), 200).relative, 0.0);
+    assert_eq!(gain(0.0, -0.3, Some(0.01), 200).finding, Finding::Hurts);
+    // Three standard errors are enough among many tasks, and not among four.
+    assert_eq!(gain(10.0, 3.0, Some(1.0), 200).finding, Finding::Helps);
+    assert_eq!(gain(10.0, 3.0, Some(1.0), 4).finding, Finding::Undecided);
 }

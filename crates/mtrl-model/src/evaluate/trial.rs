@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use mtrl_data::Table;
 use mtrl_opt::Observer;
 use rayon::prelude::*;
 
 use super::plan::{Plan, Round};
 use super::sample::{Problem, Sample};
-use crate::{AdaptOptions, Error, Family, Model, Notice, Outcome, Roles, Settings};
+use crate::{AdaptOptions, Error, Family, Model, Notice, Outcome, Settings};
 
 /// Each fit copies its rows, so on a table with more numbers than this they take turns.
 const SIDE_BY_SIDE: usize = 4_000_000;
@@ -33,7 +34,7 @@ pub(super) fn run(
     let rounds = |settings| plan.rounds.iter().map(move |round| (settings, round));
     let jobs: Vec<(&Settings, &Round)> = problem.models.iter().flat_map(rounds).collect();
     let play = |&(settings, round): &(&Settings, &Round)| {
-        Trial::new(data, plan, round, &problem.roles, settings, observer)
+        Trial::new(data, plan, round, problem, settings, observer)
     };
     let trials: Result<Vec<_>, _> = if data.cells.len().saturating_mul(data.width) > SIDE_BY_SIDE {
         jobs.iter().map(play).collect()
@@ -50,23 +51,27 @@ impl Trial {
         data: &Sample<'_>,
         plan: &Plan<'_>,
         round: &Round,
-        roles: &Roles,
+        problem: &Problem,
         settings: &Settings,
         observer: &Option<Arc<dyn Observer>>,
     ) -> Result<Self, Error> {
-        let fitted = Model::fit(data.select(&round.train)?, roles, settings, observer.clone())?;
+        let fit = |settings: &Settings| {
+            let table = data.select(&round.train)?;
+            Model::fit_by(
+                table,
+                &problem.roles,
+                settings,
+                problem.forces(settings),
+                observer.clone(),
+            )
+        };
+        let fitted = fit(settings)?;
         let (model, sample) = (fitted.model, plan.sample);
         let (held_out, mut notices) = (sample.select(&round.scored)?, Vec::new());
         let mut predict = |model: &Model| {
-            let mut found = model.outcomes(&held_out, &sample.targets)?;
-            found.outcomes.sort_by_key(|outcome| (outcome.row, outcome.task));
-            for (outcome, cell) in found.outcomes.iter_mut().zip(&round.scored) {
-                let cell = sample.cells[*cell];
-                debug_assert_eq!(outcome.target, cell.target);
-                (outcome.task, outcome.row) = (cell.task, sample.rows[cell.rank]);
-            }
-            notices = found.notices;
-            Ok::<_, Error>(found.outcomes)
+            let outcomes;
+            (outcomes, notices) = score(model, sample, &held_out, &round.scored)?;
+            Ok::<_, Error>(outcomes)
         };
         let (mut outcomes, mut converged) = (Vec::new(), fitted.report.converged);
         if plan.sizes.is_empty() {
@@ -78,23 +83,41 @@ impl Trial {
                 round.pools.iter().flat_map(|pool| pool.iter().take(*size)).copied().collect();
             let ratio = (round.train.len() as f64 / model.tasks().len() as f64)
                 / (cells.len() as f64 / round.pools.len() as f64);
-            let refit = |own| Model::fit(data.select(&round.train)?, roles, &own, observer.clone());
-            let refitted = resized(settings, model.settings(), ratio).map(refit).transpose()?;
+            let refitted =
+                resized(settings, model.settings(), ratio).as_ref().map(fit).transpose()?;
             let base = refitted.as_ref().map_or(&model, |fitted| &fitted.model);
             let adapted = base.adapt(sample.select(&cells)?, &options, observer.clone())?;
             converged &= adapted.report.converged;
             outcomes.push(predict(&adapted.model)?);
         }
         notices.retain(|n| matches!(n, Notice::Imputed { .. } | Notice::UnseenCategories { .. }));
-        Ok(Self { outcomes, rank: model.learned().rank(), converged, notices })
+        Ok(Self { outcomes, rank: model.rank(), converged, notices })
     }
+}
+
+/// An outcome for each of the `cells` of `sample`, which `table` holds, with the task and the row
+/// numbered as in the whole sample; and what scoring filled in.
+pub(super) fn score(
+    model: &Model,
+    sample: &Sample<'_>,
+    table: &Table,
+    cells: &[usize],
+) -> Result<(Vec<Outcome>, Vec<Notice>), Error> {
+    let mut found = model.outcomes_with(table, &sample.targets, None)?;
+    found.outcomes.sort_by_key(|outcome| (outcome.row, outcome.task));
+    for (outcome, cell) in found.outcomes.iter_mut().zip(cells) {
+        let cell = sample.cells[*cell];
+        (outcome.task, outcome.row) = (cell.task, sample.rows[cell.rank]);
+    }
+    Ok((found.outcomes, found.notices))
 }
 
 /// The penalties that suit `independent` on tasks with `ratio` times fewer rows than it was tuned
 /// on. A penalty stands against a task's mean loss, so the same prior on the weights is a penalty
 /// that grows as the rows get fewer. Left as tuned, it would overfit and flatter every other model.
 fn resized(given: &Settings, tuned: &Settings, ratio: f64) -> Option<Settings> {
-    if given.model != Family::Independent || given.penalty.or(given.head_norm).is_some() {
+    let is_tuned = given.penalty.or(given.head_norm).is_none() && tuned.penalty.is_some();
+    if given.model != Family::Independent || !is_tuned {
         return None;
     }
     let mut own = tuned.clone();

@@ -1,38 +1,54 @@
 //! The verdict, in one sentence.
 
-use super::compare::{MATERIAL, STANDARD_ERRORS};
-use super::{Finding, Gain, Measure, ModelResult};
+use super::result::{Comparison, Finding, Gain, INDEPENDENT, Measure, POOLED};
+use crate::notice::brief;
 
-/// The finding on `result` against `independent`, and the sentence that states it.
-pub(super) fn judge(result: &ModelResult, measure: Measure, known: bool) -> (Finding, String) {
-    let gain = result.over_independent.unwrap_or_else(|| Gain::new(0.0, (0.0, None)));
-    let reach = STANDARD_ERRORS * gain.standard_error.unwrap_or(0.0);
-    let noise = reach >= gain.relative.abs().max(MATERIAL);
-    let (opening, caveat) = match gain.finding {
-        Finding::Helps => ("Sharing helps", ""),
-        Finding::Hurts => ("Sharing hurts", ""),
-        Finding::Undecided => {
-            ("There is no verdict", ", but one scored task is too few to judge by")
-        }
-        _ if noise => ("These rows show no material gain", ", which is within two standard errors"),
-        _ => ("Sharing brings no material gain", ", which is under the 2% that would matter"),
+/// The finding on model `subject` against `independent`, and the sentence that states it.
+pub(super) fn judge(
+    comparison: &Comparison,
+    subject: usize,
+    measure: Measure,
+    known: bool,
+) -> (Finding, String) {
+    let (result, count) = (&comparison.models[subject], comparison.tasks);
+    let Some(gain) = result.over_independent else { return (Finding::Undecided, String::new()) };
+    let figures = |baseline: usize| {
+        let [own, other] = [result.error, comparison.models[baseline].error]
+            .map(|error| brief(format!("{error:.2e}").parse().unwrap_or(error)));
+        format!("{} {own} against {other}", measure.label())
     };
-    let pooled = match result.over_pooled {
-        Some(over) if gain.finding == Finding::Helps && over.finding == Finding::NoMaterialGain => {
+    let (opening, caveat) = match gain.finding {
+        Finding::Helps => ("Sharing helps", String::new()),
+        Finding::Hurts => ("Sharing hurts", String::new()),
+        Finding::Undecided if gain.standard_error.is_none() => {
+            ("There is no verdict", ", but one scored task is too few to judge by".into())
+        }
+        Finding::Undecided => (
+            "The data cannot tell whether sharing helps",
+            format!(" ({}), which with {count} tasks could be chance", figures(INDEPENDENT)),
+        ),
+        Finding::NoMaterialGain => ("Sharing brings no material gain", String::new()),
+    };
+    let pooled = match result.over_pooled.map(|over| (over, gain.finding, over.finding)) {
+        Some((_, Finding::Helps, Finding::NoMaterialGain)) => {
             ", though one pooled model does about as well".into()
         }
-        Some(over) if gain.finding == Finding::Helps && over.finding == Finding::Helps => {
+        Some((over, Finding::Helps, Finding::Helps)) => {
             format!(" and {} with one pooled model", than(&over))
         }
-        Some(over) if over.finding == Finding::Hurts => {
-            format!("; it is {} with one pooled model", than(&over))
+        Some((over, _, Finding::Hurts)) => format!("; it is {} with one pooled model", than(&over)),
+        Some((_, Finding::Helps, Finding::Undecided)) => {
+            format!(
+                "; the data cannot tell whether it differs from one pooled model ({})",
+                figures(POOLED)
+            )
         }
         _ => String::new(),
     };
     let sentence = format!(
         "{opening}: on {}, the {} of {} is {} with a separate model for each task{caveat}{pooled}.",
         if known { "held-out rows" } else { "new tasks" },
-        if measure == Measure::Nmse { "squared error" } else { measure.label() },
+        measure.in_words(),
         result.model,
         than(&gain),
     );

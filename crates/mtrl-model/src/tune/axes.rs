@@ -4,10 +4,11 @@ use mtrl_data::Tasks;
 use mtrl_opt::{GroupLasso, Kernel, Loss, Trace};
 
 use super::learner::Context;
+use crate::family::Setting;
+use crate::limits::DEFAULT_LAYERS;
 use crate::{Activation, Error, Family, Settings};
 
-const RANKS: [usize; 13] = [0, 1, 2, 3, 4, 6, 8, 11, 16, 22, 32, 45, 64];
-const LAYERS: [usize; 1] = [128];
+const RANKS: [usize; 12] = [1, 2, 3, 4, 6, 8, 11, 16, 22, 32, 45, 64];
 
 /// One open setting: a ladder of values, and the rung to start on.
 pub(super) struct Axis {
@@ -100,11 +101,11 @@ pub(super) fn open(
         filled.landmarks.get_or_insert(Kernel::DEFAULT_LANDMARKS);
     }
     if model == Family::Network {
-        filled.layers.get_or_insert(LAYERS.to_vec());
+        filled.layers.get_or_insert(DEFAULT_LAYERS.to_vec());
     }
 
     let ridge = curvature * power * dim as f64 / samples;
-    if model.uses("penalty") && settings.penalty.is_none() && settings.head_norm.is_none() {
+    if model.takes(Setting::Penalty) && settings.penalty.is_none() && settings.head_norm.is_none() {
         let options = context.options(settings);
         let (centre, ratio) = match model {
             Family::Trace => (0.1 * Trace::largest_penalty(tasks, &options)?, 1.5),
@@ -116,24 +117,30 @@ pub(super) fn open(
         axes.push(Axis::geometric(centre, ratio, 16, |settings, value| {
             settings.penalty = Some(value)
         }));
-    } else if model.uses("head-norm") && settings.head_norm.is_none() && settings.penalty.is_none()
+    } else if model.takes(Setting::HeadNorm)
+        && settings.head_norm.is_none()
+        && settings.penalty.is_none()
     {
         let centre = if model == Family::Kernel { 4.0 * score } else { score / power.sqrt() };
         axes.push(Axis::geometric(centre, 1.3, 16, |settings, value| {
             settings.head_norm = Some(value)
         }));
     }
-    if model.uses("rank") && settings.rank.is_none() {
+    if model.takes(Setting::Rank) && settings.rank.is_none() {
         let linear =
             settings.activation.is_none_or(|activation| activation == Activation::Identity);
         let free = !linear && settings.constraint != Some(crate::Constraint::Orthonormal);
         axes.push(match model {
-            // T tasks vary around their mean in at most T − 1 directions.
-            Family::Hierarchical => Axis::ranks(0, 0, dim.min(count.saturating_sub(1))),
             Family::SparseCoding => Axis::ranks(1, dim.min(8), (3 * dim).min(count)),
             Family::Kernel => Axis::ranks(1, 4, count),
             Family::Network => Axis { stride: 2, patience: 1, ..Axis::ranks(1, 16, count) },
-            _ => Axis::ranks(1, 2, if free { 2 * dim } else { dim.min(count) }),
+            Family::Dictionary
+            | Family::Hierarchical
+            | Family::Independent
+            | Family::Pooled
+            | Family::SharedOffset
+            | Family::Trace
+            | Family::GroupLasso => Axis::ranks(1, 2, if free { 2 * dim } else { dim.min(count) }),
         });
     }
     if model == Family::SharedOffset && settings.shared_penalty.is_none() {
@@ -141,7 +148,9 @@ pub(super) fn open(
             settings.shared_penalty = Some(value)
         }));
     }
-    if model.uses("intercept-penalty") && settings.intercept && settings.intercept_penalty.is_none()
+    if model.takes(Setting::InterceptPenalty)
+        && settings.intercept
+        && settings.intercept_penalty.is_none()
     {
         axes.push(Axis::geometric(2.0 * curvature / samples, 2.0, 12, |settings, value| {
             settings.intercept_penalty = Some(value)

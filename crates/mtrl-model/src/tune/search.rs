@@ -56,25 +56,3 @@ pub(super) fn descend(
     }
     Ok(best)
 }
-
-/// Climbs one axis from its foot, each fit starting from the one below, and returns the lowest rung
-/// within one standard error of the best.
-pub(super) fn grow(
-    validator: &mut Validator<'_>,
-    mut settings: Settings,
-    axis: &Axis,
-) -> Result<Trial, Error> {
-    let (mut trials, mut best): (Vec<Trial>, usize) = (Vec::new(), 0);
-    for (rung, value) in axis.values.iter().enumerate() {
-        (axis.set)(&mut settings, *value);
-        trials.push(validator.try_settings(&settings, trials.last())?);
-        if gains(&trials[rung], &trials[best]) {
-            best = rung;
-        } else if rung >= best + axis.patience {
-            break;
-        }
-    }
-    let close =
-        |trial: &Trial| trial.mean - trials[best].mean <= trial.standard_error(&trials[best]);
-    Ok(trials.swap_remove(trials.iter().position(close).unwrap_or(best)))
-}

@@ -46,8 +46,8 @@ fn saving_and_loading_changes_nothing() {
 #[test]
 fn each_kind_of_bad_file_is_told_apart() {
     let saved = &SAVED[0];
-    let newer = value!({ "anything": [1, 2], "format": 2 });
-    refused(load(newer), &["format 2", "upgrade"]);
+    let newer = value!({ "anything": [1, 2], "format": 3 });
+    refused(load(newer), &["format 3", "upgrade"]);
     refused(load(saved.replace(r#""format":1"#, r#""format":7"#)), &["format 7", "upgrade"]);
     refused(load(&saved[..saved.len() / 2]), &["cut short"]);
     refused(load(saved.replace("green", "greed")), &["changed since it was saved"]);

@@ -4,9 +4,10 @@ use mtrl_data::{Task, Tasks};
 use mtrl_linalg::{Matrix, Rows, axpy, dot, project_l1_ball};
 use serde::{Deserialize, Serialize};
 
+use super::mixed::Mixed;
 use super::{Learned, Representation};
+use crate::laplace::Prior;
 use crate::loss::Smooth;
-use crate::posterior::Prior;
 use crate::solve::head::{HeadProblem, HeadSolver};
 use crate::solve::proximal::{self, Composite};
 use crate::solve::stages::Staged;
@@ -26,8 +27,10 @@ pub(crate) enum Rule {
     Ball { radius: f64 },
     /// ‖c‖₁ ≤ `radius`.
     Sparse { radius: f64 },
-    /// The posterior mean under a Gaussian prior around the population's head.
+    /// The posterior mean under a Gaussian prior around the population's head, as in format 1.
     Posterior(Box<Prior>),
+    /// The posterior mean under a mixed model.
+    Mixed(Box<Mixed>),
 }
 
 impl Rule {
@@ -35,6 +38,7 @@ impl Rule {
         match self {
             Self::Population => true,
             Self::Posterior(prior) => prior.is_sound(width + 1),
+            Self::Mixed(mixed) => mixed.is_sound(width),
             Self::Ridge { penalty: size }
             | Self::Offset { penalty: size }
             | Self::Ball { radius: size }

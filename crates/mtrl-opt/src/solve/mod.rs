@@ -70,15 +70,6 @@ impl<'a> Budget<'a> {
         self.used >= self.limit
     }
 
-    /// Runs `job` with at most `iterations` more to spend.
-    pub fn within<R>(&mut self, iterations: usize, job: impl FnOnce(&mut Self) -> R) -> R {
-        let limit = self.limit;
-        self.limit = limit.min(self.used.saturating_add(iterations));
-        let result = job(self);
-        self.limit = limit;
-        result
-    }
-
     /// Lets the observer cancel.
     pub fn poll(&self) -> Result<(), Error> {
         match &self.options.observer {

@@ -1,0 +1,229 @@
+//! Learns an encoding from the training rows alone.
+
+use mtrl_data::{Column, Table, Tasks};
+
+use super::arrange::{Arranged, Encoded};
+use super::encoding::Encoding;
+use super::feature::Feature;
+use crate::examples::Examples;
+use crate::family::Demand;
+use crate::limits::{MAX_CATEGORIES, MAX_LEVELS};
+use crate::roles::{Found, LabelColumns};
+use crate::scale::{LARGEST, Moments};
+use crate::target::{Target, lone_class, own_units};
+use crate::{Error, Family, LossKind, Notice, Roles, Settings, cells, wild};
+
+/// A training table that has been read and checked, but not yet scaled or arranged.
+pub(crate) struct Draft {
+    /// Its scales are still empty.
+    pub encoding: Encoding,
+    pub loss: LossKind,
+    pub examples: Examples,
+    /// Each row's time or group.
+    stamps: Option<Vec<f64>>,
+}
+
+impl Draft {
+    /// Decides what each column is. The rows will be indexed if the family or the loss needs the
+    /// mixed-model engine, or if that is `forced`.
+    pub fn new(
+        table: &Table,
+        roles: &Roles,
+        settings: &Settings,
+        forced: bool,
+        notices: &mut Vec<Notice>,
+    ) -> Result<Self, Error> {
+        let found = roles.find_in(table)?;
+        let mut examples = Examples::read(table, found.labels.clone(), notices)?;
+        let (target, loss) = Target::infer(table, &examples, roles, settings, notices)?;
+        target.read(table, &mut examples)?;
+        let indexed = forced || settings.model.is_mixed() || loss.demand() == Demand::Likelihood;
+        let features = features(table, &found, &examples.rows, indexed, notices)?;
+        let stamps = match (found.time, found.group) {
+            (Some(j), _) => Some(cells::times(table, j, &examples.rows)?),
+            (_, Some(j)) => {
+                Some(cells::groups(table, j, &examples.rows)?.into_iter().map(f64::from).collect())
+            }
+            _ => None,
+        };
+        let columns = other_columns(table, &found, &examples);
+        let mut encoding =
+            Encoding { columns, features, target, units: Default::default(), indexed };
+        if encoding.is_wide() && matches!(encoding.target, Target::Number(_)) {
+            let units = own_units(&examples, settings, false);
+            notices.extend(units.as_ref().map(|_| Notice::OwnUnits));
+            encoding.units =
+                examples.tasks.iter().cloned().zip(units.into_iter().flatten()).collect();
+        }
+        let draft = Self { encoding, loss, examples, stamps };
+        draft.remark(table, &found, notices);
+        Ok(draft)
+    }
+
+    /// Adds the notices about single columns: wild cells, and a time that is no feature.
+    fn remark(&self, table: &Table, found: &Found, notices: &mut Vec<Notice>) {
+        let (examples, rows) = (&self.examples, &self.examples.rows);
+        if self.loss == LossKind::Squared && matches!(self.encoding.target, Target::Number(_)) {
+            // Targets in their own units are compared with their own kind.
+            let groups = if self.encoding.units.is_empty() { 1 } else { examples.tasks.len() };
+            let mut members = vec![Vec::new(); groups];
+            (0..examples.examples.len())
+                .for_each(|k| members[examples.examples[k].task as usize % groups].push(k));
+            notices.extend(members.iter().filter_map(|own| {
+                wild::find(own.iter().map(|k| examples.examples[*k].value), |at| {
+                    examples.locate(table, own[at])
+                })
+            }));
+        }
+        if self.loss == LossKind::Multiclass {
+            notices.extend(lone_class(table, examples, self.encoding.target.many_classes()));
+        }
+        for (j, _) in found.features.iter().filter(|(_, is_category)| !is_category) {
+            if let Column::Numbers(values) = &table.columns()[*j] {
+                let place = |at: usize| (table.place(rows[at]), table.names()[*j].clone());
+                notices.extend(wild::find(rows.iter().map(|row| values[*row]), place));
+            }
+        }
+        let sources = self.encoding.sources();
+        let time = self
+            .encoding
+            .columns
+            .time
+            .as_ref()
+            .filter(|time| sources.iter().all(|own| own.column != *time));
+        notices.extend(time.map(|column| Notice::TimeIsNoFeature { column: column.clone() }));
+    }
+
+    /// Learns the scales, and encodes the table, which is freed on the way.
+    pub fn encode(
+        self,
+        table: Table,
+        settings: &Settings,
+        notices: &mut Vec<Notice>,
+    ) -> Result<(Encoding, Encoded), Error> {
+        let Self { mut encoding, loss, examples, stamps } = self;
+        encoding.check_size(&examples, &settings.clone().loss(loss))?;
+        let arranged = Arranged::new(table, &encoding, examples, stamps, notices)?;
+        learn_scales(&mut encoding, &arranged, settings, notices)?;
+        let encoded = arranged.finish(&encoding)?;
+        Ok((encoding, encoded))
+    }
+}
+
+fn features(
+    table: &Table,
+    found: &Found,
+    rows: &[usize],
+    indexed: bool,
+    notices: &mut Vec<Notice>,
+) -> Result<Vec<Feature>, Error> {
+    let most_levels = if indexed { MAX_LEVELS } else { MAX_CATEGORIES };
+    let plain = found
+        .features
+        .iter()
+        .map(|column| Feature::infer(table, *column, rows, most_levels, notices));
+    let mut features = plain.collect::<Result<Vec<_>, _>>()?;
+    let dates: Vec<String> =
+        features.iter().filter(|own| own.date.is_some()).map(|own| own.name.clone()).collect();
+    notices.extend((!dates.is_empty()).then_some(Notice::Dates { columns: dates }));
+    for columns in &found.interactions {
+        for product in Feature::interactions(
+            table,
+            columns,
+            &features[..found.features.len()],
+            rows,
+            most_levels,
+        )? {
+            if features.iter().any(|own| own.name == product.name) {
+                return Err(Error::Setting(format!(
+                    "--features names `{}` twice",
+                    product.listed()
+                )));
+            }
+            features.push(product);
+        }
+    }
+    if features.is_empty() {
+        return Err(Error::Data("no column is left to be a feature".into()));
+    }
+    Ok(features)
+}
+
+/// The roles of the columns that are not features, spelled as the table has them.
+fn other_columns(table: &Table, found: &Found, examples: &Examples) -> Roles {
+    let name = |j: &usize| table.names()[*j].clone();
+    let LabelColumns { task, targets, weight, size } = &found.labels;
+    let mut columns = match task {
+        Some(task) => Roles::new().task(name(task)).target(name(&targets[0])),
+        None => {
+            let labelled = |name: &String| examples.tasks.binary_search(name).is_ok();
+            Roles::new().targets(targets.iter().map(name).filter(labelled))
+        }
+    };
+    let size_of = |flag: &str| size.filter(|own| own.1 == flag).map(|own| name(&own.0));
+    columns.weight = weight.as_ref().map(name);
+    (columns.exposure, columns.trials) = (size_of("exposure"), size_of("trials"));
+    (columns.time, columns.group) = (found.time.as_ref().map(name), found.group.as_ref().map(name));
+    columns
+}
+
+fn learn_scales(
+    encoding: &mut Encoding,
+    arranged: &Arranged,
+    settings: &Settings,
+    notices: &mut Vec<Notice>,
+) -> Result<(), Error> {
+    let scale = |name: &str, moments: &Moments| {
+        if !settings.standardize && moments.largest > LARGEST {
+            return Err(Error::Data(format!(
+                "`{name}` reaches {:e}, which is too large to fit with --no-standardize",
+                moments.largest
+            )));
+        }
+        Ok(moments.scale(settings))
+    };
+    let (mut inputs, mut constant) = (arranged.input_moments().into_iter(), Vec::new());
+    for (j, feature) in encoding.features.iter_mut().enumerate() {
+        let mut own: Vec<Moments> =
+            inputs.by_ref().take(if encoding.indexed { 1 } else { feature.width() }).collect();
+        // In a mixed model a blank has an effect of its own.
+        let gaps_inform = encoding.indexed && own[0].has_gaps && !feature.blank;
+        if encoding.indexed && feature.is_category() {
+            own = arranged.level_moments(j, feature.levels.len());
+        } else if encoding.indexed {
+            feature.range = own[0].range;
+        }
+        feature.scales =
+            own.iter().map(|moments| scale(&feature.name, moments)).collect::<Result<_, _>>()?;
+        if feature.scales.iter().all(|scale| scale.scale == 0.0) && !gaps_inform {
+            constant.push(feature.name.clone());
+        }
+    }
+    notices.extend((!constant.is_empty()).then_some(Notice::ConstantColumns { columns: constant }));
+    if let (Target::Number(own), true) = (&mut encoding.target, encoding.units.is_empty()) {
+        *own = scale("the target", &arranged.target_moments())?;
+        // A constant target must still leave room for the tasks that are adapted later.
+        if own.scale == 0.0 {
+            own.scale = 1.0;
+        }
+    }
+    Ok(())
+}
+
+impl Roles {
+    /// A training table as a solver would see it, each task's name, and what was assumed.
+    pub fn encode(
+        &self,
+        table: Table,
+        standardize: bool,
+    ) -> Result<(Tasks, Vec<String>, Vec<Notice>), Error> {
+        // Of all the families, this one adds least to the memory that the limits allow for.
+        let settings = Settings::new(Family::Pooled).standardize(standardize);
+        let mut notices = Vec::new();
+        let mut draft = Draft::new(&table, self, &settings, false, &mut notices)?;
+        draft.encoding.indexed = false;
+        let (_, encoded) = draft.encode(table, &settings, &mut notices)?;
+        notices.retain(|notice| !matches!(notice, Notice::Hint { .. }));
+        Ok((encoded.tasks, encoded.names, notices))
+    }
+}

@@ -1,0 +1,161 @@
+//! A fit by the mixed-model engine.
+
+use std::sync::Arc;
+
+use mtrl_data::Tasks;
+use mtrl_mixed::{Diagnostics, Input, Likelihood};
+use mtrl_opt::Observer;
+
+use crate::body::{Solved, watched};
+use crate::encode::{Encoded, Encoding, Feature, Order};
+use crate::error::quoted;
+use crate::family::Setting;
+use crate::{Error, LossKind, Notice, Settings, tune};
+
+/// A number whose range is below this share of its size may differ by rounding alone.
+const FAINT: f64 = 1e-6;
+/// The residuals' mean square above which counts are called overdispersed, besides chance.
+const OVERDISPERSED: f64 = 1.3;
+/// The kurtosis above which tails are called heavy, besides chance: that of Student's t with seven
+/// degrees of freedom.
+const HEAVY_TAILED: f64 = 5.0;
+
+/// Fits the rows, and returns `settings` with the chosen rank filled in.
+pub(super) fn learn(
+    encoded: &Encoded,
+    encoding: &Encoding,
+    mut settings: Settings,
+    observer: Option<Arc<dyn Observer>>,
+    notices: &mut Vec<Notice>,
+) -> Result<(Solved, Settings), Error> {
+    let loss = settings.loss.unwrap_or(LossKind::Squared);
+    let unsuited = || Error::Setting(format!("a mixed model does not support --loss {loss}"));
+    let likelihood = encoding.target.likelihood(loss).ok_or_else(unsuited)?;
+    let fit = watched(observer.as_ref(), |observer| {
+        let engine =
+            Engine { likelihood, settings: engine_settings(encoding, &settings)?, observer };
+        let fit = engine.fit(&encoded.tasks, engine.settings.rank)?;
+        if engine.settings.rank.is_some() || matches!(encoded.order(), Order::Exchangeable) {
+            return Ok(fit);
+        }
+        // The evidence takes rows as independent, and rows that are not can pass for atoms.
+        let splits = tune::splits(&encoded.tasks, encoded.order(), 3, settings.seed, notices)?;
+        match engine.validate_rank(&splits, fit.model.rank())? {
+            rank if rank < fit.model.rank() => engine.fit(&encoded.tasks, Some(rank)),
+            _ => Ok::<_, Error>(fit),
+        }
+    })?;
+    settings.rank = settings.model.takes(Setting::Rank).then(|| fit.model.rank());
+    notices.extend(
+        hint(loss, &fit.diagnostics, encoded.tasks.n_rows())
+            .filter(|_| !encoding.target.is_labelled()),
+    );
+    Ok((fit.into(), settings))
+}
+
+fn engine_settings(
+    encoding: &Encoding,
+    settings: &Settings,
+) -> Result<mtrl_mixed::Settings, Error> {
+    let size = encoding.width() + 1;
+    if let Some(rank) = settings.rank.filter(|rank| *rank > size) {
+        return Err(Error::Setting(format!(
+            "the rank is {rank}, but must be at most {size}, the number of features plus one"
+        )));
+    }
+    let inputs =
+        encoding.features.iter().map(input).chain(encoding.has_size().then_some(Input::Size));
+    let mut own = mtrl_mixed::Settings::new(inputs.collect());
+    own.sharing = settings.model.description().sharing.unwrap_or_default();
+    own.slopes =
+        settings.slopes.as_ref().map(|names| slopes(names, &encoding.features)).transpose()?;
+    own.rank = if settings.model.takes(Setting::Rank) { settings.rank } else { Some(0) };
+    if own.slopes.as_ref().is_some_and(Vec::is_empty) && settings.rank.is_some_and(|rank| rank > 0)
+    {
+        return Err(Error::Setting(
+            "--rank has no use with --slopes none, since atoms are slopes".into(),
+        ));
+    }
+    own.intercept = settings.intercept;
+    own.task_traits = settings.model.is_mixed();
+    own.tolerance = settings.tolerance.unwrap_or(own.tolerance);
+    own.max_sweeps = settings.max_iterations.unwrap_or(own.max_sweeps);
+    own.seed = settings.seed;
+    Ok(own)
+}
+
+fn input(feature: &Feature) -> Input {
+    let is_faint = |[least, most]: [f64; 2]| most - least < FAINT * least.abs().max(most.abs());
+    match feature.levels.len() {
+        0 if !feature.factors.is_empty() => Input::Interaction,
+        0 if feature.range.is_some_and(is_faint) => Input::FaintNumber,
+        0 => Input::Number,
+        levels => Input::Category { levels },
+    }
+}
+
+/// The features that `--slopes` names.
+fn slopes(names: &[String], features: &[Feature]) -> Result<Vec<usize>, Error> {
+    let listed: Vec<String> = features.iter().map(Feature::listed).collect();
+    let mut distinct = listed.clone();
+    distinct.dedup();
+    let mut inputs = Vec::new();
+    for name in names {
+        match mtrl_data::find_name(&distinct, name)? {
+            Some(found) => {
+                inputs.extend((0..listed.len()).filter(|j| listed[*j] == distinct[found]))
+            }
+            None if names.len() == 1 && name.trim().eq_ignore_ascii_case("none") => {}
+            None => {
+                return Err(Error::Setting(format!(
+                    "--slopes names `{name}`, which is not a feature; the features are {}",
+                    quoted(&distinct)
+                )));
+            }
+        }
+    }
+    Ok(inputs)
+}
+
+struct Engine<'a> {
+    likelihood: Likelihood,
+    settings: mtrl_mixed::Settings,
+    observer: mtrl_mixed::Observer<'a>,
+}
+
+impl Engine<'_> {
+    fn fit(&self, tasks: &Tasks, rank: Option<usize>) -> Result<mtrl_mixed::Fit, Error> {
+        let mut settings = self.settings.clone();
+        settings.rank = rank;
+        Ok(mtrl_mixed::fit(tasks, self.likelihood.clone(), &settings, self.observer)?)
+    }
+
+    /// Halves the rank from `most` down to zero, and returns the one that predicts held-out rows best.
+    fn validate_rank(&self, splits: &[(Tasks, Tasks)], most: usize) -> Result<usize, Error> {
+        if most == 0 {
+            return Ok(0);
+        }
+        let mut best = (f64::INFINITY, most);
+        for rank in std::iter::successors(Some(most), |rank| (*rank > 0).then_some(rank / 2)) {
+            let loss =
+                |(train, test): &(Tasks, Tasks)| Ok(self.fit(train, Some(rank))?.model.loss(test));
+            let loss = splits.iter().map(loss).sum::<Result<f64, Error>>()?;
+            if loss < best.0 {
+                best = (loss, rank);
+            }
+        }
+        Ok(best.1)
+    }
+}
+
+/// A hint if the residuals of this many `rows` call for another loss.
+fn hint(loss: LossKind, found: &Diagnostics, rows: usize) -> Option<Notice> {
+    let chance = (rows as f64).sqrt().recip();
+    if loss == LossKind::Poisson && found.dispersion > OVERDISPERSED + 5.0 * chance {
+        let reason =
+            format!("the counts vary {:.1} times as much as Poisson's would", found.dispersion);
+        return Some(Notice::hint(reason, "--loss negative-binomial"));
+    }
+    let is_heavy = loss == LossKind::Squared && found.kurtosis > HEAVY_TAILED + 15.0 * chance;
+    is_heavy.then(|| Notice::hint("the residuals have heavy tails", "--loss student"))
+}

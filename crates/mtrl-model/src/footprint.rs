@@ -1,0 +1,84 @@
+//! The memory that a fit needs, so that one that cannot have it is refused before it starts.
+
+use crate::limits::{DEFAULT_LAYERS, memory};
+use crate::{Error, Family, Settings};
+
+/// The size of an encoded problem.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Size {
+    pub rows: usize,
+    pub examples: usize,
+    pub tasks: usize,
+    /// The cells in a row of inputs.
+    pub features: usize,
+    pub mixed: Option<MixedSize>,
+}
+
+/// What else the mixed-model engine's memory depends on.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct MixedSize {
+    /// A row's scores, and the rows of the largest task.
+    pub scores: usize,
+    pub largest_task: usize,
+    /// The features, counting each level.
+    pub columns: usize,
+}
+
+/// Refuses a fit whose main arrays alone would exceed the memory that it may have.
+pub(crate) fn check(size: Size, settings: &Settings) -> Result<(), Error> {
+    let (needed, present) = (8.0 * numbers_needed(size, settings), memory() as f64);
+    if needed <= present && u32::try_from(size.rows).is_ok() {
+        return Ok(());
+    }
+    let Size { rows, tasks, features, .. } = size;
+    let levels = if size.mixed.is_some() { "" } else { " (one for each level of a category)" };
+    let gigabytes = |bytes: f64| format!("{:.*}", usize::from(present < 1e10), bytes / 1e9);
+    Err(Error::Limit(format!(
+        "fitting {tasks} tasks on {rows} rows and {features} features{levels} needs about {} GB of \
+         memory, and there are {}; leave out columns with --ignore, lower --rank, --layers or \
+         --landmarks, or fit a sample of the tasks and adapt to the rest",
+        gigabytes(needed),
+        gigabytes(present)
+    )))
+}
+
+fn numbers_needed(size: Size, settings: &Settings) -> f64 {
+    /// A solver keeps about this many copies of its parameters.
+    const COPIES: f64 = 8.0;
+    let (rows, tasks, features) = (size.rows as f64, size.tasks as f64, size.features as f64);
+    let (examples, rank) = (size.examples as f64, settings.rank.unwrap_or(1) as f64);
+    let table = rows * features + 4.0 * examples;
+    if let Some(MixedSize { scores, largest_task, columns }) = size.mixed {
+        let head = features + rank;
+        // Each task's root in single precision, and a few copies of the largest task's design.
+        let roots = 0.5 * head * examples.min(0.5 * tasks * head);
+        let scratch =
+            8.0 * largest_task as f64 * head + 3.0 * COPIES * rank * (columns as f64 + rank);
+        return table
+            + scratch
+            + scores as f64 * (5.0 * examples + 2.0 * tasks * head + 2.0 * roots);
+    }
+    let own = match settings.model {
+        Family::Kernel => {
+            let landmarks = settings.landmarks.unwrap_or(mtrl_opt::Kernel::DEFAULT_LANDMARKS);
+            let landmarks = (landmarks as f64).min(rows);
+            landmarks * (2.0 * rows + 6.0 * landmarks + tasks + features)
+        }
+        Family::Network => {
+            let layers = settings.layers.as_deref().unwrap_or(&DEFAULT_LAYERS);
+            let weigh =
+                |(sum, before), width: &usize| (sum + before * *width as f64, *width as f64);
+            let (weights, last) = layers.iter().fold((0.0, features), weigh);
+            COPIES * (weights + last * rank) + 2.0 * rows / tasks * last
+        }
+        Family::Hierarchical
+        | Family::Independent
+        | Family::Pooled
+        | Family::SharedOffset
+        | Family::Trace
+        | Family::GroupLasso
+        | Family::Dictionary
+        | Family::SparseCoding => 0.0,
+    };
+    table + 2.0 * tasks * features + COPIES * rank * (features + tasks + rank) + own
+}

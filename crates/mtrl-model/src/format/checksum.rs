@@ -1,0 +1,64 @@
+//! The checksum that ends a JSON model file.
+
+use std::io::{self, Read, Write};
+
+/// What ends a file, in place of its object's closing brace.
+pub(super) fn trailer(sum: &str) -> String {
+    format!(r#","checksum":"{sum}"}}"#)
+}
+
+/// A stream with the CRC-32 of its bytes, apart from white space and the last `spared` others.
+/// A writer holds those last bytes back.
+pub(super) struct Summed<S> {
+    stream: S,
+    hasher: crc32fast::Hasher,
+    spared: usize,
+    pending: Vec<u8>,
+    held: Vec<u8>,
+}
+
+impl<S> Summed<S> {
+    pub fn new(stream: S, spared: usize) -> Self {
+        let hasher = crc32fast::Hasher::new();
+        Self { stream, hasher, spared, pending: Vec::new(), held: Vec::new() }
+    }
+
+    fn add(&mut self, bytes: &[u8]) {
+        // Few files have any white space, and looking for it without stopping vectorises.
+        if bytes.iter().fold(false, |found, byte| found | (*byte <= b' ')) {
+            self.pending.extend(bytes.iter().filter(|byte| !byte.is_ascii_whitespace()));
+        } else {
+            self.pending.extend_from_slice(bytes);
+        }
+        let ready = self.pending.len().saturating_sub(self.spared);
+        self.hasher.update(&self.pending[..ready]);
+        self.pending.drain(..ready);
+    }
+
+    pub fn sum(self) -> String {
+        format!("{:08x}", self.hasher.finalize())
+    }
+}
+
+impl<R: Read> Read for Summed<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.stream.read(buffer)?;
+        self.add(&buffer[..count]);
+        Ok(count)
+    }
+}
+
+impl<W: Write> Write for Summed<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.add(bytes);
+        self.held.extend_from_slice(bytes);
+        let ready = self.held.len().saturating_sub(self.spared);
+        self.stream.write_all(&self.held[..ready])?;
+        self.held.drain(..ready);
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.stream.flush()
+    }
+}

@@ -1,0 +1,169 @@
+//! The compact form: a safetensors file, in which whatever grows with the tasks is a raw array and the
+//! rest is format 2's JSON.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
+
+use mtrl_mixed::TaskArrays;
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensorError, SafeTensors};
+
+use super::v2::Contents;
+use crate::Model;
+use crate::model::Parts;
+
+/// The key of the file's metadata, and the version of the layout that it holds.
+const MARK: &str = "mtrl";
+const VERSION: u64 = 1;
+const CHECKSUM: &str = "checksum";
+
+/// Whether a file that starts so is of this form. Its first eight bytes are a length, whose last ones
+/// are zero as no byte of JSON is.
+pub(super) fn is_compact(start: &[u8]) -> bool {
+    start.get(5..8) == Some(&[0; 3])
+}
+
+/// A number that an array can hold.
+trait Element: Copy {
+    const DTYPE: Dtype;
+    fn write(values: &[Self]) -> Vec<u8>;
+    fn read(bytes: &[u8]) -> Vec<Self>;
+}
+
+macro_rules! elements {
+    ($($kind:ty: $dtype:ident),+) => {$(
+        impl Element for $kind {
+            const DTYPE: Dtype = Dtype::$dtype;
+
+            fn write(values: &[Self]) -> Vec<u8> {
+                values.iter().flat_map(|value| value.to_le_bytes()).collect()
+            }
+
+            fn read(bytes: &[u8]) -> Vec<Self> {
+                bytes.as_chunks().0.iter().map(|own| Self::from_le_bytes(*own)).collect()
+            }
+        }
+    )+};
+}
+
+elements!(u8: U8, u32: U32, u64: U64, f32: F32, f64: F64);
+
+/// Arrays by name, each with its type and its length.
+#[derive(Default)]
+struct Arrays(BTreeMap<&'static str, (Dtype, usize, Vec<u8>)>);
+
+impl Arrays {
+    fn add<T: Element>(&mut self, name: &'static str, values: &[T]) {
+        self.0.insert(name, (T::DTYPE, values.len(), T::write(values)));
+    }
+}
+
+/// The CRC-32 of each array's name and bytes, in the order of the names.
+fn checksum<'a>(arrays: impl Iterator<Item = (&'a str, &'a [u8])>) -> u32 {
+    let mut hasher = crc32fast::Hasher::new();
+    for (name, bytes) in arrays.filter(|(name, _)| *name != CHECKSUM).collect::<BTreeMap<_, _>>() {
+        hasher.update(name.as_bytes());
+        hasher.update(bytes);
+    }
+    hasher.finalize()
+}
+
+pub(super) fn encode(model: &Model) -> std::io::Result<Vec<u8>> {
+    let (mut contents, mut arrays) = (Contents::of(model), Arrays::default());
+    let names = std::mem::take(&mut contents.tasks);
+    arrays.add("names", names.concat().as_bytes());
+    arrays.add("name_lengths", &names.iter().map(|name| name.len() as u32).collect::<Vec<_>>());
+    arrays.add(
+        "rows",
+        &std::mem::take(&mut contents.rows).iter().map(|own| *own as u64).collect::<Vec<_>>(),
+    );
+    if let Some(posteriors) = contents.posteriors.take() {
+        let TaskArrays { rows, heads, roots, reliances, means, fills, residuals } = &*posteriors;
+        arrays.add("posteriors.rows", rows);
+        arrays.add("posteriors.heads", heads);
+        arrays.add("posteriors.roots", roots);
+        arrays.add("posteriors.reliances", reliances);
+        arrays.add("posteriors.means", means);
+        arrays.add("posteriors.fills", fills);
+        arrays.add("posteriors.residuals", residuals);
+    }
+    arrays.add("model", &serde_json::to_vec(&contents)?);
+    arrays.add(CHECKSUM, &[checksum(arrays.0.iter().map(|(name, own)| (*name, &own.2[..])))]);
+    let views = arrays.0.iter().map(|(name, (dtype, length, bytes))| {
+        Ok((*name, TensorView::new(*dtype, vec![*length], bytes)?))
+    });
+    let metadata = HashMap::from([(MARK.to_owned(), VERSION.to_string())]);
+    let views = views.collect::<Result<Vec<_>, SafeTensorError>>();
+    views
+        .and_then(|views| safetensors::serialize(views, Some(metadata)))
+        .map_err(std::io::Error::other)
+}
+
+/// The model's parts, or the end of a sentence that says what is wrong with its file.
+pub(super) fn decode(bytes: &[u8]) -> Result<Parts, String> {
+    let damaged = |error: SafeTensorError| match error {
+        SafeTensorError::HeaderTooSmall
+        | SafeTensorError::InvalidHeaderLength
+        | SafeTensorError::MetadataIncompleteBuffer => {
+            "is damaged: it has been cut short, or is not as long as it says".to_owned()
+        }
+        other => format!("is damaged: {other}"),
+    };
+    let (_, header) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
+    match header
+        .metadata()
+        .as_ref()
+        .and_then(|own| own.get(MARK))
+        .map(|version| version.parse::<u64>())
+    {
+        Some(Ok(VERSION)) => {}
+        Some(Ok(version @ 2..)) => {
+            return Err(format!(
+                "has version {version} of the compact form, but this version reads {VERSION}; upgrade mtrl"
+            ));
+        }
+        _ => return Err("is not an mtrl model, or is damaged: it has no version".into()),
+    }
+    let file = SafeTensors::deserialize(bytes).map_err(damaged)?;
+    let tensors = file.tensors();
+    if array::<u32>(&file, CHECKSUM)?
+        != [checksum(tensors.iter().map(|(name, own)| (name.as_str(), own.data())))]
+    {
+        return Err("is damaged: its checksum does not match".into());
+    }
+    let mut contents: Contents<'_> = serde_json::from_slice(&array(&file, "model")?)
+        .map_err(|error| format!("is damaged: {error}"))?;
+    contents.tasks = names(&file)?.into();
+    contents.rows = array::<u64>(&file, "rows")?.into_iter().map(|own| own as usize).collect();
+    if file.tensor("posteriors.rows").is_ok() {
+        contents.posteriors = Some(Cow::Owned(TaskArrays {
+            rows: array(&file, "posteriors.rows")?,
+            heads: array(&file, "posteriors.heads")?,
+            roots: array(&file, "posteriors.roots")?,
+            reliances: array(&file, "posteriors.reliances")?,
+            means: array(&file, "posteriors.means")?,
+            fills: array(&file, "posteriors.fills")?,
+            residuals: array(&file, "posteriors.residuals")?,
+        }));
+    }
+    contents.into_parts().map_err(|why| format!("is damaged: {why}"))
+}
+
+fn array<T: Element>(file: &SafeTensors<'_>, name: &str) -> Result<Vec<T>, String> {
+    let found = file.tensor(name).ok().filter(|own| own.dtype() == T::DTYPE);
+    found
+        .map(|own| T::read(own.data()))
+        .ok_or_else(|| format!("is damaged: it has no array `{name}`"))
+}
+
+fn names(file: &SafeTensors<'_>) -> Result<Vec<String>, String> {
+    let garbled = || "is damaged: its task names are garbled".to_owned();
+    let text = String::from_utf8(array(file, "names")?).map_err(|_| garbled())?;
+    let mut rest = text.as_str();
+    let next = |length: u32| {
+        let (name, after) = rest.split_at_checked(length as usize)?;
+        rest = after;
+        Some(name.to_owned())
+    };
+    array(file, "name_lengths")?.into_iter().map(next).collect::<Option<_>>().ok_or_else(garbled)
+}

@@ -1,0 +1,41 @@
+//! Finds a task or a level under another spelling. Programs differ on whether the code 3 is written
+//! `3` or `3.0`, on the letter case of `TRUE`, and on whether midnight is written after a date.
+
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
+use crate::cells;
+use crate::dates::{self, DateOrder};
+
+/// What all the spellings of a name have in common.
+pub(crate) fn canonical(name: &str) -> String {
+    let name = mtrl_data::tidy(name);
+    if ["true", "false"].iter().any(|truth| name.eq_ignore_ascii_case(truth)) {
+        return name.to_lowercase();
+    }
+    if let Some(whole) = name.strip_suffix(".0").filter(|_| cells::number(&name).is_some()) {
+        return whole.to_owned();
+    }
+    // Only a date in full, since a month is not its first day.
+    let is_full = name.len() >= 10 && name.as_bytes()[4] == b'-' && name.as_bytes()[7] == b'-';
+    let days = is_full.then(|| dates::days(&name, DateOrder::Year)).flatten();
+    days.map_or_else(|| name.into_owned(), |days| format!("\0{days}"))
+}
+
+/// Some names by their canonical spelling, worked out when one is first missed.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Aliases(OnceLock<HashMap<String, Option<usize>>>);
+
+impl Aliases {
+    /// The index of the one of `names` that is another spelling of `name`, if there is just one.
+    pub fn find(&self, names: &[String], name: &str) -> Option<usize> {
+        let all = self.0.get_or_init(|| {
+            let mut all = HashMap::with_capacity(names.len());
+            for (index, name) in names.iter().enumerate() {
+                all.entry(canonical(name)).and_modify(|own| *own = None).or_insert(Some(index));
+            }
+            all
+        });
+        *all.get(&canonical(name))?
+    }
+}

@@ -1,0 +1,261 @@
+//! A mixed model's effects and variance components: their tables, their words and their pictures.
+
+use mtrl_model::{Effect, Estimates, LossKind, Model};
+use mtrl_plot::{Axis, Figure, Page, Panel, Point, Series};
+
+use crate::text::{Grid, counted, number, plain, short};
+
+const MOST_EFFECTS: usize = 60;
+const MOST_CURVES: usize = 8;
+const MOST_BARS: usize = 15;
+const MOST_UNUSUAL: usize = 8;
+const MOST_SENTENCES: usize = 4;
+
+/// The target's column, as a reader knows it.
+pub(crate) fn target(model: &Model) -> String {
+    if model.is_wide() { "the targets".into() } else { model.roles().target }
+}
+
+/// What a task is, as a reader knows it.
+pub(crate) fn task(model: &Model) -> String {
+    if model.is_wide() { "target".into() } else { model.roles().task }
+}
+
+/// What the score is, in words.
+pub(crate) fn scale(model: &Model, estimates: &Estimates) -> String {
+    match (estimates.ratio, model.classes(), model.loss()) {
+        (None, ..) => target(model),
+        (_, Some([_, positive]), _) => format!("log odds of {positive}"),
+        (_, _, LossKind::Ordinal) => format!("log odds of a higher {}", target(model)),
+        (_, _, LossKind::Multiclass) => format!("log odds against {}", model.class_names()[0]),
+        (_, _, LossKind::Binomial) => "log odds of a success".into(),
+        _ => format!("log rate of {}", target(model)),
+    }
+}
+
+pub(crate) fn effects_grid(effects: &[Effect], ratio: Option<&str>, most: usize) -> Grid {
+    let ratios = |own: &Effect| {
+        let [estimate, lower, upper] =
+            [own.estimate, own.lower, own.upper].map(|value| number(value.exp()));
+        ratio
+            .filter(|_| own.feature != "intercept")
+            .map(|_| format!("{estimate} ({lower} to {upper})"))
+    };
+    Grid::new(
+        &effects[..effects.len().min(most)],
+        &[
+            ("effect", &|own| Some(plain(&own.feature))),
+            ("class", &|own| own.class.as_deref().map(plain)),
+            ("estimate", &|own| Some(number(own.estimate))),
+            ("std. error", &|own| Some(number(own.standard_error))),
+            ("95% interval", &|own| {
+                Some(format!("{} to {}", number(own.lower), number(own.upper)))
+            }),
+            ("task SD", &|own| (own.task_sd > 0.0).then(|| number(own.task_sd))),
+            (ratio.unwrap_or_default(), &ratios),
+        ],
+    )
+}
+
+/// Each category's spread, the noise, and the likelihood's other parameters.
+pub(crate) fn components_grid(model: &Model, estimates: &Estimates) -> Grid {
+    let mut rows = Vec::new();
+    for own in &estimates.categories {
+        rows.push(vec![
+            format!("SD of {} ({})", plain(&own.column), counted(own.levels, "level")),
+            number(own.sd),
+        ]);
+    }
+    let noise =
+        if model.loss() == LossKind::Student { "scale of the noise" } else { "SD of the noise" };
+    rows.extend(estimates.noise_sd.map(|sd| vec![noise.into(), number(sd)]));
+    for (name, values) in &estimates.parameters {
+        let values: Vec<String> = values.iter().copied().map(number).collect();
+        rows.push(vec![name.replace('_', " "), values.join(", ")]);
+    }
+    Grid { header: Vec::new(), rows }
+}
+
+/// The clearest effects of the columns that matter most, a sentence each.
+pub(crate) fn sentences(model: &Model, estimates: &Estimates) -> Vec<String> {
+    let important = model.importances();
+    let is_clear = |own: &&Effect| own.lower > 0.0 || own.upper < 0.0;
+    let of_column = |column: &str| {
+        let belongs = |own: &&Effect| {
+            own.feature
+                .strip_prefix(column)
+                .is_some_and(|rest| rest.is_empty() || rest.starts_with('='))
+        };
+        let candidates = estimates.effects.iter().filter(belongs).filter(is_clear);
+        let effect = candidates.max_by(|a, b| a.estimate.abs().total_cmp(&b.estimate.abs()))?;
+        Some(sentence(model, estimates, column, effect))
+    };
+    important
+        .iter()
+        .filter(|own| !own.feature.contains(':'))
+        .filter_map(|own| of_column(&own.feature))
+        .take(MOST_SENTENCES)
+        .collect()
+}
+
+fn sentence(model: &Model, estimates: &Estimates, column: &str, effect: &Effect) -> String {
+    let cause = match effect.feature[column.len()..].strip_prefix('=') {
+        Some(level) => {
+            let names = model.feature_names();
+            let first = names.iter().find_map(|name| name.strip_prefix(column)?.strip_prefix('='));
+            format!("Where {column} is {level} and not {}", first.unwrap_or_default())
+        }
+        None => format!("For each unit more of {column}"),
+    };
+    let outcome = match (estimates.ratio, &effect.class) {
+        (None, _) => {
+            let way = if effect.estimate > 0.0 { "higher" } else { "lower" };
+            let [near, far] = if effect.estimate > 0.0 {
+                [effect.lower, effect.upper]
+            } else {
+                [-effect.upper, -effect.lower]
+            };
+            format!(
+                "{} is {} {way} (95% interval {} to {})",
+                target(model),
+                number(effect.estimate.abs()),
+                number(near),
+                number(far)
+            )
+        }
+        (Some(ratio), class) => {
+            let what = scale(model, estimates).replacen("log ", "", 1);
+            let what = class.as_ref().map_or(what.clone(), |class| {
+                what.replacen("odds", &format!("odds of {class}"), 1)
+            });
+            let [estimate, lower, upper] =
+                [effect.estimate, effect.lower, effect.upper].map(|own| number(own.exp()));
+            let verb = if ratio.starts_with("odds") { "are" } else { "is" };
+            format!("the {what} {verb} {estimate} times as high (95% interval {lower} to {upper})")
+        }
+    };
+    let varies = effect.task_sd > 0.5 * effect.estimate.abs();
+    format!(
+        "{cause}, {outcome}{}.",
+        if varies {
+            format!("; this differs much from {0} to {0}", task(model))
+        } else {
+            String::new()
+        }
+    )
+}
+
+/// The sections on what the columns do.
+pub(crate) fn add_sections(page: &mut Page, model: &Model, estimates: &Estimates) {
+    importances(page, model, estimates);
+    if !estimates.effects.is_empty() {
+        page.heading("Effects").paragraph(&format!(
+            "Each effect is the change in {} for one unit more of a number, or for a level against the \
+             column's first, with the other columns held fixed. The intercept is the value where every \
+             number is zero. The task SD says how much the effect differs from {1} to {1}: about two in \
+             three lie within that distance of the estimate.",
+            scale(model, estimates),
+            task(model)
+        ));
+        effects_grid(&estimates.effects, estimates.ratio, MOST_EFFECTS).add_to(page);
+        if estimates.effects.len() > MOST_EFFECTS {
+            page.paragraph(&format!(
+                "These are the first {MOST_EFFECTS} of {}.",
+                estimates.effects.len()
+            ));
+        }
+    }
+    if !estimates.blanks.is_empty() {
+        page.paragraph("A blank cell has an effect of its own, against the column's mean:");
+        effects_grid(&estimates.blanks, estimates.ratio, MOST_EFFECTS).add_to(page);
+    }
+    curves(page, model, estimates);
+    let components = components_grid(model, estimates);
+    if !components.rows.is_empty() {
+        page.heading("Spreads").paragraph(
+            "SD is a standard deviation: of the effects of a category's levels, or of the noise, which \
+             is what no column and no task explains.",
+        );
+        components.add_to(page);
+    }
+}
+
+fn importances(page: &mut Page, model: &Model, estimates: &Estimates) {
+    let mut all = model.importances();
+    if all.len() < 2 {
+        return;
+    }
+    let caption = match all.len() > MOST_BARS {
+        true => format!("The {MOST_BARS} largest of {}. ", all.len()),
+        false => String::new(),
+    } + "A bar is the standard deviation of the column's part of the prediction.";
+    all.truncate(MOST_BARS);
+    let names = Axis::categories("", all.iter().map(|own| short(&own.feature)));
+    let bars = Series::bars(all.iter().enumerate().map(|(line, own)| (own.sd, line as f64)));
+    let panel = Panel::new(Axis::linear(short(&scale(model, estimates))), names).series(bars);
+    page.heading("Which columns matter")
+        .figure(&Figure::new(1, [panel.size(260, 20 + 18 * all.len() as u32)]), &caption);
+}
+
+/// A value of a feature on an axis, where dates are years.
+pub(crate) fn position(value: f64, is_calendar: bool) -> f64 {
+    if is_calendar { 1970.0 + value / 365.2425 } else { value }
+}
+
+/// Whether a date's values are days of the calendar, and not durations or times of day.
+pub(crate) fn is_calendar(is_date: bool, largest: f64) -> bool {
+    is_date && largest.abs() > 1000.0
+}
+
+fn curves(page: &mut Page, model: &Model, estimates: &Estimates) {
+    let curves = model.importances().into_iter().filter_map(|own| model.curve(&own.feature));
+    let figure = |curve: mtrl_model::Curve| {
+        let in_years = is_calendar(curve.is_date, curve.points[curve.points.len() - 1][0]);
+        let points = curve
+            .points
+            .iter()
+            .map(|[x, change, reach]| Point::new(position(*x, in_years), *change).error(*reach));
+        let panel = Panel::new(
+            Axis::linear(short(&curve.feature)),
+            Axis::linear(short(&scale(model, estimates))),
+        );
+        Figure::new(1, [panel.series(Series::line(points).band()).rule_y(0.0).size(210, 150)])
+    };
+    let figures: Vec<Figure> = curves.take(MOST_CURVES).map(figure).collect();
+    if !figures.is_empty() {
+        page.heading("Curves").gallery(
+            &figures,
+            "The change from the column's mean value, for the average task, with the other columns at \
+             their means. The band is a 95% interval.",
+        );
+    }
+}
+
+/// The section on the tasks that stand out.
+pub(crate) fn add_unusual(page: &mut Page, model: &Model) {
+    let unusual = model.unusual_tasks(MOST_UNUSUAL);
+    if unusual.is_empty() {
+        return;
+    }
+    let count = model.tasks().len();
+    page.heading("Unusual tasks").paragraph(&format!(
+        "These lie furthest from the average {0}, measured in standard deviations between tasks. Among \
+         {count}, chance alone puts about {1} beyond two. A level is the prediction for an average row.",
+        task(model),
+        (count as f64 / 22.0).round()
+    ));
+    let respect = |own: &mtrl_model::UnusualTask| {
+        own.feature.as_ref().map_or("level".into(), |name| format!("slope of {name}"))
+    };
+    Grid::new(
+        &unusual,
+        &[
+            (&task(model), &|own| Some(plain(&own.task))),
+            ("in its", &|own| Some(respect(own))),
+            ("own", &|own| Some(number(own.own))),
+            ("average", &|own| Some(number(own.population))),
+            ("SDs", &|own| Some(format!("{:+.1}", own.deviations))),
+        ],
+    )
+    .add_to(page);
+}

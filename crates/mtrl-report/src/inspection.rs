@@ -1,0 +1,181 @@
+//! What `mtrl inspect` shows.
+
+use mtrl_model::evaluate::Review;
+use mtrl_model::{Coefficients, Estimates, Importance, Model, Summary};
+use mtrl_plot::Page;
+use serde::Serialize;
+
+use crate::text::{counted, number, plain, table};
+use crate::{describe, effects, fits, shared, summary};
+
+/// How many features, and how many directions, the text shows.
+const SHOWN_FEATURES: usize = 30;
+const SHOWN_ATOMS: usize = 10;
+
+/// What a model is and what it has learned. It serialises as `mtrl inspect --json`.
+#[derive(Debug, Serialize)]
+pub struct Inspection<'a> {
+    #[serde(skip)]
+    model: &'a Model,
+    #[serde(flatten)]
+    summary: Summary,
+    task_names: &'a [String],
+    task_rows: &'a [usize],
+    /// What predicts an unknown task, if the model is linear.
+    population: Option<Coefficients>,
+    atoms: Vec<Vec<f64>>,
+    #[serde(flatten)]
+    estimates: Option<Estimates>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    importances: Vec<Importance>,
+}
+
+impl<'a> Inspection<'a> {
+    /// Inspects `model`.
+    pub fn new(model: &'a Model) -> Self {
+        Self {
+            model,
+            summary: model.summary(),
+            task_names: model.tasks(),
+            task_rows: model.task_rows(),
+            population: model.coefficients(None).ok(),
+            atoms: model.atoms(),
+            estimates: model.estimates().ok(),
+            importances: model.importances(),
+        }
+    }
+
+    /// For a terminal.
+    pub fn text(&self) -> String {
+        let mut parts = vec![describe(self.model)];
+        match (&self.estimates, &self.population) {
+            (Some(estimates), _) => parts.extend(self.estimates_text(estimates)),
+            (None, Some(population)) => parts.push(format!(
+                "Coefficients for a task with no rows, in the table's units\n{}",
+                self.coefficients_text(population)
+            )),
+            (None, None) => {}
+        }
+        // A mixed model's mean is among its effects.
+        if self.atoms.len() > if self.estimates.is_some() { self.model.n_scores() } else { 0 } {
+            parts.push(format!(
+                "Shared directions by their largest entries, in standard units\n{}",
+                self.atoms_text()
+            ));
+        }
+        parts.join("\n\n")
+    }
+
+    fn estimates_text(&self, estimates: &Estimates) -> Vec<String> {
+        let listed = |title: String, all: &[mtrl_model::Effect]| {
+            let grid = effects::effects_grid(all, estimates.ratio, SHOWN_FEATURES).text();
+            (!all.is_empty())
+                .then(|| format!("{title}\n{grid}{}", remainder(all.len(), SHOWN_FEATURES)))
+        };
+        let (scale, components) = (
+            plain(&effects::scale(self.model, estimates)),
+            effects::components_grid(self.model, estimates),
+        );
+        let parts = [
+            listed(
+                format!("Effects on {scale}, in the table's units; levels are against the first"),
+                &estimates.effects,
+            ),
+            listed("Effects of a blank cell, against the column's mean".into(), &estimates.blanks),
+            (!components.rows.is_empty()).then(|| components.text()),
+            (!estimates.notes.is_empty()).then(|| estimates.notes.join("\n")),
+        ];
+        parts.into_iter().flatten().collect()
+    }
+
+    fn coefficients_text(&self, coefficients: &Coefficients) -> String {
+        let features = &self.summary.features;
+        let weights =
+            features.iter().map(String::as_str).zip(&coefficients.weights).take(SHOWN_FEATURES);
+        let rows = [("intercept", &coefficients.intercept)].into_iter().chain(weights);
+        table(&[], rows.map(|(name, value)| vec![plain(name), number(*value)]))
+            + &remainder(features.len(), SHOWN_FEATURES)
+    }
+
+    fn atoms_text(&self) -> String {
+        let means = if self.summary.model.has_mean_direction() { self.model.n_scores() } else { 0 };
+        let row = |(k, atom): (usize, &Vec<f64>)| {
+            let mut entries: Vec<_> =
+                atom.iter().zip(&self.summary.features).filter(|entry| *entry.0 != 0.0).collect();
+            entries.sort_by(|a, b| b.0.abs().total_cmp(&a.0.abs()));
+            let largest: Vec<_> = entries
+                .iter()
+                .take(5)
+                .map(|(value, name)| format!("{} {value:+.2}", plain(name)))
+                .collect();
+            vec![
+                format!("h{}{}", k + 1, if k < means { " (mean)" } else { "" }),
+                largest.join(", "),
+            ]
+        };
+        table(&[], self.atoms.iter().take(SHOWN_ATOMS).enumerate().map(row))
+            + &remainder(self.atoms.len(), SHOWN_ATOMS)
+    }
+
+    /// A page for a colleague, with the sections on rows if there is a `review`.
+    pub fn page(&self, review: Option<&Review>) -> Page {
+        let (model, summary) = (self.model, &self.summary);
+        let mut page = Page::new(&format!(
+            "A model of {} for each {}",
+            effects::target(model),
+            effects::task(model)
+        ));
+        let most = summary::most_important(model)
+            .map(|names| format!(" The columns that matter most are {names}."));
+        page.lead(&format!(
+            "It has learned from {} of {}, each of which has a model of its own that borrows from the others.{}",
+            counted(summary.rows, "row"),
+            counted(summary.tasks, "task"),
+            most.unwrap_or_default()
+        ));
+        self.add_findings(&mut page);
+        self.add_details(&mut page, review, &[]);
+        let notes = self.estimates.iter().flat_map(|own| &own.notes);
+        if notes.clone().next().is_some() {
+            page.heading("Notes").list(notes);
+        }
+        page.heading("The fit")
+            .table(&[], summary::facts(model).into_iter().map(|(name, text)| vec![name, text]));
+        page
+    }
+
+    /// The clearest effects, in plain words.
+    pub(crate) fn add_findings(&self, page: &mut Page) {
+        let sentences = self
+            .estimates
+            .as_ref()
+            .map(|own| effects::sentences(self.model, own))
+            .unwrap_or_default();
+        if !sentences.is_empty() {
+            page.list(sentences)
+                .paragraph("These are associations in the table's rows, and need not be causes.");
+        }
+    }
+
+    /// The sections on the model itself. The tasks that are `marked` stand out on the map.
+    pub(crate) fn add_details(&self, page: &mut Page, review: Option<&Review>, marked: &[&str]) {
+        self.estimates
+            .iter()
+            .for_each(|estimates| effects::add_sections(page, self.model, estimates));
+        review.iter().for_each(|review| fits::add_sections(page, review));
+        effects::add_unusual(page, self.model);
+        shared::atoms(page.heading("What the tasks share"), self.model);
+        shared::map(page.heading("Map of the tasks"), self.model, marked);
+    }
+
+    pub(crate) fn notes(&self) -> impl Iterator<Item = String> {
+        self.estimates.iter().flat_map(|own| own.notes.clone())
+    }
+}
+
+fn remainder(count: usize, shown: usize) -> String {
+    match count.saturating_sub(shown) {
+        0 => String::new(),
+        more => format!("\nand {more} more, which --json lists"),
+    }
+}

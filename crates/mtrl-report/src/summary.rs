@@ -1,0 +1,83 @@
+//! A model and its scores in a few lines.
+
+use mtrl_model::{Model, Scores};
+use serde_json::Value;
+
+use crate::text::{number, plain, table};
+
+/// Features that are named as mattering most.
+const MOST_NAMED: usize = 5;
+
+/// A model in a few lines, with its settings under the names of their flags.
+pub fn describe(model: &Model) -> String {
+    table(&[], facts(model).into_iter().map(|(name, text)| vec![name, text]))
+}
+
+/// Each line's name and text.
+pub(crate) fn facts(model: &Model) -> Vec<(String, String)> {
+    let summary = model.summary();
+    let mut rows = vec![
+        ("model", summary.model.to_string()),
+        ("loss", summary.loss.to_string()),
+        ("tasks", summary.tasks.to_string()),
+        ("rows", summary.rows.to_string()),
+        ("features", summary.features.len().to_string()),
+    ];
+    if let Some([negative, positive]) = &summary.classes {
+        rows.push(("classes", format!("{positive} (positive), {negative}")));
+    }
+    rows.extend(
+        (!summary.many_classes.is_empty()).then(|| ("classes", summary.many_classes.join(", "))),
+    );
+    rows.extend(summary.rank.map(|rank| ("rank", rank.to_string())));
+    let settings = serde_json::to_value(&summary.settings).unwrap_or_default();
+    for (name, value) in settings.as_object().into_iter().flatten() {
+        let text = match value {
+            _ if rows.iter().any(|row| row.0 == name) || name == "seed" => continue,
+            Value::Bool(true) => continue,
+            Value::Bool(false) => "no".into(),
+            Value::String(text) => text.clone(),
+            Value::Number(own) if own.is_f64() => own.as_f64().map(number).unwrap_or_default(),
+            Value::Array(items) if items.is_empty() => "none".into(),
+            other => other.to_string().replace(['[', ']', '"'], ""),
+        };
+        rows.push((name, text));
+    }
+    rows.extend(most_important(model).map(|names| ("matter most", names)));
+    let fit = &summary.fit;
+    rows.push(("objective", number(fit.objective)));
+    rows.extend(fit.duality_gap.map(|gap| ("duality gap", number(gap))));
+    let outcome = if fit.converged { "converged" } else { "NOT converged" };
+    rows.push(("iterations", format!("{} ({outcome})", fit.iterations)));
+    rows.into_iter().map(|(name, text)| (name.replace('_', "-"), plain(&text))).collect()
+}
+
+/// The few columns that account for most of the predictions, if there is a choice.
+pub(crate) fn most_important(model: &Model) -> Option<String> {
+    let all = model.importances();
+    let top = all.first().filter(|_| all.len() > 1)?.sd;
+    let named = all.iter().take(MOST_NAMED).filter(|own| own.sd > 0.1 * top);
+    Some(named.map(|own| own.feature.as_str()).collect::<Vec<_>>().join(", "))
+        .filter(|names| !names.is_empty())
+}
+
+/// The measures that apply, one a line.
+pub fn scores_text(scores: &Scores) -> String {
+    let count = |count: usize| count.to_string();
+    let rows = [
+        ("rows", Some(count(scores.rows))),
+        ("tasks", Some(count(scores.tasks))),
+        ("deviance", scores.deviance.map(number)),
+        ("nMSE", scores.nmse.map(number)),
+        ("mean nMSE of a task", scores.mean_task_nmse.map(number)),
+        ("RMSE", scores.rmse.map(number)),
+        ("MAE", scores.mae.map(number)),
+        ("R²", scores.r2.map(number)),
+        ("error rate", scores.error_rate.map(number)),
+        ("log loss", scores.log_loss.map(number)),
+        ("AUC", scores.auc.map(number)),
+        ("tasks with an AUC", scores.auc_tasks.map(count)),
+        ("coverage of 90% intervals", scores.coverage.map(number)),
+    ];
+    table(&[], rows.into_iter().filter_map(|(name, value)| Some(vec![name.to_owned(), value?])))
+}
