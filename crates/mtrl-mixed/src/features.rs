@@ -20,7 +20,7 @@ pub(crate) struct Features {
     atoms: Matrix,
     /// The atoms' features, before they join `heads`.
     learned: Matrix,
-    /// The inputs with their blanks filled.
+    /// The inputs with their blanks filled, and then the derived cells.
     filled: Matrix,
 }
 
@@ -40,6 +40,9 @@ impl Features {
     pub fn load_batch(&mut self, prior: &Prior, sample: &Sample<'_>, batch: &Batch) {
         let (rows, mut tallies) = (sample.inputs(batch.rows.clone()), Vec::new());
         self.copy(prior, rows);
+        for (at, i) in batch.rows.clone().enumerate().filter(|_| prior.n_cells() > prior.n_inputs) {
+            self.filled.row_mut(at)[prior.n_inputs..].copy_from_slice(sample.derived.row(i));
+        }
         for (_, own) in sample.tasks_in(batch).filter(|_| !prior.fills.is_empty()) {
             tallies.clear();
             fill::tally(&prior.fills, rows.slice(own.clone()), &mut tallies);
@@ -52,14 +55,31 @@ impl Features {
     /// means hold each row's own values until [`Features::set_task_means`].
     pub fn load(&mut self, prior: &Prior, rows: Rows<'_>, tallies: &[f64]) {
         self.copy(prior, rows);
+        self.derive(prior, rows);
         fill::apply(&prior.fills, tallies, &mut self.filled, 0..rows.len());
         self.write(prior, rows);
     }
 
+    /// Copies `rows` to `filled`, unless they can be used as they are.
     fn copy(&mut self, prior: &Prior, rows: Rows<'_>) {
-        if !prior.fills.is_empty() {
-            self.filled.resize(rows.len(), prior.n_inputs);
-            (0..rows.len()).for_each(|i| self.filled.row_mut(i).copy_from_slice(rows.row(i)));
+        let is_needed = !prior.fills.is_empty() || prior.n_cells() > prior.n_inputs;
+        self.filled.resize(if is_needed { rows.len() } else { 0 }, prior.n_cells());
+        for i in 0..self.filled.n_rows() {
+            self.filled.row_mut(i)[..prior.n_inputs].copy_from_slice(rows.row(i));
+        }
+    }
+
+    fn derive(&mut self, prior: &Prior, rows: Rows<'_>) {
+        if let Some(kernel) = &prior.kernel {
+            for (i, own) in kernel.features(rows).rows().iter().enumerate() {
+                self.filled.row_mut(i)[prior.n_inputs..][..own.len()].copy_from_slice(own);
+            }
+        }
+        if let Some(forest) = &prior.forest {
+            let first = prior.n_cells() - forest.width();
+            rows.iter()
+                .enumerate()
+                .for_each(|(i, row)| forest.write(row, &mut self.filled.row_mut(i)[first..]));
         }
     }
 
@@ -69,7 +89,7 @@ impl Features {
         if rows.is_empty() {
             return;
         }
-        let filled = if prior.fills.is_empty() { rows } else { self.filled.rows() };
+        let filled = if self.filled.n_rows() == 0 { rows } else { self.filled.rows() };
         write(prior.dense(), [rows, filled], |_| 1.0, &mut self.dense);
         write(&prior.heads, [rows, filled], f64::sqrt, &mut self.heads);
         if prior.dictionary.rank() > 0 {

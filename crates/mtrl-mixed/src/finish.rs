@@ -18,6 +18,7 @@ use crate::{Error, fill, importance, trapezoid};
 pub(crate) fn into_model(mut state: State<'_>, step: &Step) -> Result<Model, Error> {
     state.each_score(|problem, posterior| posterior.mean.integrate_indexed(problem))?;
     arrange_atoms(&mut state, step);
+    state.scale_intervals();
     let shape = Shape {
         scores: state.posteriors.len(),
         head: state.prior.head_width(),
@@ -45,6 +46,7 @@ pub(crate) fn into_model(mut state: State<'_>, step: &Step) -> Result<Model, Err
         size_input: state.settings.size_input(),
         mean_weight: state.sample.mean_weight,
         noise_prior: state.noise_prior,
+        trend: state.settings.trend.map(|(_, trend)| trend),
         population_means,
         importances: Vec::new(),
         likelihood: state.likelihood,

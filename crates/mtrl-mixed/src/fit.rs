@@ -26,18 +26,31 @@ pub fn fit(
     let tasks =
         crate::sample::checked(tasks, &likelihood, settings.inputs.len(), settings.size_input())?;
     let sample = Sample::new(&tasks, settings.size_input(), None, observer);
-    let mut state = State::start(&sample, likelihood, settings)?;
-    let (report, last_step) = iterate(&mut state)?;
-    let diagnostics = state.diagnose();
-    Ok(Fit { model: crate::finish::into_model(state, &last_step)?, report, diagnostics })
+    let mut state = State::start(sample, likelihood, settings)?;
+    let mut selection = Selection::new(&state);
+    let (report, last_step) = iterate(&mut state, &mut selection, 1.0)?;
+    let nonlinearity = crate::probe::nonlinearity(&state);
+    let mut fit = finish(state, report, &last_step)?;
+    fit.diagnostics.nonlinearity = nonlinearity;
+    Ok(fit)
 }
 
-/// Sweeps until the parameters stop moving. The state is left with the posterior that goes with its
-/// parameters, and the step that is returned has not been taken.
-fn iterate(state: &mut State<'_>) -> Result<(Report, Step), Error> {
-    let mut selection = Selection::new(state);
+/// The model of a state that [`iterate`] has left.
+pub(crate) fn finish(state: State<'_>, report: Report, last_step: &Step) -> Result<Fit, Error> {
+    let diagnostics = state.diagnose();
+    Ok(Fit { model: crate::finish::into_model(state, last_step)?, report, diagnostics })
+}
+
+/// Sweeps until the parameters stop moving, to within `slack` times the accuracy. The state is left
+/// with the posterior that goes with its parameters, and the step that is returned has not been taken.
+pub(crate) fn iterate(
+    state: &mut State<'_>,
+    selection: &mut Selection,
+    slack: f64,
+) -> Result<(Report, Step), Error> {
     let (mut progress, mut accelerator) = (Progress::default(), Accelerator::default());
     let mut noise_distance = 0.0;
+    state.pace = 1.0;
     loop {
         state.sweeps += 1;
 
@@ -56,14 +69,14 @@ fn iterate(state: &mut State<'_>) -> Result<(Report, Step), Error> {
         }
 
         // 4. Stop if the step promises next to nothing, and the structure is decided.
-        let converged = gain <= state.accuracy && selection.is_final();
+        let converged = gain <= slack * state.accuracy && state.sweeps > 2 && selection.is_final();
         if converged || state.sweeps >= state.settings.max_sweeps {
             return Ok((state.report(converged, assessment.objective, gain), step));
         }
 
         // 5. Take the step, more cautiously if the last few have led nowhere.
-        if progress.has_stalled(gain) {
-            state.slow_down();
+        if let Some(pace) = progress.new_pace(state.pace, gain, assessment.objective) {
+            state.pace = pace;
             accelerator.forget();
         }
         step.take(state, &mut accelerator);

@@ -17,10 +17,10 @@ const MOST_INPUTS: usize = 120;
 /// For each input, the standard deviation of its part of the score. That is measured by giving some
 /// training rows another row's cell: the change has twice the part's variance.
 pub(crate) fn measure(model: &Model, tasks: &Tasks) -> Vec<f64> {
-    if model.n_inputs() > MOST_INPUTS {
+    if model.n_inputs() > MOST_INPUTS && model.shared.prior.n_cells() == model.n_inputs() {
         return from_coefficients(model);
     }
-    let count = (MOST_PREDICTIONS / (model.n_inputs() + 1)).min(MOST_ROWS).min(tasks.n_rows());
+    let count = (MOST_PREDICTIONS / (model.n_inputs() + 1)).clamp(4, MOST_ROWS).min(tasks.n_rows());
     let (mut random, mut predictor) = (Random::new(0, &[]), model.predictor());
     let (mut squares, mut t) = (vec![0.0; model.n_inputs()], 0);
     for i in (0..count).map(|k| k * tasks.n_rows() / count) {

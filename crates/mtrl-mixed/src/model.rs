@@ -6,7 +6,7 @@ use crate::error::require;
 use crate::noise::NoisePrior;
 use crate::prior::{Prior, width};
 use crate::store::{Shape, Store, Stored, TaskArrays};
-use crate::{Error, Likelihood, trapezoid};
+use crate::{Error, Likelihood, Trend, trapezoid};
 
 /// A fitted model. Wherever a method takes a task, `None` or a number past the last task means one
 /// that was never seen.
@@ -54,6 +54,9 @@ pub struct Shared {
     pub(crate) noise_prior: Option<NoisePrior>,
     /// For each input, the standard deviation of its part of the score.
     pub(crate) importances: Vec<f64>,
+    /// Which trends in time the terms carry on, if the fit chose that.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) trend: Option<Trend>,
 }
 
 /// The posterior of θ for one score.

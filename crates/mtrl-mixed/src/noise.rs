@@ -2,6 +2,10 @@
 //!
 //! The tasks' variances then follow a scaled inverse chi-square distribution, which is fitted to the
 //! mean and the spread of their logarithms as in Smyth (2004).
+//!
+//! A task's residuals may also be large because its own effects are, as when its curve is rough. To
+//! shrink it more would then be wrong. Its variance is then a factor on its intervals, and the fit
+//! keeps one noise for all.
 
 use serde::{Deserialize, Serialize};
 use statrs::function::gamma::digamma;
@@ -23,6 +27,16 @@ const LEAST_SPREAD: f64 = 0.25;
 /// the typical variance.
 const LEAST_SHARE: f64 = 0.01;
 
+/// What a task's own variance stands for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Reach {
+    /// Its noise, which weighs its rows.
+    Noise,
+    /// The variance of its predictions' errors, as a multiple of what the common noise gives.
+    Intervals,
+}
+
 /// A task's weighted sum of squared residuals, and their degrees of freedom.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub(crate) struct Residuals {
@@ -31,11 +45,16 @@ pub(crate) struct Residuals {
 }
 
 impl Residuals {
-    pub fn add(&mut self, weight: f64, site: Site, cavity: Normal) {
+    pub fn add(&mut self, reach: Reach, weight: f64, site: Site, cavity: Normal) {
         // One minus the row's leverage.
         let left = 1.0 / (1.0 + site.precision * cavity.variance);
-        self.squares += weight * (left * (site.target - cavity.mean)).powi(2);
-        self.freedom += left;
+        let freedom = match reach {
+            Reach::Noise => left,
+            // Neighbours predict each other, so their leave-one-out errors are far from independent.
+            Reach::Intervals => 0.5 + 0.5 * left,
+        };
+        self.squares += freedom * weight * left * (site.target - cavity.mean).powi(2);
+        self.freedom += freedom;
     }
 }
 
@@ -44,11 +63,12 @@ pub(crate) fn residuals(
     sample: &Sample<'_>,
     sites: &[Site],
     cavities: &[Normal],
+    reach: Reach,
 ) -> Vec<Residuals> {
     let of_task = |t: usize| {
         let mut sums = Residuals::default();
         for (i, row) in sample.tasks.range(t).zip(sample.observations(t)) {
-            sums.add(row.weight, sites[i], cavities[i]);
+            sums.add(reach, row.weight, sites[i], cavities[i]);
         }
         sums
     };
@@ -70,11 +90,12 @@ pub(crate) struct NoisePrior {
     pub scale: f64,
     /// and with this many degrees of freedom.
     pub freedom: f64,
+    pub reach: Reach,
 }
 
 impl NoisePrior {
     /// The distribution, and whether the tasks clearly differ. Too few tasks give none.
-    pub fn fit(residuals: &[Residuals], least: f64) -> Option<(Self, bool)> {
+    pub fn fit(residuals: &[Residuals], least: f64, reach: Reach) -> Option<(Self, bool)> {
         let usable: Vec<&Residuals> =
             residuals.iter().filter(|own| own.freedom >= LEAST_FREEDOM).collect();
         if usable.len() < 2 {
@@ -93,8 +114,11 @@ impl NoisePrior {
         let chance = 2.0 / estimates.iter().map(|own| own.variance.powi(-2)).sum::<f64>();
         (0..4).for_each(|_| logs = between_tasks(&estimates, logs.variance));
         let half = inverse_trigamma(logs.variance.max(1e-4));
-        let prior =
-            Self { scale: (logs.mean + digamma(half) - half.ln()).exp(), freedom: 2.0 * half };
+        let prior = Self {
+            scale: (logs.mean + digamma(half) - half.ln()).exp(),
+            freedom: 2.0 * half,
+            reach,
+        };
         Some((prior, logs.variance > LEAST_SPREAD.max(STANDARD_ERRORS * chance.sqrt())))
     }
 

@@ -6,10 +6,10 @@ const EARLY_SWEEPS: usize = 3;
 const SETTLED: f64 = 30.0;
 /// or after this many sweeps with one structure.
 const PATIENCE: usize = 30;
-/// The sweeps are going round in circles if this many fail to bring the gain below this share of its
-/// lowest.
-const STALLED: usize = 6;
+/// The sweeps are stuck if this many fail to bring the gain below this share of its lowest.
+const STUCK: usize = 6;
 const PROGRESS: f64 = 0.8;
+const SLOWEST_PACE: f64 = 0.2;
 
 /// How far a fit has come.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,23 +26,24 @@ pub(crate) enum Stage {
 #[derive(Debug, Default)]
 pub(crate) struct Progress {
     pub sweeps: usize,
-    /// The lowest gain, and the sweep that had it.
-    lowest: Option<(f64, usize)>,
+    /// The lowest gain, and the objective at each sweep since it was reached.
+    lowest: f64,
+    objectives: Vec<f64>,
 }
 
 impl Progress {
-    /// Counts a sweep with this `gain`, and says whether the sweeps have stalled.
-    pub fn has_stalled(&mut self, gain: f64) -> bool {
+    /// Counts a sweep. If the sweeps are stuck, it gives the pace to take instead of this one: slower
+    /// if they go back and forth, and quicker if they creep one way.
+    pub fn new_pace(&mut self, pace: f64, gain: f64, objective: f64) -> Option<f64> {
         self.sweeps += 1;
-        let Some((_, then)) = self.lowest.filter(|(lowest, _)| gain >= PROGRESS * lowest) else {
-            self.lowest = Some((gain, self.sweeps));
-            return false;
-        };
-        let has_stalled = self.sweeps >= then + STALLED;
-        if has_stalled {
-            self.lowest = Some((gain, self.sweeps));
+        self.objectives.push(objective);
+        let is_stuck = self.objectives.len() > STUCK;
+        let creeps = self.objectives.is_sorted() || self.objectives.iter().rev().is_sorted();
+        if is_stuck || self.sweeps == 1 || gain < PROGRESS * self.lowest {
+            (self.lowest, self.objectives) = (gain, vec![objective]);
         }
-        has_stalled
+        let next = if creeps { 2.0 * pace } else { 0.6 * pace }.clamp(SLOWEST_PACE, 1.0);
+        Some(next).filter(|next| is_stuck && *next != pace)
     }
 
     /// The stage after this many sweeps in all, when a step promises this multiple of the accuracy.

@@ -7,6 +7,7 @@ use crate::design::{Dense, Indexed};
 use crate::features::Features;
 use crate::likelihood::{Observation, Predictive};
 use crate::model::{Model, Shared, SharedMean, Spread};
+use crate::noise::Reach;
 use crate::normal::Normal;
 use crate::sample::size_of;
 use crate::store::Stored;
@@ -150,8 +151,18 @@ impl Predictor<'_> {
         };
         if let Some((prior, noise)) = shared.noise_prior.zip(shared.likelihood.noise()) {
             let residuals = self.task.and_then(|task| task.residuals).unwrap_or_default();
-            predictive.weight *= noise / prior.variance(residuals);
+            let factor = prior.variance(residuals) / noise;
+            predictive.weight /= factor;
+            if prior.reach == Reach::Intervals {
+                predictive.score.variance *= factor;
+            }
             predictive.noise_freedom = prior.freedom + residuals.freedom;
+            if self.task.is_some() || prior.reach == Reach::Intervals {
+                // The score's variance rests on the same residuals, so the two are uncertain as one.
+                let of_score = std::mem::take(&mut predictive.score.variance);
+                predictive.weight = noise / (noise / predictive.weight + of_score);
+                predictive.noise_freedom = predictive.noise_freedom.min(self.score_freedom);
+            }
         }
         shared.likelihood.distribution().interval(&predictive, level)
     }

@@ -14,7 +14,7 @@ use mtrl_linalg::Matrix;
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
-use crate::design::{Dense, Indexed};
+use crate::design::{Dense, Forest, Indexed, Kernel};
 use crate::error::require;
 use crate::fill::Fill;
 
@@ -145,6 +145,11 @@ pub(crate) struct Prior {
     pub indexed: Vec<Term<Indexed>>,
     pub heads: Vec<Term<Dense>>,
     pub dictionary: Dictionary,
+    /// What derives the cells that follow a row's inputs, in this order.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kernel: Option<Kernel>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub forest: Option<Forest>,
 }
 
 /// The columns of all the `terms` together.
@@ -163,6 +168,28 @@ pub(crate) fn placed<'a>(
 }
 
 impl Prior {
+    /// The number of a row's inputs and derived cells together.
+    pub fn n_cells(&self) -> usize {
+        self.n_inputs
+            + self.kernel.as_ref().map_or(0, Kernel::width)
+            + self.forest.as_ref().map_or(0, Forest::width)
+    }
+
+    /// Adds a term to the mean, ahead of those that may yet be dropped, and perhaps to the atoms.
+    pub fn add_to_mean(&mut self, term: Term<Dense>, is_in_atoms: bool) {
+        let place =
+            self.mean.iter().take_while(|own| own.hyperprior.tenure == Tenure::Permanent).count();
+        if is_in_atoms {
+            let (Dictionary { columns, atoms, .. }, first) =
+                (&mut self.dictionary, width(&self.mean[..place]));
+            columns.extend(first..first + term.block.width());
+            *atoms = Matrix::from_fn(atoms.n_rows(), columns.len(), |k, j| {
+                atoms.row(k).get(j).copied().unwrap_or(0.0)
+            });
+        }
+        self.mean.insert(place, term);
+    }
+
     /// The terms whose coefficients have a full posterior covariance.
     pub fn dense(&self) -> impl Iterator<Item = &Term<Dense>> {
         self.mean.iter().chain(&self.task_means)
@@ -212,8 +239,16 @@ impl Prior {
     /// Checks that the parts of a deserialised prior fit together.
     pub fn check(&self) -> Result<(), Error> {
         let positive = |variance: f64| variance > 0.0 && variance.is_finite();
-        let dense =
-            |term: &Term<Dense>| term.block.is_sound(self.n_inputs) && positive(term.variance);
+        let dense = |term: &Term<Dense>| {
+            let is_blank = matches!(term.block, Dense::Blank { .. });
+            term.block.is_sound(if is_blank { self.n_inputs } else { self.n_cells() })
+                && positive(term.variance)
+        };
+        require(
+            self.kernel.iter().all(|own| own.is_sound(self.n_inputs))
+                && self.forest.iter().all(|own| own.is_sound(self.n_inputs)),
+            "the kernel or the trees do not fit the inputs",
+        )?;
         let indexed =
             |term: &Term<Indexed>| term.block.is_sound(self.n_inputs) && positive(term.variance);
         require(

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use mtrl_data::Tasks;
-use mtrl_linalg::Rows;
+use mtrl_linalg::{Matrix, Rows};
 use rayon::prelude::*;
 
 use crate::likelihood::{Likelihood, Observation};
@@ -49,6 +49,8 @@ pub(crate) struct Sample<'a> {
     pub chunks: Vec<Chunk>,
     /// The weight that counts as one.
     pub mean_weight: f64,
+    /// For each row, the cells that a kernel and a forest have derived from it.
+    pub derived: Matrix,
     size_input: Option<usize>,
     observer: Observer<'a>,
 }
@@ -71,7 +73,14 @@ impl<'a> Sample<'a> {
             rows: whole.rows,
         };
         let chunks = cut(tasks, 0..tasks.n_tasks(), chunk_rows).into_iter().map(chunk).collect();
-        Self { tasks, chunks, mean_weight, size_input, observer }
+        Self { tasks, chunks, mean_weight, derived: Matrix::default(), size_input, observer }
+    }
+
+    /// Appends `columns` to the derived cells.
+    pub fn derive(&mut self, columns: &Matrix) {
+        let (old, before) = (&self.derived, self.derived.n_columns());
+        let entry = |i, j: usize| if j < before { old[(i, j)] } else { columns[(i, j - before)] };
+        self.derived = Matrix::from_fn(columns.n_rows(), before + columns.n_columns(), entry);
     }
 
     pub fn n_rows(&self) -> usize {

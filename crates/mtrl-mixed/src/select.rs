@@ -3,17 +3,19 @@
 
 use mtrl_linalg::{Matrix, Random, dot, invert_positive};
 
-use crate::Error;
 use crate::mean::Mean;
 use crate::pace::Stage;
 use crate::prior::{Prior, Tenure, placed, width};
 use crate::search::Search;
 use crate::state::State;
 use crate::step::Step;
+use crate::{Error, Likelihood};
 
 /// The most atoms that the evidence may ask for, and the most that one search adds.
 const MOST_ATOMS: usize = 64;
 const ATOMS_AT_ONCE: usize = 8;
+/// The sweeps after which a new atom must have earned its place.
+const PROBATION: usize = 5;
 const MOST_SEARCHES: usize = 12;
 /// While the variances are rough, a candidate must be this much stronger than chance.
 const EARLY_STRENGTH: f64 = 1.15;
@@ -34,10 +36,21 @@ pub(crate) struct Selection {
     searches: usize,
     /// The rank before the last search.
     rank_before: usize,
+    /// The sweep of the last search.
+    grown_at: usize,
     is_rank_open: bool,
     is_noise_open: bool,
-    /// How many more times the distribution of the tasks' noise will be fitted.
-    noise_refits: usize,
+    keeps_slopes: bool,
+    noise_trial: Option<NoiseTrial>,
+}
+
+/// The tasks' own noise on trial, and the model with a common one to go back to.
+struct NoiseTrial {
+    /// How many more times their distribution will be fitted.
+    refits: usize,
+    squared_error: f64,
+    prior: Prior,
+    likelihood: Likelihood,
 }
 
 impl Selection {
@@ -48,10 +61,18 @@ impl Selection {
             random: Random::new(settings.seed, &[]),
             searches: 0,
             rank_before: 0,
-            noise_refits: NOISE_REFITS,
+            grown_at: 0,
+            keeps_slopes: false,
+            noise_trial: None,
             is_rank_open: settings.rank.map_or(has_directions, |rank| rank > 0),
             is_noise_open: settings.task_traits && state.likelihood.noise().is_some(),
         }
+    }
+
+    /// For a fit that will get more terms. It leaves the atoms, the slopes and the tasks' noise to a
+    /// later selection.
+    pub fn provisional(state: &State<'_>) -> Self {
+        Self { is_rank_open: false, is_noise_open: false, keeps_slopes: true, ..Self::new(state) }
     }
 
     /// Makes the changes that are due at this `stage`, just after `step` was taken. Returns whether
@@ -65,19 +86,26 @@ impl Selection {
         if stage == Stage::Early {
             return Ok(false);
         }
-        self.refit_noise(state);
+        if let Some(trial) = self.noise_trial.take() {
+            return Ok(self.try_noise(state, trial));
+        }
         let unsupported = Unsupported::find(state, stage)?;
-        let dropped_atoms = drop_atoms(state, step, stage);
+        let dropped_atoms = drop_atoms(
+            state,
+            step,
+            stage == Stage::Settled || state.sweeps == self.grown_at + PROBATION,
+        );
         let grew = !dropped_atoms && self.add_atoms(state, stage)?;
-        let dropped_terms = (stage == Stage::Settled && drop_slopes(state, step))
-            | unsupported.remove(&mut state.prior);
+        let dropped_terms =
+            (stage == Stage::Settled && !self.keeps_slopes && drop_slopes(state, step))
+                | unsupported.remove(&mut state.prior);
         let changed = dropped_atoms || grew || dropped_terms;
-        Ok(changed || (stage == Stage::Settled && self.free_noise(state)))
+        Ok(changed || (stage == Stage::Settled && !self.is_rank_open && self.free_noise(state)))
     }
 
     /// Whether nothing is left to decide.
     pub fn is_final(&self) -> bool {
-        !self.is_rank_open && !self.is_noise_open
+        !self.is_rank_open && !self.is_noise_open && self.noise_trial.is_none()
     }
 
     /// Searches for atoms: first as soon as the variances are rough, and then whenever the fit has
@@ -105,17 +133,26 @@ impl Selection {
             let least = if stage == Stage::Settled { 1.0 } else { EARLY_STRENGTH };
             candidates.retain(|candidate| candidate.strength > least);
         }
-        (self.searches, self.rank_before) = (self.searches + 1, rank);
+        (self.searches, self.rank_before, self.grown_at) = (self.searches + 1, rank, state.sweeps);
         self.is_rank_open = !candidates.is_empty() || stage < Stage::Settled;
         state.prior.dictionary.grow(&candidates, candidates.len());
         Ok(!candidates.is_empty())
     }
 
-    fn refit_noise(&mut self, state: &mut State<'_>) {
-        if state.noise_prior.is_some() && self.noise_refits > 0 {
+    /// Carries the trial on and, at its end, goes back unless rows are better predicted. Returns
+    /// whether it went back.
+    fn try_noise(&mut self, state: &mut State<'_>, trial: NoiseTrial) -> bool {
+        if trial.refits > 0 {
             state.noise_prior = state.fit_noise_prior().map(|found| found.0).or(state.noise_prior);
-            self.noise_refits -= 1;
+            self.noise_trial = Some(NoiseTrial { refits: trial.refits - 1, ..trial });
+            return false;
         }
+        let has_failed = state.squared_error() >= trial.squared_error;
+        if has_failed {
+            (state.prior, state.likelihood, state.noise_prior) =
+                (trial.prior, trial.likelihood, None);
+        }
+        has_failed
     }
 
     /// Lets each task have its own noise, if they clearly differ.
@@ -123,20 +160,26 @@ impl Selection {
         if std::mem::take(&mut self.is_noise_open) {
             state.noise_prior =
                 state.fit_noise_prior().filter(|found| found.1).map(|found| found.0);
+            self.noise_trial = state.noise_prior.map(|_| NoiseTrial {
+                refits: NOISE_REFITS,
+                squared_error: state.squared_error(),
+                prior: state.prior.clone(),
+                likelihood: state.likelihood.clone(),
+            });
             return state.noise_prior.is_some();
         }
         false
     }
 }
 
-/// Drops the atoms that have faded or, once the fit has settled, that the evidence is against.
-fn drop_atoms(state: &mut State<'_>, step: &Step, stage: Stage) -> bool {
+/// Drops the atoms that have faded or, if they are to be judged, that the evidence is against.
+fn drop_atoms(state: &mut State<'_>, step: &Step, is_judged: bool) -> bool {
     let Some(update) = step.atoms.as_ref().filter(|_| state.settings.rank.is_none()) else {
         return false;
     };
     let stays = |k: &usize| {
         let merit = update.merits[*k];
-        merit.reliability > 0.3 * UNRELIABLE && (stage < Stage::Settled || merit.net_gain > 0.0)
+        merit.reliability > 0.3 * UNRELIABLE && (!is_judged || merit.net_gain > 0.0)
     };
     let kept: Vec<usize> = (0..update.merits.len()).filter(stays).collect();
     if kept.len() == update.merits.len() {

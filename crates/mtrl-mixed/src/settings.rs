@@ -38,6 +38,23 @@ pub enum Sharing {
     None,
 }
 
+/// Which straight lines in time go on beyond the training rows. Curves stay level there.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Trend {
+    /// Each task's own.
+    Own,
+    /// The one that the tasks share.
+    Shared,
+    /// None.
+    Level,
+}
+
+impl Trend {
+    pub(crate) const ALL: [Self; 3] = [Self::Level, Self::Shared, Self::Own];
+}
+
 /// The structure of a model, and how closely to fit it.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
@@ -63,6 +80,8 @@ pub struct Settings {
     pub max_sweeps: usize,
     /// The seed of the search for atoms; 0 by default.
     pub seed: u64,
+    /// The input that is time, and what becomes of its trends.
+    pub(crate) trend: Option<(usize, Trend)>,
 }
 
 impl Settings {
@@ -78,7 +97,18 @@ impl Settings {
             tolerance: 1e-5,
             max_sweeps: 500,
             seed: 0,
+            trend: None,
         }
+    }
+
+    /// Whether tasks may have curves of their own in `input`.
+    pub(crate) fn allows_curves(&self, input: usize) -> bool {
+        self.slopes.as_ref().is_none_or(|listed| listed.contains(&input))
+    }
+
+    /// Whether `input` is the time, and has this `trend`.
+    pub(crate) fn has_trend(&self, input: usize, trend: Trend) -> bool {
+        self.trend == Some((input, trend))
     }
 
     /// The column that holds exposures or trials.

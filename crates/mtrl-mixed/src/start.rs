@@ -6,7 +6,7 @@ use crate::design::{Dense, Indexed, Survey};
 use crate::likelihood::Origin;
 use crate::prior::{Dictionary, Embedding, Hyperprior, Pool, Prior, Tenure, Term, placed, width};
 use crate::sample::Sample;
-use crate::{Input, Settings, Sharing};
+use crate::{Input, Settings, Sharing, Trend};
 
 /// A category with more levels is indexed, and has no effects of its own in the heads.
 const MOST_DENSE_LEVELS: usize = 32;
@@ -197,6 +197,12 @@ impl Layout<'_> {
     /// Whether tasks may differ in a column's effect.
     fn has_slopes(&self, survey: &Survey) -> bool {
         match &self.settings.slopes {
+            _ if [Trend::Shared, Trend::Level]
+                .iter()
+                .any(|own| self.settings.has_trend(survey.input, *own)) =>
+            {
+                false
+            }
             Some(listed) => listed.contains(&survey.input),
             None if self.settings.intercept => is_trusted_slope(survey),
             None => survey.kind != Input::FaintNumber,

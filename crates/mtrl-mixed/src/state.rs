@@ -5,7 +5,7 @@ use crate::diagnose::{Diagnostics, Moments};
 use crate::index::Index;
 use crate::likelihood::{Likelihood, Origin, Site, Tally};
 use crate::mean::Mean;
-use crate::noise::{self, LEAST_NOISE, NoisePrior, Residuals};
+use crate::noise::{self, LEAST_NOISE, NoisePrior, Reach, Residuals};
 use crate::posterior::Posterior;
 use crate::prior::Prior;
 use crate::problem::Problem;
@@ -14,10 +14,9 @@ use crate::{Error, Report, Settings, sites, start};
 
 /// The accuracy that is sought is no finer than for this many rows.
 const FEWEST_ROWS: usize = 1000;
-const SLOWEST_PACE: f64 = 0.2;
 
 pub(crate) struct State<'a> {
-    pub sample: &'a Sample<'a>,
+    pub sample: Sample<'a>,
     pub settings: &'a Settings,
     pub index: Index,
     pub origin: Origin,
@@ -49,19 +48,20 @@ pub(crate) struct Assessment {
 
 impl<'a> State<'a> {
     pub fn start(
-        sample: &'a Sample<'a>,
+        sample: Sample<'a>,
         mut likelihood: Likelihood,
         settings: &'a Settings,
     ) -> Result<Self, Error> {
         let mut rows = (0..sample.n_tasks()).flat_map(|t| sample.observations(t));
         let origin = likelihood.distribution_mut().start(&mut rows);
-        let surveys = Survey::of_all(sample, &settings.inputs)?;
-        let prior = start::first_prior(sample, &surveys, settings, origin);
-        let index = Index::new(sample, &prior)?;
+        drop(rows);
+        let surveys = Survey::of_all(&sample, &settings.inputs)?;
+        let prior = start::first_prior(&sample, &surveys, settings, origin);
+        let index = Index::new(&sample, &prior)?;
         let mut posterior = Posterior::default();
         posterior.mean.indexed = vec![0.0; index.width()];
         Ok(Self {
-            sites: sites::first(sample, &likelihood, origin),
+            sites: sites::first(&sample, &likelihood, origin),
             posteriors: vec![posterior; likelihood.scores()],
             accuracy: 0.5 * settings.tolerance * sample.n_rows().max(FEWEST_ROWS) as f64,
             pace: 1.0,
@@ -112,12 +112,16 @@ impl<'a> State<'a> {
     pub fn assess_rows(&mut self) -> Result<Assessment, Error> {
         let objective = self.posteriors.iter().map(|own| own.misfit + own.mean.occam).sum();
         if self.likelihood.noise().is_some() {
-            self.residuals =
-                noise::residuals(self.sample, &self.sites[0], &self.posteriors[0].cavities);
+            self.residuals = noise::residuals(
+                &self.sample,
+                &self.sites[0],
+                &self.posteriors[0].cavities,
+                Reach::Noise,
+            );
             return Ok(Assessment { objective, site_distance: 0.0, tally: None });
         }
         let found = sites::refine(
-            self.sample,
+            &self.sample,
             &self.likelihood,
             self.prior.centre,
             self.pace,
@@ -138,10 +142,6 @@ impl<'a> State<'a> {
         moments.diagnostics()
     }
 
-    pub fn slow_down(&mut self) {
-        self.pace = (0.6 * self.pace).max(SLOWEST_PACE);
-    }
-
     pub fn report(&self, converged: bool, objective: f64, gain: f64) -> Report {
         let occam = self.posteriors.iter().map(|posterior| posterior.mean.occam).sum();
         Report { converged, sweeps: self.sweeps, objective, occam, gain, tolerance: self.accuracy }
@@ -149,7 +149,30 @@ impl<'a> State<'a> {
 
     /// The distribution of the tasks' noise variances, and whether they clearly differ.
     pub fn fit_noise_prior(&self) -> Option<(NoisePrior, bool)> {
-        NoisePrior::fit(&self.residuals, LEAST_NOISE * self.origin.unit)
+        NoisePrior::fit(&self.residuals, LEAST_NOISE * self.origin.unit, Reach::Noise)
+    }
+
+    /// After the last sweep, gives Gaussian tasks with a common noise their own widths of intervals,
+    /// if their errors clearly differ.
+    pub fn scale_intervals(&mut self) {
+        if self.likelihood.noise().is_some()
+            && self.noise_prior.is_none()
+            && self.settings.task_traits
+        {
+            let (reach, least) = (Reach::Intervals, LEAST_NOISE * self.origin.unit);
+            self.residuals =
+                noise::residuals(&self.sample, &self.sites[0], &self.posteriors[0].cavities, reach);
+            self.noise_prior =
+                NoisePrior::fit(&self.residuals, least, reach).filter(|own| own.1).map(|own| own.0);
+        }
+    }
+
+    /// The weighted sum of the rows' squared leave-one-out errors, for Gaussian noise.
+    pub fn squared_error(&self) -> f64 {
+        let rows = (0..self.sample.n_tasks()).flat_map(|t| self.sample.observations(t));
+        rows.zip(&self.posteriors[0].cavities)
+            .map(|(row, cavity)| row.weight * (row.target - cavity.mean).powi(2))
+            .sum()
     }
 
     /// Gives a Gaussian likelihood's sites the present noise. Returns how far that moved them, in log

@@ -28,6 +28,7 @@ impl Linear {
     fn add_dense(&mut self, block: &Dense, coefficients: &[f64]) {
         match block {
             Dense::Constant => self.intercept += coefficients[0],
+            Dense::Line { input, .. } if *input >= self.weights.len() => {}
             Dense::Line { input, centre, slope } => {
                 self.add(*input, 0, slope * coefficients[0]);
                 self.intercept -= centre * slope * coefficients[0];
@@ -36,7 +37,7 @@ impl Linear {
                 (*first..).zip(coefficients).for_each(|(level, own)| self.add(*input, level, *own));
                 self.intercept -= dot(shares, coefficients);
             }
-            Dense::Blank { .. } => {}
+            Dense::Blank { .. } | Dense::Curve { .. } | Dense::Span { .. } => {}
         }
     }
 
@@ -123,9 +124,9 @@ impl Model {
         self.shared.prior.task_means.iter().any(|term| term.block.input() == Some(input))
     }
 
-    /// Whether each task has a noise level of its own.
+    /// Whether each task has a noise level of its own, which weighs its rows.
     pub fn has_task_noise(&self) -> bool {
-        self.shared.noise_prior.is_some()
+        self.shared.noise_prior.is_some_and(|own| own.reach == crate::noise::Reach::Noise)
     }
 }
 

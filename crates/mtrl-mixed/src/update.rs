@@ -15,7 +15,7 @@ use crate::features::Features;
 use crate::heads::Precision;
 use crate::likelihood::{Observation, Origin, Site};
 use crate::model::{Model, Shared};
-use crate::noise::Residuals;
+use crate::noise::{Reach, Residuals};
 use crate::normal::Normal;
 use crate::predict::MeanVariance;
 use crate::prior::width;
@@ -222,7 +222,8 @@ impl<'a> Learner<'a> {
 
     /// Solves for Gaussian noise. If the task has its own, that is learned in turn with the head.
     fn settle_noise(&mut self, shared_noise: f64, before: Option<Stored<'_>>) -> Result<(), Error> {
-        let (score, prior) = (&mut self.scores[0], self.shared.noise_prior);
+        let (score, prior) =
+            (&mut self.scores[0], self.shared.noise_prior.filter(|own| own.reach == Reach::Noise));
         let earlier = before.and_then(|task| task.residuals).unwrap_or_default();
         let old_noise = prior.map_or(shared_noise, |prior| prior.variance(earlier));
         // The earlier rows' degrees of freedom, as their stand-ins count them.
@@ -240,6 +241,12 @@ impl<'a> Learner<'a> {
             let last = std::mem::replace(&mut noise, prior.variance(self.draft.residuals));
             if (noise / last).ln().abs() < 1e-4 {
                 break;
+            }
+        }
+        if prior.is_none() {
+            self.draft.residuals = earlier;
+            for ((row, site), cavity) in self.rows.iter().zip(&score.sites).zip(&score.cavities) {
+                self.draft.residuals.add(Reach::Intervals, row.weight, *site, *cavity);
             }
         }
         self.report.objective += score.misfit();
@@ -400,7 +407,7 @@ impl Score {
         let kept: f64 = (0..n_old).map(|i| self.precision.diagonal(i)).sum();
         let mut all = Residuals { squares: squares.max(0.0), freedom: old_rows + kept };
         for ((row, site), cavity) in rows.iter().zip(&self.sites).zip(&self.cavities) {
-            all.add(row.weight, *site, *cavity);
+            all.add(Reach::Noise, row.weight, *site, *cavity);
         }
         all
     }

@@ -16,6 +16,8 @@ const LEVEL: f64 = 0.95;
 const MOST_LISTED_LEVELS: usize = 32;
 /// An estimate is called shrunk once the prior has drawn it this share of the way to zero.
 const SHRUNK: f64 = 0.1;
+const NOT_LINEAR: &str = "With curves and trees, no one number is a column's effect. For effects with \
+                          standard errors, fit --model hierarchical.";
 
 /// What an analyst reads off a mixed model. Values are in the table's units, or on the link's scale.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
@@ -124,7 +126,8 @@ impl Comparison {
 }
 
 impl Model {
-    /// The effects and the variance components. Only a mixed model of format 2 has them.
+    /// The effects and the variance components. Only a mixed model of format 2 has them, and `auto`
+    /// has the components alone.
     pub fn estimates(&self) -> Result<Estimates, Error> {
         let model = self.mixed_for_estimates()?;
         let unit = self.encoding.target.scale().scale;
@@ -132,10 +135,14 @@ impl Model {
             let sd = finite(model.category_deviation(j)? * unit);
             Some(Category { column: feature.name.clone(), levels: feature.levels.len(), sd })
         };
-        let (effects, shrunk) = self.effects(model, &self.comparisons());
+        let [plain, blanks] = match self.is_linear() {
+            true => [self.comparisons(), self.blank_comparisons(model)],
+            false => Default::default(),
+        };
+        let (effects, shrunk) = self.effects(model, &plain);
         Ok(Estimates {
             effects,
-            blanks: self.effects(model, &self.blank_comparisons(model)).0,
+            blanks: self.effects(model, &blanks).0,
             categories: self.encoding.features.iter().enumerate().filter_map(category).collect(),
             noise_sd: model.likelihood().noise_deviation().map(|own| finite(own * unit)),
             parameters: model.likelihood().describe().into_iter().collect(),
@@ -147,13 +154,20 @@ impl Model {
                 | TargetKind::OrderedClasses
                 | TargetKind::Classes => Some("odds ratio"),
             },
-            notes: self.remarks(model, &shrunk),
+            notes: if self.is_linear() {
+                self.remarks(model, &shrunk)
+            } else {
+                vec![NOT_LINEAR.into()]
+            },
         })
     }
 
     /// For each of [`Estimates::effects`], in that order, each task's own, in the order of
     /// [`Model::tasks`].
     pub fn task_effects(&self) -> Result<impl Iterator<Item = Vec<TaskEffect>>, Error> {
+        if self.used().is_some() {
+            return Err(Error::Data(NOT_LINEAR.into()));
+        }
         let (model, reference) = (self.mixed_for_estimates()?, self.reference_row());
         let of_score = move |k: usize| self.comparisons().into_iter().map(move |own| (k, own));
         Ok(self.reported_scores().flat_map(of_score).map(move |(k, comparison)| {

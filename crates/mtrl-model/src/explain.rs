@@ -1,7 +1,7 @@
 //! A mixed model seen from the average row: each number's curve, which columns matter, and which tasks
 //! stand out.
 
-use mtrl_mixed::UNSEEN;
+use mtrl_mixed::{Trend, UNSEEN};
 use serde::Serialize;
 
 use crate::Model;
@@ -50,7 +50,45 @@ pub struct UnusualTask {
     pub deviations: f64,
 }
 
+/// What `auto` found a use for, beyond the straight lines of `hierarchical`.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Used {
+    /// The columns with a curve that all tasks share.
+    pub shared_curves: Vec<String>,
+    /// The columns with a curve for each task.
+    pub task_curves: Vec<String>,
+    /// How many boosted trees there are.
+    pub trees: usize,
+    /// How many kernel features there are.
+    pub kernel_features: usize,
+    /// Which trends go on after the last time, if the model has a column of times.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trend: Option<Trend>,
+}
+
 impl Model {
+    /// What an `auto` model uses. No other family has this.
+    pub fn used(&self) -> Option<Used> {
+        let used = self.body.as_mixed().filter(|_| !self.is_linear())?.used();
+        let names = |inputs: &[usize]| {
+            let features = inputs.iter().filter_map(|j| self.encoding.features.get(*j));
+            features.map(|own| own.name.clone()).collect()
+        };
+        Some(Used {
+            shared_curves: names(&used.shared_curves),
+            task_curves: names(&used.task_curves),
+            trees: used.trees,
+            kernel_features: used.kernel_features,
+            trend: used.trend,
+        })
+    }
+
+    /// Whether the family is linear in its features, whatever this fit found.
+    pub(crate) fn is_linear(&self) -> bool {
+        self.settings.model.description().is_linear
+    }
+
     /// The row with every number at its mean, and every category at the population's effect.
     fn average_row(&self) -> Vec<f64> {
         let cell = |feature: &Feature| {
@@ -122,7 +160,8 @@ impl Model {
         let (average, important) = (self.average_row(), self.importances());
         let is_important =
             |own: &Feature| important.iter().take(SLOPES).any(|other| other.feature == own.name);
-        let slopes = self.numbers().filter(|(_, own)| is_important(own)).map(Some);
+        let slopes =
+            self.numbers().filter(|(_, own)| self.is_linear() && is_important(own)).map(Some);
         let mut furthest: Vec<Option<UnusualTask>> = vec![None; self.tasks().len()];
         for slope in [None].into_iter().chain(slopes) {
             let mut row = average.clone();

@@ -116,6 +116,8 @@ pub(crate) struct Description {
     pub settings: &'static [Setting],
     /// Whether the first of its shared directions is the tasks' mean.
     pub has_mean_direction: bool,
+    /// Whether the mixed-model engine, if it is used, keeps to straight lines.
+    pub is_linear: bool,
 }
 
 impl Family {
@@ -128,6 +130,7 @@ impl Family {
             sharing: None,
             settings,
             has_mean_direction: false,
+            is_linear: true,
         };
         let slow = Engine::Penalised { folds: 3 };
         match self {
@@ -136,8 +139,10 @@ impl Family {
                 hinges: &[],
                 sharing: Some(Sharing::Partial),
                 settings: &[Rank, Slopes],
+                is_linear: true,
                 has_mean_direction: true,
             },
+            Self::Auto => Description { is_linear: false, ..Self::Hierarchical.description() },
             Self::Independent => Description {
                 sharing: Some(Sharing::None),
                 ..penalised(HINGE, &[Penalty, HeadNorm, InterceptPenalty, Margin])

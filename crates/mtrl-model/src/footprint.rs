@@ -72,6 +72,7 @@ fn numbers_needed(size: Size, settings: &Settings) -> f64 {
             COPIES * (weights + last * rank) + 2.0 * rows / tasks * last
         }
         Family::Hierarchical
+        | Family::Auto
         | Family::Independent
         | Family::Pooled
         | Family::SharedOffset

@@ -170,6 +170,7 @@ impl Model {
             Body::Heads(learned) => {
                 Some((learned.intercept(task), learned.coefficients(task)?, self.encoding.scales()))
             }
+            Body::Mixed(..) if !self.is_linear() => None,
             Body::Mixed(model, _) => {
                 let linear = model.linear(task, score);
                 let features = self.encoding.features.iter().zip(self.encoding.input_scales());

@@ -74,6 +74,8 @@ named! {
         Kernel = "kernel",
         /// Linear heads on a shared multilayer network.
         Network = "network",
+        /// The mixed model with curves, boosted trees and kernel features, each as far as it helps.
+        Auto = "auto",
     }
 }
 

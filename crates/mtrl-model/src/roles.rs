@@ -249,7 +249,8 @@ impl Roles {
             let free = |j: &usize| !header.is_claimed(*j) && ![time, group].contains(&Some(*j));
             features = (0..header.names.len()).filter(free).collect();
         }
-        if features.is_empty() && interactions.is_empty() {
+        // Some families make the time a feature.
+        if features.is_empty() && interactions.is_empty() && time.is_none() {
             return Err(Error::Data("no column is left to be a feature".into()));
         }
         let mut features: Vec<_> = features.into_iter().map(|j| (j, false)).collect();

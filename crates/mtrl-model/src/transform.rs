@@ -24,7 +24,8 @@ impl Model {
 
     /// A mixed model's mean for each score, and then its atoms, if it is of a family that has such.
     pub(crate) fn directions(&self) -> Vec<Linear> {
-        let Some(model) = self.body.as_mixed().filter(|_| self.settings.model.is_mixed()) else {
+        let has_directions = self.settings.model.is_mixed() && self.is_linear();
+        let Some(model) = self.body.as_mixed().filter(|_| has_directions) else {
             return Vec::new();
         };
         (0..model.likelihood().scores())
@@ -36,6 +37,9 @@ impl Model {
 
 impl<'a> Transformer<'a> {
     pub fn new(model: &'a Model) -> Result<Self, Error> {
+        if model.used().is_some() {
+            return Err(Error::Data("an auto model has no few features to transform to; fit --model hierarchical or kernel".into()));
+        }
         let directions = model.directions();
         let width = match &model.body {
             Body::Heads(learned) => learned.transform(&[]).map(|features| features.len()),

@@ -1,7 +1,7 @@
 //! What `mtrl inspect` shows.
 
 use mtrl_model::evaluate::Review;
-use mtrl_model::{Coefficients, Estimates, Importance, Model, Summary};
+use mtrl_model::{Coefficients, Estimates, Importance, Model, Summary, Used};
 use mtrl_plot::Page;
 use serde::Serialize;
 
@@ -28,6 +28,8 @@ pub struct Inspection<'a> {
     estimates: Option<Estimates>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     importances: Vec<Importance>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    used: Option<Used>,
 }
 
 impl<'a> Inspection<'a> {
@@ -42,6 +44,7 @@ impl<'a> Inspection<'a> {
             atoms: model.atoms(),
             estimates: model.estimates().ok(),
             importances: model.importances(),
+            used: model.used(),
         }
     }
 
@@ -55,6 +58,14 @@ impl<'a> Inspection<'a> {
                 self.coefficients_text(population)
             )),
             (None, None) => {}
+        }
+        if self.used.is_some() && !self.importances.is_empty() {
+            let row = |own: &Importance| vec![plain(&own.feature), number(own.sd)];
+            parts.push(format!(
+                "The standard deviation of each column's part of the score\n{}{}",
+                table(&[], self.importances.iter().take(SHOWN_FEATURES).map(row)),
+                remainder(self.importances.len(), SHOWN_FEATURES)
+            ));
         }
         // A mixed model's mean is among its effects.
         if self.atoms.len() > if self.estimates.is_some() { self.model.n_scores() } else { 0 } {

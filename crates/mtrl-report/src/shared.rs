@@ -3,6 +3,7 @@
 use mtrl_model::{Family, Model};
 use mtrl_plot::{Axis, Figure, HeatMap, Page, Panel, Point, Series};
 
+use crate::summary::uses;
 use crate::text::{counted, short};
 
 const MOST_FEATURES: usize = 40;
@@ -12,6 +13,10 @@ const MOST_POINTS: usize = 3000;
 const FAINT: f64 = 0.2;
 
 pub(crate) fn atoms(page: &mut Page, model: &Model) {
+    if let Some(used) = model.used() {
+        page.paragraph(&format!("The training rows chose {}.", uses(&used)));
+        return;
+    }
     let (family, features, mut atoms) =
         (model.settings().model, model.feature_names(), model.atoms());
     let has_mean = family.has_mean_direction();

@@ -1,9 +1,9 @@
 //! A model and its scores in a few lines.
 
-use mtrl_model::{Model, Scores};
+use mtrl_model::{Model, Scores, Trend, Used};
 use serde_json::Value;
 
-use crate::text::{number, plain, table};
+use crate::text::{counted, number, plain, table};
 
 /// Features that are named as mattering most.
 const MOST_NAMED: usize = 5;
@@ -43,6 +43,7 @@ pub(crate) fn facts(model: &Model) -> Vec<(String, String)> {
         };
         rows.push((name, text));
     }
+    rows.extend(model.used().map(|used| ("uses", uses(&used))));
     rows.extend(most_important(model).map(|names| ("matter most", names)));
     let fit = &summary.fit;
     rows.push(("objective", number(fit.objective)));
@@ -50,6 +51,36 @@ pub(crate) fn facts(model: &Model) -> Vec<(String, String)> {
     let outcome = if fit.converged { "converged" } else { "NOT converged" };
     rows.push(("iterations", format!("{} ({outcome})", fit.iterations)));
     rows.into_iter().map(|(name, text)| (name.replace('_', "-"), plain(&text))).collect()
+}
+
+/// What `auto` found a use for, in plain words.
+pub(crate) fn uses(used: &Used) -> String {
+    let curves = |what: &str, columns: &[String]| {
+        let named = columns[..columns.len().min(MOST_NAMED)].join(", ");
+        match columns.len() {
+            0 => None,
+            1..=MOST_NAMED => Some(format!("{what} in {named}")),
+            all => Some(format!("{what} in {named} and {} more", all - MOST_NAMED)),
+        }
+    };
+    let parts = [
+        curves("a shared curve", &used.shared_curves),
+        curves("a curve for each task", &used.task_curves),
+        (used.trees > 0).then(|| counted(used.trees, "boosted tree")),
+        (used.kernel_features > 0).then(|| counted(used.kernel_features, "kernel feature")),
+    ];
+    let mut parts: Vec<String> = parts.into_iter().flatten().collect();
+    if parts.is_empty() {
+        parts.push("straight lines alone, since curves and trees did not help".into());
+    }
+    parts.extend(used.trend.map(|trend| {
+        String::from(match trend {
+            Trend::Own => "each task's trend goes on in time",
+            Trend::Shared => "only the shared trend goes on in time",
+            _ => "no trend goes on in time",
+        })
+    }));
+    parts.join("; ")
 }
 
 /// The few columns that account for most of the predictions, if there is a choice.

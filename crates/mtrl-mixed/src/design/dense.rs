@@ -18,6 +18,11 @@ pub(crate) enum Dense {
     Levels { input: usize, first: usize, shares: Vec<f64> },
     /// One if the cell is blank.
     Blank { input: usize },
+    /// From each knot to the next, a ramp from 0 to 1 less its entry of `means`, over the root of their
+    /// number. With independent coefficients this is a random walk, which is level beyond the knots.
+    Curve { input: usize, knots: Vec<f64>, means: Vec<f64> },
+    /// Derived cells as they are.
+    Span { first: usize, count: usize },
 }
 
 impl Dense {
@@ -25,16 +30,19 @@ impl Dense {
         match self {
             Self::Constant | Self::Line { .. } | Self::Blank { .. } => 1,
             Self::Levels { shares, .. } => shares.len(),
+            Self::Curve { means, .. } => means.len(),
+            Self::Span { count, .. } => *count,
         }
     }
 
     /// The column of the inputs that the block is made from.
     pub fn input(&self) -> Option<usize> {
         match self {
-            Self::Constant => None,
-            Self::Line { input, .. } | Self::Levels { input, .. } | Self::Blank { input } => {
-                Some(*input)
-            }
+            Self::Constant | Self::Span { .. } => None,
+            Self::Line { input, .. }
+            | Self::Levels { input, .. }
+            | Self::Blank { input }
+            | Self::Curve { input, .. } => Some(*input),
         }
     }
 
@@ -58,6 +66,22 @@ impl Dense {
             Self::Blank { input } => {
                 lines.for_each(|(row, line)| line[0] = factor * f64::from(row[*input] == BLANK));
             }
+            Self::Curve { input, knots, means } => lines.for_each(|(row, line)| {
+                let x = row[*input];
+                let factor = if x == BLANK { 0.0 } else { factor / (means.len() as f64).sqrt() };
+                let passed = knots[1..].partition_point(|knot| *knot <= x);
+                for (k, (out, mean)) in line.iter_mut().zip(means).enumerate() {
+                    *out = factor * (f64::from(k < passed) - mean);
+                }
+                if let Some([from, to]) = knots.get(passed..passed + 2) {
+                    line[passed] += factor * ((x - from) / (to - from)).max(0.0);
+                }
+            }),
+            Self::Span { first, count } => lines.for_each(|(row, line)| {
+                line.iter_mut()
+                    .zip(&row[*first..][..*count])
+                    .for_each(|(out, x)| *out = factor * x);
+            }),
         }
     }
 
@@ -66,6 +90,12 @@ impl Dense {
         let shaped = match self {
             Self::Constant | Self::Line { .. } | Self::Blank { .. } => true,
             Self::Levels { first, shares, .. } => !shares.is_empty() && *first < u32::MAX as usize,
+            Self::Curve { knots, means, .. } => {
+                !means.is_empty()
+                    && knots.len() == means.len() + 1
+                    && knots.is_sorted_by(|a, b| a < b)
+            }
+            Self::Span { first, count } => *count > 0 && first.saturating_add(*count) <= n_inputs,
         };
         shaped && self.input().is_none_or(|input| input < n_inputs)
     }

@@ -33,7 +33,13 @@ impl Draft {
         forced: bool,
         notices: &mut Vec<Notice>,
     ) -> Result<Self, Error> {
-        let found = roles.find_in(table)?;
+        let mut found = roles.find_in(table)?;
+        let is_new = |j: &usize| found.features.iter().all(|own| own.0 != *j);
+        if let Some(time) =
+            found.time.filter(|j| !settings.model.description().is_linear && is_new(j))
+        {
+            found.features.push((time, false));
+        }
         let mut examples = Examples::read(table, found.labels.clone(), notices)?;
         let (target, loss) = Target::infer(table, &examples, roles, settings, notices)?;
         target.read(table, &mut examples)?;

@@ -19,6 +19,8 @@ const OVERDISPERSED: f64 = 1.3;
 /// The kurtosis above which tails are called heavy, besides chance: that of Student's t with seven
 /// degrees of freedom.
 const HEAVY_TAILED: f64 = 5.0;
+/// The share of the residuals' variance that trees must explain for a hint to be worth reading.
+const NONLINEAR: f64 = 0.01;
 
 /// Fits the rows, and returns `settings` with the chosen rank filled in.
 pub(super) fn learn(
@@ -34,6 +36,9 @@ pub(super) fn learn(
     let fit = watched(observer.as_ref(), |observer| {
         let engine =
             Engine { likelihood, settings: engine_settings(encoding, &settings)?, observer };
+        if !settings.model.description().is_linear {
+            return engine.fit_flexible(encoded, encoding);
+        }
         let fit = engine.fit(&encoded.tasks, engine.settings.rank)?;
         if engine.settings.rank.is_some() || matches!(encoded.order(), Order::Exchangeable) {
             return Ok(fit);
@@ -50,6 +55,9 @@ pub(super) fn learn(
         hint(loss, &fit.diagnostics, encoded.tasks.n_rows())
             .filter(|_| !encoding.target.is_labelled()),
     );
+    if settings.model.is_mixed() && fit.diagnostics.nonlinearity > NONLINEAR {
+        notices.push(Notice::hint("the residuals show curves or interactions", "--model auto"));
+    }
     Ok((fit.into(), settings))
 }
 
@@ -128,6 +136,29 @@ impl Engine<'_> {
         let mut settings = self.settings.clone();
         settings.rank = rank;
         Ok(mtrl_mixed::fit(tasks, self.likelihood.clone(), &settings, self.observer)?)
+    }
+
+    fn fit_flexible(
+        self,
+        encoded: &Encoded,
+        encoding: &Encoding,
+    ) -> Result<mtrl_mixed::Fit, Error> {
+        let is_time =
+            |own: &Feature| Some(&own.name) == encoding.columns.time.as_ref() && !own.is_category();
+        let order = match encoded.order() {
+            Order::Exchangeable => mtrl_mixed::Order::Exchangeable,
+            Order::Time(times) => {
+                mtrl_mixed::Order::Time(times, encoding.features.iter().position(is_time))
+            }
+            Order::Groups(groups) => mtrl_mixed::Order::Groups(groups),
+        };
+        Ok(mtrl_mixed::fit_flexible(
+            &encoded.tasks,
+            self.likelihood,
+            &self.settings,
+            order,
+            self.observer,
+        )?)
     }
 
     /// Halves the rank from `most` down to zero, and returns the one that predicts held-out rows best.

@@ -136,6 +136,7 @@ pub(super) fn open(
             Family::Network => Axis { stride: 2, patience: 1, ..Axis::ranks(1, 16, count) },
             Family::Dictionary
             | Family::Hierarchical
+            | Family::Auto
             | Family::Independent
             | Family::Pooled
             | Family::SharedOffset

@@ -57,7 +57,7 @@ pub(super) fn of(settings: &Settings) -> Box<dyn Learner + Send + Sync> {
             rank,
             penalty,
         )),
-        Family::Hierarchical => Box::new(opt::Hierarchical::new(rank)),
+        Family::Hierarchical | Family::Auto => Box::new(opt::Hierarchical::new(rank)),
     }
 }
 

@@ -1,0 +1,89 @@
+//! Boosts trees on the marginal likelihood, in each of several folds at once.
+
+use mtrl_data::Folds;
+use mtrl_linalg::{Matrix, Random};
+use mtrl_trees::{Bins, Grower, Shape};
+use rayon::prelude::*;
+
+use super::fold::{Fold, Setting};
+use crate::Error;
+use crate::design::Forest;
+use crate::state::State;
+
+/// The share of Newton's step that each tree takes.
+const RATE: f32 = 0.1;
+const MOST_TREES: usize = 1000;
+const FEWEST_LEAVES: usize = 6;
+const MOST_LEAVES: usize = 40;
+/// A leaf needs this many rows, and is shrunk as if by as many more with no residual.
+const LEAF_ROWS: f32 = 10.0;
+/// The share of the columns that a split chooses from.
+const COLUMN_SHARE: f64 = 0.5;
+/// The held-out rows are looked at after this many trees, or a fifth as many as there are.
+const FEWEST_AT_ONCE: usize = 6;
+/// Growing goes on while it gains this much log likelihood on a held-out row for each tree.
+const WORTHWHILE: f64 = 1e-5;
+/// The trees are kept if they gain this much in all, and so much on each row.
+const LEAST_GAIN: f64 = 4.0;
+const LEAST_GAIN_A_ROW: f64 = 3e-4;
+
+/// The folds' forests as one, and for each row and score the value of the forest that did not see
+/// it. There are none if held-out rows gain nothing.
+pub(super) fn boost(state: &State<'_>, folds: &Folds) -> Result<Option<(Forest, Matrix)>, Error> {
+    let (rows, n_rows) = (state.sample.tasks.rows(), state.sample.n_rows());
+    let bins = Bins::learn(rows, &Forest::columns(&state.settings.inputs));
+    let (table, setting) = (bins.apply(rows), Setting::of(state)?);
+    let start = |k: usize| {
+        let grower =
+            Grower::new(&table, shape(n_rows), Random::new(state.settings.seed, &[2, k as u64]));
+        Fold::new(&setting, &table, grower, |i| folds.holds_out(k, i))
+    };
+    let mut folds: Vec<Fold<'_>> = (0..folds.count()).map(start).collect();
+
+    let count = best_count(&mut folds, n_rows as f64)?;
+    if count == 0 {
+        return Ok(None);
+    }
+    let mut values = Matrix::zeros(n_rows, state.sites.len());
+    let (mut trees, share) = (vec![Vec::new(); state.sites.len()], 1.0 / folds.len() as f32);
+    for fold in folds {
+        for (all, mut own) in trees.iter_mut().zip(fold.finish(count, &mut values)) {
+            own.iter_mut().for_each(|tree| tree.scale(share));
+            all.append(&mut own);
+        }
+    }
+    Ok(Some((Forest { bins, trees }, values)))
+}
+
+/// Larger tables can afford deeper interactions: the leaves grow as the root of the rows.
+fn shape(n_rows: usize) -> Shape {
+    let leaves = (n_rows / 25).isqrt().clamp(FEWEST_LEAVES, MOST_LEAVES);
+    let mut shape = Shape::new(leaves);
+    (shape.leaf_rows, shape.ridge_rows, shape.column_share) = (LEAF_ROWS, LEAF_ROWS, COLUMN_SHARE);
+    shape
+}
+
+/// Grows the folds in step until their held-out rows stop gaining, and returns the best number of trees.
+fn best_count(folds: &mut [Fold<'_>], n_rows: f64) -> Result<usize, Error> {
+    let mut grow = |more: usize| {
+        let losses = folds.par_iter_mut().with_max_len(1).map(|fold| fold.grow(more, RATE));
+        Ok::<f64, Error>(losses.collect::<Result<Vec<f64>, Error>>()?.iter().sum())
+    };
+    // The sites first settle to the folds' own rows.
+    let start = [grow(0)?, grow(0)?][1];
+    let (mut count, mut best, mut last_worthwhile) = (0, (0, start), (0, start));
+    while count < MOST_TREES
+        && count < last_worthwhile.0 + (last_worthwhile.0 / 3).max(3 * FEWEST_AT_ONCE)
+    {
+        let more = (count / 5).max(FEWEST_AT_ONCE);
+        let loss = grow(more)?;
+        count += more;
+        if loss < best.1 {
+            best = (count, loss);
+        }
+        if last_worthwhile.1 - loss > WORTHWHILE * n_rows * (count - last_worthwhile.0) as f64 {
+            last_worthwhile = (count, loss);
+        }
+    }
+    Ok(if start - best.1 > LEAST_GAIN.max(LEAST_GAIN_A_ROW * n_rows) { best.0 } else { 0 })
+}

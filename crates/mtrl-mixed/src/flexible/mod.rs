@@ -1,0 +1,142 @@
+//! The mixed model with a richer representation: curves, kernel features and boosted trees.
+//!
+//! Each is one more block of the same model, so the marginal likelihood decides how much of it is
+//! used. Score tests decide which curves are worth trying, and held-out rows how many trees to grow.
+
+mod boost;
+mod fold;
+mod knots;
+mod screen;
+mod trend;
+mod used;
+
+use mtrl_data::{Folds, Tasks};
+
+use crate::design::Dense;
+use crate::fit::{finish, iterate};
+use crate::prior::{Hyperprior, Pool, Tenure, Term};
+use crate::sample::{self, Observer, Sample};
+use crate::select::Selection;
+use crate::state::State;
+use crate::{Error, Fit, Likelihood, Settings};
+use trend::Recipe;
+pub use used::Used;
+
+/// The trees' column is made from this many forests, each of which has not seen one fold of the rows.
+const FOLDS: usize = 4;
+/// The model is for prediction, which needs its variances less exactly than a table of estimates does.
+const LOOSENESS: f64 = 10.0;
+/// A fit that will get more terms may stop at this many times the final accuracy.
+const PROVISIONAL: f64 = 10.0;
+/// The rounds of score tests. A strong curve can hide a weaker one from the first.
+const SCREENINGS: usize = 2;
+
+/// How the training rows depend on one another. A slice has an entry for each row.
+#[derive(Debug, Clone, Copy)]
+#[non_exhaustive]
+pub enum Order<'a> {
+    /// They do not.
+    Exchangeable,
+    /// They come in time, and the model is for later ones. An input may hold the same times.
+    Time(&'a [f64], Option<usize>),
+    /// They come in groups, and the model is for new groups.
+    Groups(&'a [u32]),
+}
+
+/// As [`fit`](crate::fit), with curves, kernel features and trees as far as they help. No row may have
+/// a weight of zero, unless the rows are exchangeable.
+pub fn fit_flexible(
+    tasks: &Tasks,
+    likelihood: Likelihood,
+    settings: &Settings,
+    order: Order<'_>,
+    observer: Observer<'_>,
+) -> Result<Fit, Error> {
+    let tasks = sample::checked(tasks, &likelihood, settings.inputs.len(), settings.size_input())?;
+    let fit = |tasks: &Tasks, recipe: &Recipe, folds: &Folds| {
+        fit_by(
+            Sample::new(tasks, settings.size_input(), None, observer),
+            likelihood.clone(),
+            recipe,
+            folds,
+        )
+    };
+    let random_folds = |tasks: &Tasks| Folds::random(tasks, FOLDS, settings.seed);
+    let whole = Recipe { settings: settings.clone(), has_trees: true };
+    match order {
+        Order::Exchangeable => fit(&tasks, &whole, &random_folds(&tasks)),
+        Order::Groups(groups) => {
+            fit(&tasks, &whole, &Folds::by_group(&tasks, groups, FOLDS, settings.seed)?)
+        }
+        Order::Time(times, input) => {
+            let fit = |tasks: &Tasks, recipe: &Recipe| fit(tasks, recipe, &random_folds(tasks));
+            fit(&tasks, &trend::choose(&tasks, times, input, whole, fit)?)
+        }
+    }
+}
+
+fn fit_by(
+    sample: Sample<'_>,
+    likelihood: Likelihood,
+    recipe: &Recipe,
+    folds: &Folds,
+) -> Result<Fit, Error> {
+    let mut state = State::start(sample, likelihood, &recipe.settings)?;
+    state.accuracy *= LOOSENESS;
+
+    // 1. Straight lines.
+    fit_provisionally(&mut state)?;
+
+    // 2. The curves and kernel features that the residuals call for.
+    for round in 0..SCREENINGS {
+        if screen::add_terms(&mut state)? || round == 0 {
+            fit_provisionally(&mut state)?;
+        }
+    }
+
+    // 3. Trees on what is left. A training row gets the value of the trees that did not see it, so
+    //    the model learns how good they are on new rows.
+    if recipe.has_trees
+        && let Some((forest, values)) = boost::boost(&state, folds)?
+    {
+        add_forest_terms(&mut state, &values);
+        state.sample.derive(&values);
+        state.prior.forest = Some(forest);
+    }
+
+    // 4. Everything together, with the dictionary.
+    let mut selection = Selection::new(&state);
+    let (report, step) = iterate(&mut state, &mut selection, 1.0)?;
+    finish(state, report, &step)
+}
+
+fn fit_provisionally(state: &mut State<'_>) -> Result<(), Error> {
+    let mut selection = Selection::provisional(state);
+    iterate(state, &mut selection, PROVISIONAL).map(drop)
+}
+
+/// An effect for each column of the trees' `values`, which may differ between tasks.
+fn add_forest_terms(state: &mut State<'_>, values: &mtrl_linalg::Matrix) {
+    let first = state.prior.n_cells();
+    for k in 0..values.n_columns() {
+        let count = values.n_rows() as f64;
+        let centre = values.rows().iter().map(|row| row[k]).sum::<f64>() / count;
+        let squares = values.rows().iter().map(|row| (row[k] - centre).powi(2));
+        let variance = (squares.sum::<f64>() / count).max(1e-12 * state.origin.unit);
+        let block = Dense::Line { input: first + k, centre, slope: variance.sqrt().recip() };
+        let term = |variance: f64, tenure| Term {
+            block: block.clone(),
+            variance,
+            hyperprior: Hyperprior {
+                pool: Pool::Alone,
+                anchor: variance,
+                tenure,
+                ..Hyperprior::default()
+            },
+        };
+        state.prior.add_to_mean(term(variance, Tenure::Permanent), false);
+        if state.settings.slopes.is_none() {
+            state.prior.heads.push(term(0.03 * variance, Tenure::WhileUseful));
+        }
+    }
+}
