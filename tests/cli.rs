@@ -1,15 +1,19 @@
 //! End-to-end tests: the real `mtrl` binary, run in scratch directories.
 
+mod analysis;
 mod bounds;
 mod columns;
+mod draw;
 mod evaluate;
 mod files;
 mod floors;
 mod formats;
+mod hard_tables;
 mod learning;
 mod samples;
 mod school;
 mod shell;
 mod simulate;
 mod sweep;
+mod targets;
 mod util;

@@ -33,7 +33,7 @@ fn format_1_opens_predicts_and_adapts_as_it_did() {
     let scratch = Scratch::new();
     scratch.write("rows.csv", read("rows.csv"));
     scratch.write("new.csv", read("new.csv"));
-    let families = Family::ALL.iter().map(|family| family.name());
+    let families = Family::ALL.iter().filter(|own| **own != Family::Auto).map(|own| own.name());
     for name in families.chain(["hierarchical-classes", "dictionary-classes"]) {
         scratch.write("model.json", read(&format!("{name}.json")));
         let flags = if name == "hierarchical" { "--interval 0.9" } else { "" };

@@ -120,6 +120,27 @@ proptest! {
     }
 
     #[test]
+    fn an_inverse_root_is_triangular_and_squares_to_the_inverse(size in 0usize..120, seed: u64) {
+        let mut a = gaussian(size, size, seed).rows().covariance();
+        a.add_diagonal(0.1);
+        let spectrum = eigen(&a).unwrap();
+        let log_determinant = inverse_root(&mut a).unwrap();
+        prop_assert!((log_determinant - spectrum.values.iter().map(|v| v.ln()).sum::<f64>()).abs() < 1e-9);
+        prop_assert!(distance(a.times(a.t()).values(), spectrum.map(f64::recip).values()) < 1e-9);
+        prop_assert!((0..size).all(|i| a.row(i)[..i].iter().all(|entry| *entry == 0.0)));
+    }
+
+    #[test]
+    fn triangulating_keeps_the_gram_matrix(rows in 1usize..30, columns in 1usize..30, seed: u64) {
+        let x = gaussian(rows, columns, seed);
+        let mut r = x.clone();
+        triangulate(&mut r);
+        prop_assert!(distance(r.t().times(r.view()).values(), x.t().times(x.view()).values()) < 1e-9);
+        prop_assert_eq!(r.n_rows(), rows.min(columns));
+        prop_assert!((0..r.n_rows()).all(|i| r.row(i)[..i].iter().all(|entry| *entry == 0.0)));
+    }
+
+    #[test]
     fn a_cholesky_solve_undoes_the_product(size in 1usize..150, seed: u64) {
         let (a, x) = (gaussian(size, size, seed).rows().covariance(), gaussian(1, size, !seed));
         let (mut cholesky, mut product) = (Cholesky::default(), x.times(a.view()).into_values());

@@ -1,0 +1,77 @@
+//! Curves and trees are used where they help, and cost nothing where they do not.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use mtrl_linalg::Random;
+use mtrl_mixed::{Error, Input, Model, Order, Settings, fit_flexible};
+
+use crate::support::*;
+
+fn settings() -> Settings {
+    Settings::new(vec![Input::Number; 4])
+}
+
+fn flexible(rows: &[Row]) -> Model {
+    let fit = fit_flexible(&tasks_of(rows), gaussian(), &settings(), Order::Exchangeable, &|| true);
+    fit.unwrap().model
+}
+
+/// Training and test rows of tasks with their own intercepts and slopes, around `shared`.
+fn around(seed: u64, shared: impl Fn(&[f64]) -> f64) -> [Vec<Row>; 2] {
+    let random = &mut Random::new(seed, &[]);
+    let (intercepts, slopes) = (normals(150, 1.0, random), normals(150, 0.5, random));
+    let mut row = |task: usize| {
+        let inputs = normals(4, 1.0, random);
+        let truth = intercepts[task] + slopes[task] * inputs[0] + shared(&inputs);
+        Row { task, inputs, target: truth + 0.5 * random.normal(), truth }
+    };
+    [draw(150, 20, &mut row), draw(150, 20, row)]
+}
+
+#[test]
+fn a_linear_table_is_left_linear() {
+    for seed in 0..4 {
+        let [training, test] = around(seed, |x| x[0] - 0.5 * x[1] + 0.2 * x[2]);
+        let linear = fit(&training, gaussian(), &settings());
+        let ratio = rmse(&flexible(&training), &test) / rmse(&linear.model, &test);
+        assert!(ratio <= 1.02, "seed {seed}: {ratio}");
+    }
+}
+
+#[test]
+fn curves_and_interactions_are_found_and_intervals_still_cover() {
+    let shapes: [fn(&[f64]) -> f64; 2] = [|x| (2.0 * x[1]).sin(), |x| (x[1] * x[2]).tanh()];
+    for shape in shapes {
+        let [training, test] = around(7, shape);
+        let (linear, model) = (fit(&training, gaussian(), &settings()).model, flexible(&training));
+        let ratio = rmse(&model, &test) / rmse(&linear, &test);
+        assert!(ratio < 0.6, "{ratio}");
+        assert_near(coverage(&model, &test).0, 0.9, 0.03, "the coverage");
+    }
+}
+
+#[test]
+fn the_threads_change_no_byte() {
+    let [training, _] = around(8, |x| (x[1] * x[2]).tanh() + x[3].abs());
+    let saved = |threads: usize| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| serde_json::to_string(&flexible(&training)).unwrap())
+    };
+    assert!(saved(1) == saved(3));
+}
+
+#[test]
+fn a_fit_can_be_cancelled_at_any_stage() {
+    let tasks = tasks_of(&around(9, |x| (x[1] * x[2]).tanh())[0]);
+    let run = |limit: usize| {
+        let asked = AtomicUsize::new(0);
+        let observer = || asked.fetch_add(1, Ordering::Relaxed) < limit;
+        let fit = fit_flexible(&tasks, gaussian(), &settings(), Order::Exchangeable, &observer);
+        (fit.map(drop), asked.into_inner())
+    };
+    let whole = run(usize::MAX).1;
+    for tenth in 0..10 {
+        let (outcome, asked) = run(whole * tenth / 10);
+        assert!(matches!(outcome, Err(Error::Cancelled)) && asked <= whole * tenth / 10 + 16);
+    }
+}

@@ -1,0 +1,6 @@
+//! The engine against independent calculations, and on data drawn from known models.
+
+mod exact;
+mod flexible;
+mod likelihoods;
+mod support;
