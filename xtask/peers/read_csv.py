@@ -13,9 +13,9 @@ def main() -> None:
         pd.set_option("mode.max_threads", 1)
     times = []
     for _ in range(3):
-        start = time.perf_counter()
+        start = time.process_time()
         frame = pd.read_csv(sys.argv[1])
-        times.append(time.perf_counter() - start)
+        times.append(time.process_time() - start)
     print(min(times), frame["y"].var(ddof=0))
 
 

@@ -1,8 +1,11 @@
 //! `cargo xtask`: the project's long-running jobs, one module each.
 
 mod accuracy;
+mod estimates;
 mod figures;
 mod peers;
+mod process;
+mod scale;
 
 use std::process::ExitCode;
 
@@ -15,7 +18,9 @@ use clap::Parser;
 enum Command {
     Figures(figures::Args),
     Accuracy(accuracy::Args),
+    Estimates(estimates::Args),
     Peers(peers::Args),
+    Scale(scale::Args),
     /// The process that `peers` times against pandas
     #[command(hide = true)]
     Read {
@@ -45,6 +50,8 @@ fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Figures(args) => figures::run(&args),
         Command::Accuracy(args) => accuracy::run(&args),
+        Command::Estimates(args) => estimates::run(&args),
+        Command::Scale(args) => scale::run(&args),
         Command::Peers(args) => peers::run(&args),
         Command::Read { file } => peers::read(&file),
     };

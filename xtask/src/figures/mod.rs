@@ -3,6 +3,7 @@
 mod claims;
 mod paper;
 mod phase;
+mod sheet;
 mod stability;
 mod sweeps;
 

@@ -3,7 +3,7 @@
 use mtrl_plot::{Axis, HeatMap, Panel, Series};
 use mtrl_theory::Halfspace;
 
-use super::paper::{SAMPLES, Sheet, TASKS};
+use super::sheet::{SAMPLES, Sheet, TASKS};
 
 const DIM: usize = 100_000;
 const DELTA: f64 = 1e-4;

@@ -5,7 +5,7 @@ use mtrl_experiments::ReplaceOne;
 use mtrl_plot::{Axis, Figure, Panel, Series};
 
 use super::Args;
-use super::paper::{SAMPLES, TASKS};
+use super::sheet::{SAMPLES, TASKS};
 
 const DIM: usize = 10;
 const NOISE: f64 = 0.5;

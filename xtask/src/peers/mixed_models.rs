@@ -1,74 +1,96 @@
-//! The hierarchical model against R's mixed models, on the first split of real data.
-
-use std::path::PathBuf;
-
-use anyhow::Context;
+//! The hierarchical model against R's mixed models, on real data.
 
 use super::Row;
-use super::process::{Bench, Missing, field};
+use crate::process::Bench;
 
-/// mtrl's nMSE or AUC may be this much worse and still count as the same quality.
+/// mtrl's score may be this much worse, or this share of a score above one, and still count as the
+/// same quality.
 const SLACK: f64 = 0.003;
+/// Of a data set that comes with R, one row in this many is held out.
+const HELD_OUT: usize = 10;
+
+/// One fit in R on train.csv, and the flags of the fits that are set against it.
+struct Match<'a> {
+    name: &'a str,
+    peer: &'static str,
+    /// As mixed_model.R takes it.
+    formula: &'a str,
+    /// The key of `mtrl score`.
+    score: &'a str,
+    /// The flags that say which column is which, and those that each row shows.
+    roles: &'a str,
+    flags: &'a [&'a str],
+}
+
+const WIDE: Match<'_> = Match {
+    name: "",
+    peer: "lme4",
+    formula: "slopes",
+    score: "nmse",
+    roles: "",
+    flags: &["--rank 0", ""],
+};
+
+pub fn narrow(bench: &Bench) -> anyhow::Result<Vec<Row>> {
+    let crossed = Match {
+        name: "InstEval",
+        formula: "y~service+(1|d)+(1|s)",
+        roles: "--task d --features service,s --categorical service,s",
+        ..WIDE
+    };
+    let sloped = Match {
+        name: "Chem97",
+        formula: "score~gender+age+gcsescore+(1+gcsescore|school)",
+        roles: "--task school --target score --features gender,age,gcsescore",
+        ..WIDE
+    };
+    let mut rows = Vec::new();
+    for (package, own) in [("lme4", crossed), ("mlmRev", sloped)] {
+        bench.split(&bench.r_data(package, own.name)?, |row| row % HELD_OUT > 0)?;
+        rows.extend(own.play(bench)?);
+    }
+    Ok(rows)
+}
+
+pub fn counts(bench: &Bench) -> anyhow::Result<Vec<Row>> {
+    let (name, flags) = ("doctor_visits", &["--loss negative-binomial --rank 0 --slopes none"]);
+    bench.write_split("MTRL_GROUPED", name)?;
+    Match { name, peer: "glmmTMB", formula: "counts", score: "deviance", flags, ..WIDE }.play(bench)
+}
 
 pub fn lme4(bench: &Bench) -> anyhow::Result<Vec<Row>> {
-    let rows = ["school", "camera"]
-        .into_iter()
-        .map(|name| compare(bench, name, "lme4", &["--rank 0", ""]));
-    Ok(rows.collect::<anyhow::Result<Vec<_>>>()?.into_iter().flatten().collect())
+    let mut rows = Vec::new();
+    for (name, score) in [("school", "nmse"), ("camera", "auc")] {
+        bench.write_split("MTRL_DATA", name)?;
+        rows.extend(Match { name, score, ..WIDE }.play(bench)?);
+    }
+    Ok(rows)
 }
 
 pub fn glmmtmb(bench: &Bench) -> anyhow::Result<Vec<Row>> {
-    compare(bench, "personality", "glmmTMB", &["--rank 5"])
+    let name = "personality";
+    bench.write_split("MTRL_DATA", name)?;
+    Match { name, peer: "glmmTMB", formula: "factors", flags: &["--rank 5"], ..WIDE }.play(bench)
 }
 
-fn compare(
-    bench: &Bench,
-    name: &str,
-    peer: &'static str,
-    flags: &[&str],
-) -> anyhow::Result<Vec<Row>> {
-    write_split(bench, name)?;
-    let [theirs, their_score] =
-        bench.r("mixed_model.R", peer, &format!("{peer} train.csv test.csv"))?;
-    let row = |flags: &&str| {
-        let (ours, _) = bench.mtrl(&format!("fit train.csv -o model.json {flags}"), 1, 3)?;
-        let (_, scores) = bench.mtrl("score model.json test.csv --json", 1, 1)?;
-        let (metric, sign) =
-            if field(&scores, "auc").is_some() { ("AUC", -1.0) } else { ("nMSE", 1.0) };
-        let score = field(&scores, &metric.to_lowercase()).context("mtrl printed no score")?;
-        Ok(Row {
-            work: if flags.is_empty() {
-                format!("{name}, no flags")
-            } else {
-                format!("{name}, `{flags}`")
-            },
-            against: peer,
-            seconds: [ours, theirs],
-            quality: format!("test {metric} {score:.4}, {their_score:.4}"),
-            fair: sign * (score - their_score) <= SLACK,
-        })
-    };
-    flags.iter().map(row).collect()
-}
-
-/// Writes train.csv and test.csv.
-fn write_split(bench: &Bench, name: &str) -> anyhow::Result<()> {
-    let folder = PathBuf::from(std::env::var_os("MTRL_DATA").unwrap_or_default());
-    let read = |file: String| {
-        std::fs::read_to_string(folder.join(&file))
-            .map_err(|_| Missing(format!("set MTRL_DATA to a folder that holds {file}")))
-    };
-    let (data, splits) = (read(format!("{name}.csv"))?, read(format!("{name}.splits.csv"))?);
-    for (file, mark) in [("train.csv", '1'), ("test.csv", '0')] {
-        let kept = data
-            .lines()
-            .zip(splits.lines())
-            .enumerate()
-            .filter(|(i, (_, marks))| *i == 0 || marks.starts_with(mark));
-        std::fs::write(
-            bench.path(file),
-            kept.flat_map(|(_, (line, _))| [line, "\n"]).collect::<String>(),
-        )?;
+impl Match<'_> {
+    fn play(&self, bench: &Bench) -> anyhow::Result<Vec<Row>> {
+        let Self { name, peer, formula, score: key, roles, .. } = *self;
+        let [theirs, their_score] =
+            bench.r("mixed_model.R", peer, &format!("{peer} {formula} train.csv test.csv"))?;
+        let row = |flags: &&str| {
+            let ours = bench.mtrl(&format!("fit train.csv -o model.json {roles} {flags}"), 1, 5)?;
+            let score = bench.score(key)?;
+            let excess = if key == "auc" { their_score - score } else { score - their_score };
+            let shown = if flags.is_empty() { "no flags".into() } else { format!("`{flags}`") };
+            Ok(Row {
+                work: format!("{name}, {shown}"),
+                against: peer,
+                seconds: [ours.cpu_seconds, theirs],
+                quality: format!("test {key} {score:.4}, {their_score:.4}"),
+                fair: excess <= SLACK * their_score.max(1.0),
+            })
+        };
+        self.flags.iter().map(row).collect()
     }
-    Ok(())
 }

@@ -1,7 +1,7 @@
 //! `cargo xtask peers`.
 
+mod boosters;
 mod mixed_models;
-mod process;
 mod solvers;
 mod throughput;
 
@@ -9,14 +9,16 @@ use std::io::{self, Write};
 
 use anyhow::ensure;
 use indicatif::ProgressBar;
-use process::{Bench, Missing};
 pub use throughput::read;
+
+use crate::process::{Bench, Missing};
 
 /// Time mtrl beside other tools, on one thread each, and print the ratios as Markdown
 ///
-/// A peer's time is its fit alone. mtrl's is a whole process, reading and saving included, unless
-/// the row says in-process. The real data comes from the folder MTRL_DATA, as for `accuracy`, and
-/// the Python peers run in the interpreter PYTHON (default: python3).
+/// Times are CPU time, but for two threads and in-process. A peer is timed on its fit, mtrl as a whole
+/// process, reading and saving included, unless the row says in-process. The real data comes from
+/// the folders MTRL_DATA and MTRL_GROUPED, as for `accuracy`, and the Python peers run in the
+/// interpreter PYTHON (default: python3).
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  cargo xtask peers group-lasso hinge")]
 pub struct Args {
@@ -27,8 +29,12 @@ pub struct Args {
 
 #[derive(Debug, Clone, Copy, clap::ValueEnum)]
 enum Comparison {
+    Narrow,
+    Counts,
     Lme4,
     Glmmtmb,
+    Rank,
+    Boosters,
     GroupLasso,
     Hinge,
     Threads,
@@ -60,6 +66,10 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         let spinner = ProgressBar::new_spinner().with_message(format!("{comparison:?}"));
         spinner.enable_steady_tick(std::time::Duration::from_millis(500));
         let rows = match comparison {
+            Narrow => mixed_models::narrow(&bench),
+            Counts => mixed_models::counts(&bench),
+            Rank => throughput::rank(&bench),
+            Boosters => boosters::compare(&bench),
             Lme4 => mixed_models::lme4(&bench),
             Glmmtmb => mixed_models::glmmtmb(&bench),
             GroupLasso => solvers::group_lasso(&bench),

@@ -9,7 +9,7 @@ use mtrl_opt::{GroupLasso, Loss, Options};
 use support::{MARGIN, RANK, fit_cell, median_seconds, over_seeds, paper_cell};
 
 use super::Row;
-use super::process::{Bench, in_turns};
+use crate::process::{Bench, in_turns};
 
 const TOLERANCE: f64 = 1e-6;
 
