@@ -214,7 +214,8 @@ impl<'a> View<'a> {
         Self { rows: self.columns, columns: self.rows, transposed: !self.transposed, ..self }
     }
 
-    /// The same entries as a faer view.
+    /// The same entries as a faer view. This and the re-exported [`faer`] tie a caller to the version of
+    /// faer that this crate uses, so they are the two items that an upgrade of faer can break.
     pub fn as_faer(self) -> MatRef<'a, f64> {
         if self.transposed {
             MatRef::from_column_major_slice(self.values, self.rows, self.columns)

@@ -2,16 +2,21 @@
 
 use std::fmt;
 use std::sync::Arc;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
 
 use mtrl_data::Tasks;
 
 use crate::error::{require, require_positive};
 use crate::{Error, Loss};
 
+/// How often the observer is asked during work that has no iterations.
+const POLL: Duration = Duration::from_millis(100);
+
 /// Watches a fit, and can cancel it. It may be called from several threads.
 pub trait Observer: Send + Sync {
-    /// Called at each iteration with the number done so far in this fit. Returning `false` ends
-    /// the fit with [`Error::Cancelled`].
+    /// Called at each iteration, and during long steps, with the number done so far in this fit.
+    /// Returning `false` ends the fit with [`Error::Cancelled`].
     fn proceed(&self, iterations: usize) -> bool;
 }
 
@@ -84,6 +89,37 @@ impl Options {
     /// Who to tell of each iteration.
     pub fn observer(self, observer: Arc<dyn Observer>) -> Self {
         Self { observer: Some(observer), ..self }
+    }
+
+    /// Lets the observer cancel, after so many `iterations`.
+    pub(crate) fn poll(&self, iterations: usize) -> Result<(), Error> {
+        match &self.observer {
+            Some(observer) if !observer.proceed(iterations) => Err(Error::Cancelled),
+            _ => Ok(()),
+        }
+    }
+
+    /// Does `work`, which cannot be interrupted, on another thread while the observer is asked. If
+    /// that cancels, the thread is left to finish alone.
+    pub(crate) fn watch<T: Send + 'static>(
+        &self,
+        work: impl Fn() -> T + Send + Sync + 'static,
+    ) -> Result<T, Error> {
+        if self.observer.is_none() {
+            return Ok(work());
+        }
+        self.poll(0)?;
+        let (work, (sender, receiver)) = (Arc::new(work), mpsc::channel());
+        let shared = Arc::clone(&work);
+        let _detached = std::thread::Builder::new().spawn(move || drop(sender.send(shared())));
+        loop {
+            match receiver.recv_timeout(POLL) {
+                Ok(result) => return Ok(result),
+                Err(RecvTimeoutError::Timeout) => self.poll(0)?,
+                // No thread could be started.
+                Err(RecvTimeoutError::Disconnected) => return Ok(work()),
+            }
+        }
     }
 
     /// Checks the settings, and that `tasks` suit the loss.

@@ -19,7 +19,7 @@ pub struct Fit {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Stop {
-    /// The optimality measure fell to the tolerance.
+    /// The optimality measure fell to the tolerance, and so did the duality gap if there is one.
     Converged,
     /// No further step lowered the objective, though the tolerance was not met.
     Stalled,

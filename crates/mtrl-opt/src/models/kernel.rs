@@ -12,9 +12,10 @@ use crate::error::require;
 use crate::learned::{Layer, Representation, gaussian_kernel};
 use crate::{Activation, Dictionary, Error, Fit, Learned, Options};
 
-const MOST_LANDMARKS: usize = 10_000;
-/// Rows mapped at a time.
+/// Rows mapped at a time, unless that takes more than `BLOCK_WORK` multiplications.
 const BLOCK: usize = 512;
+/// A fraction of a second's work, after which the observer is asked again.
+const BLOCK_WORK: usize = 1 << 30;
 
 /// [`Dictionary`] with atoms in the space of the kernel exp(−‖x − x′‖² / (2 · bandwidth²)).
 /// The model keeps its landmarks, which are training rows.
@@ -28,6 +29,9 @@ pub struct Kernel {
 impl Kernel {
     /// The number of landmarks unless [`Kernel::landmarks`] sets another.
     pub const DEFAULT_LANDMARKS: usize = 400;
+
+    /// The most landmarks that may be drawn. Their Gram matrix is decomposed, in cubic time.
+    pub const MOST_LANDMARKS: usize = 10_000;
 
     /// K = `rank` atoms and B = `head_norm`.
     pub fn new(rank: usize, head_norm: f64, bandwidth: f64) -> Self {
@@ -62,33 +66,31 @@ impl Kernel {
         let landmarks = draw_landmarks(tasks, self.landmarks, options.seed);
         let count = landmarks.n_rows();
         require(
-            (1..=MOST_LANDMARKS).contains(&count),
+            (1..=Self::MOST_LANDMARKS).contains(&count),
             "the number of landmarks",
             count,
-            format!("from 1 to {MOST_LANDMARKS}"),
+            format!("from 1 to {}", Self::MOST_LANDMARKS),
         )?;
-        let parts = eigen(&gaussian_kernel(landmarks.rows(), &landmarks, self.bandwidth))?;
-        let mut basis = parts
-            .vectors
-            .top(parts.values.iter().filter(|value| **value > 1e-10 * parts.values[0]).count());
-        (0..basis.n_rows()).for_each(|k| scale(parts.values[k].sqrt().recip(), basis.row_mut(k)));
+        let (points, bandwidth) = (landmarks.clone(), self.bandwidth);
+        let basis = options.watch(move || orthonormal_basis(&points, bandwidth))??;
 
         let (inputs, width) = (tasks.inputs(), basis.n_rows());
         let mut lifted = Matrix::zeros(inputs.n_rows(), width);
-        lifted.values_mut().par_chunks_mut(BLOCK * width.max(1)).enumerate().for_each(
-            |(block, out)| {
-                let rows = Rows::range(inputs, block * BLOCK..block * BLOCK + out.len() / width);
-                gaussian_kernel(rows, &landmarks, self.bandwidth)
-                    .view()
-                    .write_product(basis.t(), out);
-            },
-        );
+        let length = (BLOCK_WORK / (count * (width + tasks.dim())).max(1)).clamp(1, BLOCK);
+        let lift = |(block, out): (usize, &mut [f64])| {
+            let rows = Rows::range(inputs, block * length..block * length + out.len() / width);
+            gaussian_kernel(rows, &landmarks, bandwidth).view().write_product(basis.t(), out);
+            options.poll(0)
+        };
+        lifted.values_mut().par_chunks_mut(length * width.max(1)).enumerate().try_for_each(lift)?;
         let mut mean = vec![0.0; width];
         if options.intercept.is_some() {
             (0..tasks.n_rows()).for_each(|example| {
                 axpy(1.0 / tasks.n_rows() as f64, lifted.row(tasks.input_row(example)), &mut mean)
             });
+            options.poll(0)?;
             (0..lifted.n_rows()).for_each(|i| axpy(-1.0, &mean, lifted.row_mut(i)));
+            options.poll(0)?;
         }
         Ok(Coordinates { tasks: tasks.with_inputs(lifted)?, landmarks, basis, mean })
     }
@@ -100,6 +102,16 @@ struct Coordinates {
     landmarks: Matrix,
     basis: Matrix,
     mean: Vec<f64>,
+}
+
+/// An orthonormal basis of the landmarks' span in the kernel's space, as a row of weights on them for
+/// each vector.
+fn orthonormal_basis(landmarks: &Matrix, bandwidth: f64) -> Result<Matrix, Error> {
+    let parts = eigen(&gaussian_kernel(landmarks.rows(), landmarks, bandwidth))?;
+    let rank = parts.values.iter().filter(|value| **value > 1e-10 * parts.values[0]).count();
+    let mut basis = parts.vectors.top(rank);
+    (0..rank).for_each(|k| scale(parts.values[k].sqrt().recip(), basis.row_mut(k)));
+    Ok(basis)
 }
 
 /// Distinct rows, drawn in a way that does not depend on their order.

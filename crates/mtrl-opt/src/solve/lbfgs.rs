@@ -23,9 +23,9 @@ pub(crate) trait Objective {
     /// Multiplies `vector` by an estimate of the inverse Hessian.
     fn precondition(&self, vector: &mut [f64]);
 
-    /// The largest multiple of `direction` worth trying first.
+    /// The largest multiple of `direction` that a step may be.
     fn longest_step(&self, _direction: &[f64]) -> f64 {
-        1.0
+        f64::INFINITY
     }
 }
 
@@ -145,11 +145,43 @@ fn line_search(
             let parabola = 0.5 * slope * length / (gain + slope * length);
             length *= if parabola.is_finite() { parabola.clamp(0.1, 0.5) } else { 0.1 };
             shortened = true;
-        } else if end_slope < 0.9 * slope && !shortened && longest >= 1.0 && trial < 6 {
-            length *= 4.0;
+        } else if end_slope < 0.9 * slope && !shortened && length < longest && trial < 6 {
+            length = longest.min(4.0 * length);
         } else {
             return Ok(Some(gain));
         }
     }
     Ok(None)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A parabola so flat that every step looks too short, which records how far it is tried.
+    struct Flat {
+        farthest: f64,
+    }
+
+    impl Objective for Flat {
+        fn evaluate(&mut self, point: &[f64], gradient: &mut [f64]) -> Result<f64, Error> {
+            self.farthest = self.farthest.max(point[0]);
+            gradient[0] = 1e-6 * point[0] - 1.0;
+            Ok(0.5e-6 * point[0] * point[0] - point[0])
+        }
+
+        fn precondition(&self, _vector: &mut [f64]) {}
+
+        fn longest_step(&self, _direction: &[f64]) -> f64 {
+            6.0
+        }
+    }
+
+    #[test]
+    fn a_step_is_lengthened_only_up_to_the_longest() {
+        let here = Iterate { point: vec![0.0], gradient: vec![-1.0], value: 0.0 };
+        let (mut flat, mut next) = (Flat { farthest: 0.0 }, here.clone());
+        line_search(&mut flat, &here, &[1.0], -1.0, &mut next).unwrap().unwrap();
+        assert_eq!((flat.farthest, next.point[0]), (6.0, 6.0));
+    }
 }

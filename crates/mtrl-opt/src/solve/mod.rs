@@ -1,4 +1,5 @@
-//! The solver loops. Each is written once, and knows no model and no particular loss.
+//! The solver loops. Each is written once, and knows no model. `lbfgs`, `proximal` and `adam` know no
+//! loss either; `head` has a closed form for the squared loss, and `stages` smooths the hinges.
 
 pub(crate) mod adam;
 pub(crate) mod head;
@@ -72,20 +73,21 @@ impl<'a> Budget<'a> {
 
     /// Lets the observer cancel.
     pub fn poll(&self) -> Result<(), Error> {
-        match &self.options.observer {
-            Some(observer) if !observer.proceed(self.used) => Err(Error::Cancelled),
-            _ => Ok(()),
-        }
+        self.options.poll(self.used)
     }
 
+    /// A fit that has a duality gap has converged only if the gap says so.
     pub fn report(
         &self,
-        ending: Ending,
+        mut ending: Ending,
         objective: f64,
         duality_gap: Option<f64>,
     ) -> Result<Report, Error> {
         if !objective.is_finite() {
             return Err(Error::Numerical);
+        }
+        if let Some(gap) = duality_gap.filter(|gap| *gap > self.tolerance || gap.is_nan()) {
+            ending = ending.and(Ending { stop: Stop::Stalled, optimality: gap });
         }
         // A fit that is stopped before its first measurement knows only that it is no worse than this.
         let optimality =

@@ -13,6 +13,9 @@ use crate::{Error, Loss, Report, Stop};
 const FIRST_WIDTH: f64 = 1.0;
 const SHRINK: f64 = 0.3;
 const LAST_WIDTH: f64 = 1e-9;
+/// Under a weak penalty a duality gap is far above the true excess, so a fit that has met its own
+/// stopping rule goes on to these shares of the tolerance, until the gap is met too.
+const REFINEMENTS: [f64; 3] = [1e-3, 1e-6, 1e-9];
 
 /// A model part-way through its fit.
 pub(crate) trait Staged {
@@ -86,12 +89,15 @@ fn convex(
         let smooth = loss.smoothed(width);
         let Smooth::Hinge(hinge) = smooth else {
             let ending = model.improve(tasks, smooth, tolerance, budget)?;
-            return Ok((ending, model.fitted(tasks), model.gap(tasks, smooth)));
+            let (ending, gap) = certify(model, tasks, smooth, ending, tolerance, budget)?;
+            return Ok((ending, model.fitted(tasks), gap));
         };
         // Rounding over this width costs about a hundredth of its square, so aim no finer.
         let coarse = 0.01 * width * width;
         let mut ending = model.improve(tasks, smooth, coarse.max(0.25 * tolerance), budget)?;
         if coarse <= 0.25 * tolerance || ending.stop == Stop::IterationLimit {
+            let gap;
+            (ending, gap) = certify(model, tasks, smooth, ending, 0.5 * tolerance, budget)?;
             let scores = model.fitted(tasks);
             let rounding = average(tasks, &scores, |s, y| hinge.gap(s, y));
             if rounding <= 0.5 * tolerance
@@ -102,9 +108,34 @@ fn convex(
                 if ending.optimality > tolerance {
                     ending.stop = ending.stop.max(Stop::Stalled);
                 }
-                return Ok((ending, scores, model.gap(tasks, smooth).map(|gap| gap + rounding)));
+                return Ok((ending, scores, gap.map(|gap| gap + rounding)));
             }
         }
         width *= SHRINK;
     }
+}
+
+/// Goes on from a fit with this `ending` until its duality gap, if it has one, is within `tolerance`
+/// or no finer fit can be had. Returns how that ended, and the gap.
+fn certify(
+    model: &mut dyn Staged,
+    tasks: &Tasks,
+    loss: Smooth,
+    mut ending: Ending,
+    tolerance: f64,
+    budget: &mut Budget<'_>,
+) -> Result<(Ending, Option<f64>), Error> {
+    let mut gap = model.gap(tasks, loss);
+    for share in REFINEMENTS {
+        if ending.stop != Stop::Converged || gap.is_none_or(|gap| gap <= tolerance) {
+            break;
+        }
+        let finer = model.improve(tasks, loss, share * tolerance, budget)?;
+        gap = model.gap(tasks, loss);
+        // The first tolerance stays met where rounding keeps the fit from the finer one.
+        if finer.stop == Stop::IterationLimit {
+            ending.stop = Stop::IterationLimit;
+        }
+    }
+    Ok((ending, gap))
 }

@@ -120,3 +120,34 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_kernel_fit_can_be_cancelled_while_its_landmarks_are_decomposed() {
+    // The decomposition of so many landmarks takes several seconds.
+    let (tasks, start) = (tasks(100, 25), std::time::Instant::now());
+    let observer = Arc::new(move |_| start.elapsed().as_secs_f64() < 0.2);
+    let options = Options::new(Loss::Logistic).observer(observer);
+    let cancelled = Kernel::new(2, 3.0, 0.5).landmarks(2500).fit(&tasks, &options);
+    assert_eq!(cancelled.unwrap_err(), Error::Cancelled);
+    assert!(start.elapsed().as_secs_f64() < 1.2, "{:?}", start.elapsed());
+}
+
+#[test]
+fn a_weak_penalty_is_solved_until_its_duality_gap_is_met() {
+    let tasks = tasks(20, 40);
+    for loss in [Loss::Squared, Loss::Logistic, Loss::Hinge { margin: 1.0 }] {
+        for penalty in [1e-1, 1e-3, 1e-5] {
+            let learners: [&dyn Learner; 3] = [
+                &Independent::ridge(penalty),
+                &Pooled::new(penalty),
+                &SharedOffset::new(0.1, penalty),
+            ];
+            for learner in learners {
+                let options = Options::new(loss).intercept_penalty(0.5);
+                let report = learner.fit(&tasks, &options).unwrap().report;
+                let is_certified = report.duality_gap.unwrap() <= report.tolerance;
+                assert!(report.converged() && is_certified, "{loss:?}, {penalty}: {report:?}");
+            }
+        }
+    }
+}
