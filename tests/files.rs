@@ -177,3 +177,40 @@ fn compressed_and_tabbed_outputs_read_back() {
         scratch.run("predict model train.csv").stdout
     );
 }
+
+#[test]
+fn predict_answers_every_row_and_fit_drops_only_a_total() {
+    let scratch = Scratch::new();
+    scratch.write("t.csv", "task,x,y\na,1,2\na,2,4\nb,3,9\nSummerville,2,5\n");
+    assert_eq!(scratch.json("fit t.csv --model pooled -o m.json")["rows"], 4);
+    for last in ["Summerville", "Total", "Mean"] {
+        scratch.write("new.csv", format!("task,x\na,2.5\nb,2.5\nb,2.5\n{last},2.5\n"));
+        let predicted = crate::util::Csv::parse(&scratch.run("predict m.json new.csv").stdout);
+        assert_eq!(predicted.column("task"), ["a", "b", "b", last]);
+    }
+}
+
+#[test]
+fn tables_from_r_and_stata_are_read_as_meant() {
+    let scratch = Scratch::new();
+    let clean = "task,x,y,z\na,0.5,1.5,small\na,,2.5,\"5\"\" pipe\"\nb,1.5,4.5,\"3\"\"\"\nb,2.5,1.5,small\n";
+    let model = |text: &str| {
+        scratch.write("t.txt", text);
+        scratch.run("fit t.txt --model pooled --penalty 1 -o m.json");
+        scratch.read("m.json")
+    };
+    let spaced = r#""task" "x" "y" "z"
+"r1" "a" 0.5 1.5 "small"
+"r2" "a" NA 2.5 "5\" pipe"
+"r3" "b" 1.5 4.5 "3\""
+"r4" "b" 2.5 1.5 "small"
+"#;
+    let with =
+        |separator| spaced.replace(' ', separator).replace(&format!("{separator}pipe"), " pipe");
+    for text in [spaced.to_owned(), with(","), with("\t"), clean.replace(",,", ",.b,")] {
+        assert_eq!(model(&text), model(clean), "{text}");
+    }
+    // Here the extra cell could also be the half of a number after its decimal comma.
+    scratch.write("t.txt", "\"task\",\"x\",\"y\"\n\"a\",1,5,2\n\"b\",2,5,3\n\"c\",3,5,4\n");
+    scratch.fails(1, "fit t.txt -o m.json", "R's row names");
+}

@@ -15,6 +15,8 @@ mod pages;
 mod progress;
 mod rows;
 mod settings;
+#[cfg(unix)]
+mod signals;
 mod table;
 
 use std::process::ExitCode;
@@ -34,7 +36,10 @@ const EXAMPLE: &str = "Example:
   mtrl fit train.csv -o model.json";
 
 fn main() -> ExitCode {
-    exit::status(Cli::parse().command.run())
+    let command = Cli::parse().command;
+    #[cfg(unix)]
+    signals::watch();
+    exit::status(command.run())
 }
 
 #[cfg(test)]

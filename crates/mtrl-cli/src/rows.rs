@@ -102,7 +102,8 @@ impl RowFlags {
             }
         }
         let name = reader.name().to_owned();
-        let mut chunks = reader.select_and_keep(&kinds, &copied)?.chunk_rows(chunk_rows);
+        let mut chunks =
+            reader.select_and_keep(&kinds, &copied)?.chunk_rows(chunk_rows).keep_totals();
         let progress = Progress::new(doing, None);
         let mut names = Some(names);
         while let Some(Chunk { table, kept, .. }) = chunks.next_chunk()? {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::ProgressBar;
-use mtrl_data::{ColumnKind, Table};
+use mtrl_data::{ColumnKind, Table, find_name};
 use mtrl_io::{Decimal, ReadOptions, Reader};
 use mtrl_model::{Model, Purpose, Roles, Settings};
 
@@ -38,8 +38,24 @@ impl TableFlags {
             targets => targets.to_vec(),
         };
         let reader = self.file.open(path, expected)?;
-        let kinds = roles.column_kinds(reader.names()).map_err(in_file(reader.name()))?;
+        let mut kinds = roles.column_kinds(reader.names()).map_err(in_file(reader.name()))?;
+        skip_index(&reader, &roles, &mut kinds);
         Ok((read_all(reader, &kinds)?, roles))
+    }
+}
+
+/// Leaves out the columns of a data frame's index that would be features only by default.
+fn skip_index(reader: &Reader<'_>, roles: &Roles, kinds: &mut [ColumnKind]) {
+    let time = roles.time.as_ref().and_then(|name| find_name(reader.names(), name).ok().flatten());
+    for (j, name) in reader.names().iter().enumerate() {
+        let is_default = roles.features.is_empty() && kinds[j] == ColumnKind::Infer;
+        if is_default && Some(j) != time && reader.index_names().contains(name) {
+            kinds[j] = ColumnKind::Skip;
+            output::warn(format_args!(
+                "{}: left out `{name}`, which is the data frame's index (--features can name it)",
+                reader.name()
+            ));
+        }
     }
 }
 

@@ -5,10 +5,14 @@ use std::ops::Range;
 
 use mtrl_linalg::{Matrix, Random, dot, haar_atoms, norm};
 
-use crate::{Error, Tasks};
+use crate::{Error, Tasks, require_memory};
 
 /// The most numbers that one draw may hold: 32 GB.
 const MOST_VALUES: usize = 4_000_000_000;
+/// Making atoms orthonormal takes about this many copies of them.
+const ORTHONORMAL_COPIES: f64 = 8.0;
+/// The numbers that [`Tasks`] holds for a row beside its features.
+const ROW_EXTRAS: f64 = 3.0;
 const SHARED_STREAM: u64 = 0;
 const TASK_STREAM: u64 = 1;
 const SAMPLE_STREAM: u64 = 2;
@@ -93,6 +97,13 @@ impl Environment {
         if !(0.0..1e100).contains(&noise) {
             return refuse("the noise", noise.to_string(), "finite and not negative".into());
         }
+        let atoms = match kind {
+            Halfspace | Linear | Relu => ORTHONORMAL_COPIES * rank as f64,
+            Sparse | Support => rank as f64,
+            Offset => 1.0,
+        };
+        let size = || format!("{rank} atoms × {dim} features");
+        require_memory("the environment", size, atoms * dim as f64)?;
         let mut random = Random::new(seed, &[SHARED_STREAM]);
         let atoms = match kind {
             Halfspace | Linear | Relu => haar_atoms(rank, dim, &mut random)?,
@@ -142,14 +153,16 @@ impl Environment {
     /// independent rows of the same tasks: 0 to train on and 1 to test on, say.
     pub fn sample(&self, tasks: Range<usize>, samples: usize, draw: u64) -> Result<Tasks, Error> {
         let dim = self.atoms.n_columns();
+        let size = || format!("{} tasks × {samples} rows × {dim} features", tasks.len());
         if tasks.len().saturating_mul(samples.max(1)).saturating_mul(dim + 2) > MOST_VALUES {
-            let value = format!("{} tasks × {samples} rows × {dim} features", tasks.len());
             return Err(Error::Setting {
                 name: "the sample",
-                value,
+                value: size(),
                 allowed: format!("at most {MOST_VALUES} numbers"),
             });
         }
+        let rows = tasks.len() as f64 * samples as f64;
+        require_memory("the sample", size, rows * (dim as f64 + ROW_EXTRAS))?;
         let mut inputs = Matrix::zeros(tasks.len() * samples, dim);
         let mut targets = Vec::with_capacity(inputs.n_rows());
         for number in tasks.clone() {

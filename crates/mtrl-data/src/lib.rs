@@ -13,11 +13,13 @@
 
 mod environment;
 mod folds;
+mod memory;
 mod table;
 mod tasks;
 
 pub use environment::{Environment, EnvironmentKind, TrueTask};
 pub use folds::Folds;
+pub use memory::{memory, require_memory};
 pub use mtrl_linalg::Matrix;
 pub use table::{Column, ColumnKind, Labels, Place, Places, Table, find_name, require_name, tidy};
 pub use tasks::{Task, Tasks};

@@ -3,8 +3,64 @@
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tempfile::TempPath;
+
+/// The temporary files of this process. Files are made and renamed only while this is locked.
+static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
+    UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Deletes the temporary file of every [`AtomicFile`] that is not yet committed, and calls `end`,
+/// during which no other is begun or committed. It is for a program that a signal is about to end,
+/// which drops nothing.
+pub fn discard_unfinished(end: impl FnOnce()) {
+    let mut paths = unfinished();
+    paths.drain(..).for_each(|path| drop(fs::remove_file(path)));
+    end();
+}
+
+/// A temporary file, which is deleted when this is dropped.
+#[derive(Debug)]
+struct Temporary {
+    path: TempPath,
+    /// Declared last, so that it is dropped once the file is gone.
+    _listed: Listed,
+}
+
+/// A path's entry in [`UNFINISHED`].
+#[derive(Debug)]
+struct Listed(PathBuf);
+
+impl Drop for Listed {
+    fn drop(&mut self) {
+        unfinished().retain(|path| *path != self.0);
+    }
+}
+
+impl Temporary {
+    fn new(folder: &Path) -> io::Result<(File, Self)> {
+        let mut paths = unfinished();
+        // Opening the file ourselves gives it the ordinary mode, where tempfile would choose 0600.
+        let (file, path) = tempfile::Builder::new()
+            .prefix(".mtrl-")
+            .suffix(".tmp")
+            .make_in(folder, |path| File::create_new(path))?
+            .into_parts();
+        paths.push(path.to_path_buf());
+        Ok((file, Self { _listed: Listed(path.to_path_buf()), path }))
+    }
+
+    fn rename(self, target: PathBuf) -> io::Result<()> {
+        let paths = unfinished();
+        let renamed = self.path.persist(target).map_err(io::Error::from);
+        drop(paths);
+        renamed
+    }
+}
 
 /// Why a file could not be written.
 #[derive(Debug, thiserror::Error)]
@@ -28,14 +84,15 @@ impl WriteError {
 /// A buffered file that takes the place of its target only on [`AtomicFile::commit`]. Dropping it
 /// leaves the target as it was.
 ///
-/// A replaced file keeps its permissions and a new one gets the usual ones. A symbolic link is
-/// followed and stays a link. Devices and pipes, which cannot be replaced, are written directly.
+/// A replaced file keeps its permissions and, where the system allows, its owner and group. A
+/// symbolic link is followed and stays a link. Devices and pipes, which cannot be replaced, are
+/// written directly.
 #[derive(Debug)]
 pub struct AtomicFile {
     path: PathBuf,
     file: BufWriter<File>,
     /// The temporary file and the path that it will take.
-    rename: Option<(TempPath, PathBuf)>,
+    rename: Option<(Temporary, PathBuf)>,
 }
 
 impl AtomicFile {
@@ -54,6 +111,18 @@ impl AtomicFile {
         Ok(Self { path: path.to_owned(), file: BufWriter::with_capacity(1 << 16, file), rename })
     }
 
+    /// The bytes that are free on the file's disk, if it is on one and the system says.
+    pub fn room(&self) -> Option<u64> {
+        self.rename.as_ref()?;
+        #[cfg(unix)]
+        return rustix::fs::fstatvfs(self.file.get_ref())
+            .ok()
+            .filter(|disk| disk.f_blocks > 0)
+            .map(|disk| disk.f_bavail.saturating_mul(disk.f_frsize));
+        #[cfg(not(unix))]
+        None
+    }
+
     /// Flushes everything to the disk and puts the file in place.
     pub fn commit(self) -> Result<(), WriteError> {
         let Self { path, file, rename } = self;
@@ -62,7 +131,7 @@ impl AtomicFile {
             if let Some((temporary, target)) = rename {
                 file.sync_all()?;
                 drop(file);
-                temporary.persist(target)?;
+                temporary.rename(target)?;
             }
             Ok(())
         };
@@ -145,7 +214,7 @@ fn follow_links(path: &Path) -> io::Result<PathBuf> {
     Err(io::Error::other("its symbolic links form a loop"))
 }
 
-fn temporary_beside(target: &Path) -> io::Result<(File, TempPath)> {
+fn temporary_beside(target: &Path) -> io::Result<(File, Temporary)> {
     let name = target.as_os_str().to_string_lossy();
     if target.is_dir() || name.is_empty() || name.ends_with(std::path::is_separator) {
         return Err(io::Error::new(ErrorKind::IsADirectory, "it is a folder; name a file"));
@@ -155,23 +224,27 @@ fn temporary_beside(target: &Path) -> io::Result<(File, TempPath)> {
         let cause = format!("the folder {} does not exist", folder.display());
         return Err(io::Error::new(ErrorKind::NotFound, cause));
     }
-    let permissions = match fs::metadata(target) {
-        Ok(old) => Some(old.permissions()),
+    let old = match fs::metadata(target) {
+        Ok(old) => Some(old),
         Err(error) if error.kind() == ErrorKind::NotFound => None,
         Err(error) => return Err(error),
     };
-    if permissions.as_ref().is_some_and(fs::Permissions::readonly) {
+    if old.as_ref().is_some_and(|old| old.permissions().readonly()) {
         return Err(io::Error::new(ErrorKind::PermissionDenied, "the file is read-only"));
     }
-    // Opening the file ourselves gives it the ordinary mode, where tempfile would choose 0600.
-    let (file, temporary) = tempfile::Builder::new()
-        .prefix(".mtrl-")
-        .suffix(".tmp")
-        .make_in(folder, |path| File::create_new(path))?
-        .into_parts();
-    if let Some(permissions) = permissions {
-        // Some file systems have no permissions to set, which is no reason to lose the output.
-        let _ = file.set_permissions(permissions);
-    }
+    let (file, temporary) = Temporary::new(folder)?;
+    old.inspect(|old| inherit(&file, old));
     Ok((file, temporary))
+}
+
+/// Gives `file` the group, owner and permissions of `old`. Only root may give a file away, and some
+/// file systems have none of these, which is no reason to lose the output.
+fn inherit(file: &File, old: &fs::Metadata) {
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::{MetadataExt, fchown};
+        let _ = fchown(file, None, Some(old.gid()));
+        let _ = fchown(file, Some(old.uid()), None);
+    }
+    let _ = file.set_permissions(old.permissions());
 }

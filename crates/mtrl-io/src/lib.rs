@@ -21,7 +21,7 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | none | [`AtomicFile`], [`write_atomically`], [`check_output`] |
+//! | none | [`AtomicFile`], [`write_atomically`], [`check_output`], [`discard_unfinished`] |
 //! | `csv` | `Reader` and `Writer` for delimited text |
 //! | `gzip`, `xlsx`, `parquet` | Those formats |
 
@@ -31,7 +31,7 @@ mod read;
 #[cfg(feature = "csv")]
 mod write;
 
-pub use atomic::{AtomicFile, WriteError, check_output, write_atomically};
+pub use atomic::{AtomicFile, WriteError, check_output, discard_unfinished, write_atomically};
 #[cfg(feature = "csv")]
 pub use read::{Chunk, Chunks, Decimal, Progress, ReadError, ReadOptions, Reader, limits};
 #[cfg(feature = "csv")]

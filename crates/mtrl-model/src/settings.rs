@@ -4,7 +4,7 @@ use mtrl_opt::Loss;
 use serde::{Deserialize, Serialize};
 
 use crate::family::{Demand, Setting};
-use crate::limits::{MAX_LANDMARKS, MAX_LAYERS, MAX_RANK};
+use crate::limits::{MAX_LAYERS, MAX_RANK};
 use crate::{Activation, Constraint, Error, Family, LossKind, Solver};
 
 /// The model to fit. Whatever is left as `None` gets a default or is chosen by cross-validation
@@ -270,7 +270,8 @@ impl Settings {
             check(flag, value, |n| (least..=most).contains(&n), &format!("from {least} to {most}"))
         };
         between("rank", self.rank, usize::from(!self.model.is_mixed()), MAX_RANK)?;
-        between("landmarks", self.landmarks, 1, MAX_LANDMARKS)?;
+        // The most landmarks are a limit on those that are drawn, which depends on the table.
+        check("landmarks", self.landmarks, |n| n > 0, "at least 1")?;
         if let Some(layers) = &self.layers {
             if !(1..=MAX_LAYERS).contains(&layers.len()) {
                 return Err(Error::Setting(format!(

@@ -13,8 +13,14 @@ pub(crate) fn canonical(name: &str) -> String {
     if ["true", "false"].iter().any(|truth| name.eq_ignore_ascii_case(truth)) {
         return name.to_lowercase();
     }
-    if let Some(whole) = name.strip_suffix(".0").filter(|_| cells::number(&name).is_some()) {
-        return whole.to_owned();
+    if let Some(value) = cells::number(&name) {
+        if let Some((whole, _)) = name.split_once('.').filter(|n| n.1.bytes().all(|b| b == b'0')) {
+            return whole.to_owned();
+        }
+        // A single-precision 0.1 is written 0.10000000149011612 by a program that widens it first.
+        if value.fract() != 0.0 && f64::from(value as f32) == value && cells::spell(value) == name {
+            return (value as f32).to_string();
+        }
     }
     // Only a date in full, since a month is not its first day.
     let is_full = name.len() >= 10 && name.as_bytes()[4] == b'-' && name.as_bytes()[7] == b'-';

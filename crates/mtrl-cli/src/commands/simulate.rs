@@ -16,6 +16,10 @@ use crate::progress::Progress;
 
 /// About how many numbers one thread draws and formats at a time.
 const BLOCK: usize = 100_000;
+/// The blocks that each thread is given at a time, so that they finish together.
+const BLOCKS_A_THREAD: usize = 4;
+/// The bytes that a number with every digit takes at least, on average and with its comma.
+const FULL_NUMBER_BYTES: f64 = 17.0;
 
 /// Draw related tasks from a known environment and write them as CSV
 ///
@@ -110,6 +114,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     args.compute.start()?;
     let files = parts.iter().map(|part| AtomicFile::create(part.path));
     let mut files = files.collect::<Result<Vec<_>, _>>()?;
+    parts.iter().zip(&files).try_for_each(|(part, file)| args.check_room(part, file))?;
     let total = parts.iter().map(Part::n_rows).fold(0, u64::saturating_add);
     let progress = Progress::new("drawing rows", Some(total));
     for (part, file) in parts.iter().zip(&mut files) {
@@ -165,6 +170,20 @@ impl Args {
         Ok(parts)
     }
 
+    /// Refuses a file that would fill its disk.
+    fn check_room(&self, part: &Part, file: &AtomicFile) -> anyhow::Result<()> {
+        let each = self.decimals.map_or(FULL_NUMBER_BYTES, |decimals| 2.0 + f64::from(decimals));
+        let bytes = part.tasks.len() as f64 * part.samples as f64 * (4.0 + each * self.dim as f64);
+        let Some(room) = file.room().filter(|room| bytes > *room as f64) else { return Ok(()) };
+        Err(usage(format!(
+            "{} would take at least {:.1} GB, and its disk has {:.1} free; lower --tasks, --samples \
+             or --dim",
+            part.path.display(),
+            bytes / 1e9,
+            room as f64 / 1e9
+        )))
+    }
+
     /// Draws a few blocks of tasks at a time, so memory does not grow with the number of tasks.
     fn write(
         &self,
@@ -181,33 +200,55 @@ impl Args {
         };
         let features: String = (1..=self.dim).map(|j| format!(",x{j}")).collect();
         put(format!("task,y{features}\n").as_bytes())?;
-        let step = (BLOCK / part.samples.saturating_mul(self.dim)).max(1);
+        let (task_size, together) =
+            (part.samples.saturating_mul(self.dim), BLOCKS_A_THREAD * rayon::current_num_threads());
+        let step = (BLOCK / task_size).max(1);
         let mut starts = part.tasks.clone().step_by(step).peekable();
         while starts.peek().is_some() {
-            let round: Vec<usize> =
-                starts.by_ref().take(4 * rayon::current_num_threads()).collect();
-            let blocks = round.into_par_iter().map(|start| {
-                let numbers = start..part.tasks.end.min(start.saturating_add(step));
+            // A task of many blocks is drawn whole, so fewer of those are held at once.
+            let count = (together / task_size.div_ceil(BLOCK)).max(1);
+            let round: Vec<usize> = starts.by_ref().take(count).collect();
+            let draws = round.into_par_iter().map(|first| {
+                let numbers = first..part.tasks.end.min(first.saturating_add(step));
                 let tasks = environment.sample(numbers, part.samples, part.draw).map_err(usage)?;
-                progress.inc(tasks.n_rows() as u64);
-                Ok(format_rows(&tasks, start, self.decimals))
+                Ok(Draw { tasks, first, samples: part.samples })
             });
-            for block in blocks.collect::<anyhow::Result<Vec<_>>>()? {
-                put(block.as_bytes())?;
+            let draws = draws.collect::<anyhow::Result<Vec<_>>>()?;
+            let blocks: Vec<_> = draws.iter().flat_map(Draw::blocks).collect();
+            for blocks in blocks.chunks(together) {
+                let format = |(draw, rows): &(&Draw, Range<usize>)| {
+                    progress.inc(rows.len() as u64);
+                    draw.format(rows.clone(), self.decimals)
+                };
+                let texts: Vec<String> = blocks.par_iter().map(format).collect();
+                texts.iter().try_for_each(|text| put(text.as_bytes()))?;
             }
         }
         Ok(())
     }
 }
 
-fn format_rows(tasks: &Tasks, first_number: usize, decimals: Option<u8>) -> String {
-    let unit = decimals.map(|decimals| 10f64.powi(decimals.into()));
-    let (mut text, mut digits) = (String::new(), zmij::Buffer::new());
-    for (t, task) in tasks.iter().enumerate() {
-        let name = (first_number + t).to_string();
-        for (input, target) in task.inputs.iter().zip(task.targets) {
-            text.push_str(&name);
-            for value in std::iter::once(target).chain(input) {
+/// Consecutive tasks of equal size.
+struct Draw {
+    tasks: Tasks,
+    /// The first one's number.
+    first: usize,
+    samples: usize,
+}
+
+impl Draw {
+    fn blocks(&self) -> impl Iterator<Item = (&Self, Range<usize>)> {
+        let (count, step) = (self.tasks.n_rows(), (BLOCK / self.tasks.dim()).max(1));
+        (0..count).step_by(step).map(move |start| (self, start..count.min(start + step)))
+    }
+
+    fn format(&self, rows: Range<usize>, decimals: Option<u8>) -> String {
+        let unit = decimals.map(|decimals| 10f64.powi(decimals.into()));
+        let (mut text, mut digits) = (String::new(), zmij::Buffer::new());
+        for row in rows {
+            text.push_str(&(self.first + row / self.samples).to_string());
+            let input = self.tasks.inputs().row(self.tasks.input_row(row));
+            for value in std::iter::once(&self.tasks.targets()[row]).chain(input) {
                 let value = unit.map_or(*value, |unit| (value * unit).round() / unit + 0.0);
                 let value = digits.format(value);
                 text.push(',');
@@ -215,8 +256,8 @@ fn format_rows(tasks: &Tasks, first_number: usize, decimals: Option<u8>) -> Stri
             }
             text.push('\n');
         }
+        text
     }
-    text
 }
 
 /// One spelling of a file that may not exist yet.

@@ -12,7 +12,7 @@ use super::Protocol;
 use crate::Error;
 
 /// Numbered beyond any training task, so that they are the same whatever T is.
-const NEW_TASKS: Range<usize> = 1 << 30..(1 << 30) + 50;
+pub const NEW_TASKS: Range<usize> = 1 << 30..(1 << 30) + 50;
 const TRAINING_ROWS: u64 = 0;
 const TEST_ROWS: u64 = 1;
 

@@ -21,6 +21,8 @@ use column::{Outcome, Place};
 use resume::ResumeFile;
 
 const MOST_FITS: usize = 10_000_000;
+/// About how many copies a solver keeps of its parameters, and how many numbers for each row.
+const COPIES: f64 = 8.0;
 
 /// Everything but T, n and the trial that an outcome depends on.
 #[derive(Debug, Clone, Serialize)]
@@ -126,8 +128,8 @@ impl Sweep {
     }
 
     /// Records finished work in `path`, and skips what an earlier run recorded there. The grid
-    /// and the trials may differ from that run's; other settings and the version may not. Remove
-    /// the file once the cells are saved.
+    /// and the trials may differ from that run's; other settings, the version and the solvers may
+    /// not. Remove the file once the cells are saved.
     pub fn resume_file(mut self, path: impl Into<PathBuf>) -> Self {
         self.resume_file = Some(path.into());
         self
@@ -191,7 +193,24 @@ impl Sweep {
             .try_for_each(|(name, count)| require_count(name, count, 1..=1_000_000))?;
         require_count("the shard", self.shard.0, 1..=self.shard.1)?;
         let fits = self.tasks.len().saturating_mul(self.samples.len()).saturating_mul(self.trials);
-        require_count("the number of cells times trials", fits, 1..=MOST_FITS)
+        require_count("the number of cells times trials", fits, 1..=MOST_FITS)?;
+        self.check_memory()
+    }
+
+    /// Each thread works on a column, which holds its rows and a head for each task at each T.
+    fn check_memory(&self) -> Result<(), Error> {
+        let Protocol { dim, rank, test_points, .. } = self.protocol;
+        let [tasks, samples] = [&self.tasks, &self.samples].map(|set| *set.last().unwrap_or(&0));
+        let threads = rayon::current_num_threads();
+        let columns = threads.min(self.samples.len() * self.trials) as f64;
+        let rows = (tasks + column::NEW_TASKS.len()) as f64 * samples as f64;
+        let heads =
+            self.tasks.iter().map(|count| *count as f64 + COPIES * rank as f64).sum::<f64>()
+                + COPIES * tasks as f64;
+        let tested = (threads * test_points.unwrap_or(0)) as f64;
+        let numbers = (columns * (rows + heads) + tested) * (dim as f64 + COPIES);
+        let size = || format!("{tasks} tasks × {samples} rows × {dim} features");
+        Ok(mtrl_data::require_memory("the largest cell", size, numbers)?)
     }
 
     /// This shard's (T, n), sorted. Shards cut the grid into runs of whole or partial columns, so

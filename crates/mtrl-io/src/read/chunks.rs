@@ -8,8 +8,9 @@ use super::column::Builder;
 use super::header::{Header, count_numbers};
 use super::number::Notation;
 use super::options::shown;
-use super::record::{Cell, Record, Want};
+use super::record::{Cell, Record, Stored, Want};
 use super::source::Input;
+use super::totals;
 use super::{ReadError, Reader};
 
 /// About how much memory a chunk holds.
@@ -56,6 +57,7 @@ pub struct Chunks<'a> {
     chunk_rows: usize,
     max_memory: Option<u64>,
     decimal_was_given: bool,
+    keeps_totals: bool,
     done: bool,
 }
 
@@ -64,21 +66,25 @@ impl<'a> Chunks<'a> {
         let Reader { input, header, sample, options, mut notices } = reader;
         let selected =
             || (0..kinds.len()).map(|j| (j, kinds[j])).filter(|c| c.1 != ColumnKind::Skip);
+        let stored = |position: usize| input.stored.get(position).copied().unwrap_or_default();
         let numeric: Vec<usize> = selected()
             .filter(|(_, kind)| !matches!(kind, ColumnKind::Text | ColumnKind::Id))
             .map(|(j, _)| header.positions[j])
+            .filter(|position| stored(*position) != Stored::Number)
             .collect();
         let written = sample.iter().flat_map(|row| {
             numeric.iter().filter(|&&j| matches!(row.cell(j), Cell::Text(..))).map(|&j| row.text(j))
         });
         let semicolons = input.separator == Some(b';');
         let notation = Notation::detect(written, options.decimal, semicolons, &options.missing);
-        let builders: Vec<Builder> = selected()
+        let mut builders: Vec<Builder> = selected()
             .chain(keep.iter().map(|&j| (j, ColumnKind::Id)))
             .map(|(j, kind)| {
-                Builder::new(&header.names[j], header.positions[j], kind, &sample, &notation)
+                let position = header.positions[j];
+                Builder::new(&header.names[j], position, kind, stored(position), &sample, &notation)
             })
             .collect();
+        builders.iter_mut().rev().take(keep.len()).for_each(|builder| builder.is_copy = true);
         for (builder, (_, kind)) in builders.iter().zip(selected()) {
             let is_code =
                 |text: &str| text.len() > 2 && text.starts_with('0') && text.parse::<u64>().is_ok();
@@ -113,6 +119,7 @@ impl<'a> Chunks<'a> {
             chunk_rows: usize::MAX,
             max_memory: options.max_memory,
             decimal_was_given: options.decimal.is_some(),
+            keeps_totals: false,
             done: false,
         }
     }
@@ -120,6 +127,13 @@ impl<'a> Chunks<'a> {
     /// Puts at most `rows` rows in a chunk. In any case a chunk holds only a few megabytes.
     pub fn chunk_rows(mut self, rows: usize) -> Self {
         self.chunk_rows = rows.max(1);
+        self
+    }
+
+    /// Keeps a last row that looks like the total of the others, for a caller that owes an answer to
+    /// every row. One whose label stands among numbers cannot be data, and is still left out.
+    pub fn keep_totals(mut self) -> Self {
+        self.keeps_totals = true;
         self
     }
 
@@ -139,8 +153,13 @@ impl<'a> Chunks<'a> {
     /// All the remaining rows as one table, calling `progress` every few megabytes.
     pub fn read_all(&mut self, mut progress: impl FnMut(Progress)) -> Result<Table, ReadError> {
         while !self.done {
+            let before = self.held_rows;
             self.advance().inspect_err(|_| self.done = true)?;
-            if let Some(limit) = self.max_memory.filter(|&limit| self.held_bytes > limit) {
+            // A column grows by doubling, which can fail well before the limit.
+            let rows = if self.done { 0 } else { 2 * (self.held_rows - before) };
+            let has_room = self.builders.iter_mut().all(|builder| builder.try_reserve(rows));
+            let limit = if has_room { self.max_memory } else { Some(self.held_bytes - 1) };
+            if let Some(limit) = limit.filter(|&limit| self.held_bytes > limit) {
                 self.done = true;
                 let cause = format!(
                     "its first {} rows already need more than {} MB of memory; leave out columns \
@@ -182,6 +201,7 @@ impl<'a> Chunks<'a> {
                 continue;
             }
             self.check_shape(&record)?;
+            record.spread_merged(self.header.width);
             self.push(&record)?;
             if expected != Some(record.number) {
                 self.places.mark(self.held_rows, self.input.origin.at(record.number));
@@ -211,6 +231,10 @@ impl<'a> Chunks<'a> {
         if self.input.separator.is_some() && (overflows || !self.header.lengths.contains(&length)) {
             let fix = match length < width {
                 true => "complete the row or remove it",
+                false if self.header.may_have_row_names => {
+                    "if the rows start with R's row names, write the table with `row.names = \
+                     FALSE`; a cell that holds the separator must be in double quotes"
+                }
                 false => "a cell that holds the separator must be in double quotes",
             };
             let cells = if length == 1 { "cell" } else { "cells" };
@@ -265,32 +289,10 @@ impl<'a> Chunks<'a> {
 
     /// Whether `record` is the last row, is labelled as a total or a mean, and really is one.
     fn is_closing_total(&mut self, record: &Record) -> Result<bool, ReadError> {
-        let Some(label) = record.cells.iter().position(|cell| *cell != Cell::Blank) else {
+        let Some(label) = totals::label(record).filter(|_| self.rows >= 2) else {
             return Ok(false);
         };
-        if self.rows < 2 || !matches!(record.cell(label), Cell::Text(..)) {
-            return Ok(false);
-        }
-        let label = record.text(label);
-        let starts =
-            |word: &&str| label.get(..word.len()).is_some_and(|s| s.eq_ignore_ascii_case(word));
-        if !["total", "grand total", "sum", "gesamt", "average", "mean"].iter().any(starts) {
-            return Ok(false);
-        }
-        let (mut agree, mut differ) = (0, 0);
-        for builder in self.builders.iter().filter(|b| b.holds_numbers() && b.sum != 0.0) {
-            let value = match record.cell(builder.position) {
-                Cell::Number(value) => value,
-                _ => self.notation.read(&record.text(builder.position)).unwrap_or(f64::NAN),
-            };
-            let is_near = |total: f64| (value - total).abs() <= 0.005 * total.abs();
-            if is_near(builder.sum) || is_near(builder.sum / self.rows as f64) {
-                agree += 1;
-            } else if !value.is_nan() {
-                differ += 1;
-            }
-        }
-        if agree <= differ {
+        if !totals::agree(record, &self.builders, self.rows, &self.notation) {
             return Ok(false);
         }
         let mut next = Record::default();
@@ -299,6 +301,12 @@ impl<'a> Chunks<'a> {
             return Ok(false);
         }
         let place = self.input.origin.at(record.number);
+        let is_among_numbers =
+            self.builders.iter().any(|b| b.position == label && b.holds_numbers());
+        if self.keeps_totals && !is_among_numbers {
+            self.notices.push(format!("{place}: kept this row, but it may total the rows above"));
+            return Ok(false);
+        }
         self.notices.push(format!("{place}: left out this row, which totals the rows above"));
         Ok(true)
     }

@@ -5,10 +5,11 @@ use std::collections::HashSet;
 use mtrl_data::{Column, ColumnKind, Labels};
 
 use super::number::{
-    self, Notation, boolean, decoration, is_missing, is_missing_number, is_number,
+    self, Notation, boolean, decoration, is_failed_formula, is_missing, is_missing_number,
+    is_number,
 };
 use super::options::shown;
-use super::record::{Cell, Record, Want};
+use super::record::{Cell, Record, Stored, Want, clock};
 
 /// How many distinct numbers of a target keep their spelling.
 const SPELLINGS: usize = 8;
@@ -39,7 +40,10 @@ pub(super) struct Builder {
     pub spellings: Vec<(f64, String)>,
     /// The first cell that was read as thousands but could be a fraction: its line, text and value.
     pub guess: Option<(u64, String, f64)>,
+    /// Whether the cells are only copied to an output, so that any text will do.
+    pub is_copy: bool,
     kind: ColumnKind,
+    stored: Stored,
     state: State,
     numbers: Vec<f64>,
     labels: Labels,
@@ -51,12 +55,15 @@ impl Builder {
         name: &str,
         position: usize,
         kind: ColumnKind,
+        stored: Stored,
         sample: &[Record],
         notation: &Notation,
     ) -> Self {
-        let (state, watched) = match kind {
-            ColumnKind::Number => (State::Numbers, false),
-            ColumnKind::Infer | ColumnKind::Target => {
+        let (state, watched) = match (kind, stored) {
+            (ColumnKind::Number, _)
+            | (ColumnKind::Infer | ColumnKind::Target, Stored::Number)
+            | (ColumnKind::Target, Stored::Duration) => (State::Numbers, false),
+            (ColumnKind::Infer | ColumnKind::Target, Stored::Unknown) => {
                 let cells: Vec<_> = sample.iter().map(|row| row.text(position)).collect();
                 let mut cells: Vec<&str> = cells.iter().map(AsRef::as_ref).collect();
                 cells.retain(|cell| !is_missing(cell) && !notation.is_declared_missing(cell));
@@ -76,7 +83,9 @@ impl Builder {
             sum: 0.0,
             spellings: Vec::new(),
             guess: None,
+            is_copy: false,
             kind,
+            stored,
             state,
             numbers: Vec::new(),
             labels: Labels::new(),
@@ -86,6 +95,11 @@ impl Builder {
 
     pub fn holds_numbers(&self) -> bool {
         self.state == State::Numbers
+    }
+
+    /// Makes room for `rows` more numbers, or returns false if the system has none.
+    pub fn try_reserve(&mut self, rows: usize) -> bool {
+        self.state == State::Text || self.numbers.try_reserve(rows).is_ok()
     }
 
     fn keeps_spellings(&self) -> bool {
@@ -120,17 +134,12 @@ impl Builder {
     #[inline(never)]
     fn push_any(&mut self, record: &Record, notation: &Notation) -> Result<usize, String> {
         let cell = record.cell(self.position);
-        if cell == Cell::Unreadable {
-            return Err(
-                "lists, maps and binary data cannot be read; leave it out with --ignore".into()
-            );
-        }
-        let text = record.text(self.position);
-        let is_absent = || match self.kind {
-            ColumnKind::Id => text.is_empty(),
-            _ => is_missing(&text) || notation.is_declared_missing(&text),
+        let text = match cell {
+            Cell::Unreadable(cause) => return Err(cause.into()),
+            Cell::Days(days) if self.spells_durations() => clock(days).into(),
+            _ => record.text(self.position),
         };
-        let is_absent = !self.holds_numbers() && is_absent();
+        let is_absent = !self.holds_numbers() && self.is_absent(cell, &text, notation);
         if self.state == State::Undecided && !is_absent {
             self.state = infer(&[&text], self.kind);
             if self.state == State::Text {
@@ -140,9 +149,11 @@ impl Builder {
         match self.state {
             State::Undecided => self.numbers.push(f64::NAN),
             State::Numbers => {
+                let accept = |value| notation.accept(value).ok_or_else(|| number::infinite(&text));
                 let value = match cell {
-                    Cell::Number(value) => {
-                        notation.accept(value).ok_or_else(|| number::infinite(&text))?
+                    Cell::Number(value) | Cell::Days(value) => accept(value)?,
+                    Cell::Text(..) if self.stored == Stored::Number => {
+                        accept(fast_float2::parse(&*text).unwrap_or(f64::INFINITY))?
                     }
                     _ => self.read(&text, record.number, notation)?,
                 };
@@ -155,6 +166,13 @@ impl Builder {
                 self.push_number(value);
             }
             State::Text if is_absent => self.labels.push(None),
+            State::Text if self.may_be_formula() && is_failed_formula(&text) => {
+                return Err(format!(
+                    "{} is a formula's error; correct it, or name it with --missing if it marks a \
+                     missing value",
+                    shown(&text)
+                ));
+            }
             State::Text => {
                 if let Some(tally) = &mut self.tally {
                     tally.count(&text, record.number);
@@ -166,6 +184,32 @@ impl Builder {
             }
         }
         Ok(0)
+    }
+
+    /// A model reads a clock's text as days, and a sheet's times are numbers unless it asks for text.
+    fn spells_durations(&self) -> bool {
+        self.kind == ColumnKind::Text || (self.stored == Stored::Duration && !self.holds_numbers())
+    }
+
+    fn may_be_formula(&self) -> bool {
+        self.stored == Stored::Unknown && !self.is_copy
+    }
+
+    /// Whether a cell of a column that does not hold numbers is missing.
+    fn is_absent(&self, cell: Cell, text: &str, notation: &Notation) -> bool {
+        let is_declared = || match cell {
+            Cell::Number(value) => notation.is_declared_missing_value(value),
+            _ => notation.is_declared_missing(text),
+        };
+        match (self.kind, self.stored) {
+            _ if text.is_empty() => true,
+            (ColumnKind::Id, _) => {
+                self.may_be_formula() && is_failed_formula(text) && is_declared()
+            }
+            // Such a file has nulls of its own, so `NA` is what it says.
+            (_, Stored::Text) => is_declared(),
+            _ => is_missing(text) || is_declared(),
+        }
     }
 
     fn read(&mut self, text: &str, line: u64, notation: &Notation) -> Result<f64, String> {

@@ -69,13 +69,14 @@ fn find_by_shape(rows: &[Record]) -> usize {
     }
 }
 
-/// The names that pandas, readr and Arrow make up for an unnamed column.
+/// The names that pandas, Dask, readr and Arrow make up for an unnamed column.
 fn is_unnamed(name: &str) -> bool {
     let numbered = |prefix| {
         name.strip_prefix(prefix)
             .is_some_and(|rest: &str| rest.trim_end_matches('_').parse::<u32>().is_ok())
     };
-    name.is_empty() || ["Unnamed: ", "...", "__index_level_"].into_iter().any(numbered)
+    matches!(name, "" | "__null_dask_index__")
+        || ["Unnamed: ", "...", "__index_level_"].into_iter().any(numbered)
 }
 
 /// The table's named columns, and where they lie in a row.
@@ -89,6 +90,8 @@ pub(super) struct Header {
     pub width: usize,
     /// How many cells a row of a text file may have. Those beyond `width` must be blank.
     pub lengths: RangeInclusive<usize>,
+    /// Whether the rows could start with R's row names, though they were not taken to.
+    pub may_have_row_names: bool,
 }
 
 impl Header {
@@ -136,7 +139,9 @@ impl Header {
             return refuse("the header names no columns".into());
         };
         let width = row.cells.len() + shift;
-        Ok(Self { names, positions, unnamed, width, lengths: last + 1..=width.max(usual) })
+        let may_have_row_names = one_longer && shift == 0 && below.iter().all(|r| r.starts_quoted);
+        let lengths = last + 1..=width.max(usual);
+        Ok(Self { names, positions, unnamed, width, lengths, may_have_row_names })
     }
 }
 
@@ -157,10 +162,19 @@ fn has_row_names(rows: &[Record], separator: u8) -> bool {
     let is_distinct = names.iter().collect::<HashSet<_>>().len() == names.len();
     let is_spaced = matches!(separator, b' ' | b'\t');
     let is_named = match rows.iter().all(|row| row.starts_quoted) {
-        true => is_spaced || names.iter().all(|name| name.parse::<u64>().is_ok()),
+        true => {
+            is_spaced
+                || names.iter().all(|name| name.parse::<u64>().is_ok())
+                || (names.len() > 2 && !rows.iter().all(may_split_a_number))
+        }
         false => is_spaced && names.len() > 2,
     };
     ends_filled && (counts_up || (is_distinct && is_named))
+}
+
+/// Whether two neighbouring cells could be one number with a comma in it.
+fn may_split_a_number(row: &Record) -> bool {
+    (1..row.cells.len()).any(|j| is_number(&format!("{},{}", row.text(j - 1), row.text(j))))
 }
 
 /// NumPy's `savetxt` writes the header as a comment. A name such as `# of visits` is no comment,

@@ -8,6 +8,7 @@ mod number;
 mod options;
 mod record;
 mod source;
+mod totals;
 
 use std::io::Read;
 use std::path::Path;
@@ -102,6 +103,12 @@ impl<'a> Reader<'a> {
     /// The columns' names. Unnamed columns, such as the index of R or pandas, are left out.
     pub fn names(&self) -> &[String] {
         &self.header.names
+    }
+
+    /// The names that the file declares to be a data frame's index, as Parquet from pandas does.
+    /// Such a column labels the rows, and should be a feature only for a user who asks.
+    pub fn index_names(&self) -> &[String] {
+        &self.input.index
     }
 
     /// Starts reading rows, with one kind for each of [`Reader::names`].

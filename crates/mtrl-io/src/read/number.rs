@@ -14,7 +14,30 @@ pub(super) fn is_missing(text: &str) -> bool {
 /// Markers that are missing among numbers, though some could be the name of a category.
 pub(super) fn is_missing_number(text: &str) -> bool {
     let markers = ["na", "n/a", "n.a.", "nan", "-nan", "null", "none", "missing", ".", "?"];
-    is_missing(text) || markers.iter().any(|marker| text.eq_ignore_ascii_case(marker))
+    // Stata and SAS give the reason for a gap as a letter after the point.
+    let has_reason = matches!(text.as_bytes(), [b'.', letter] if letter.is_ascii_alphabetic());
+    is_missing(text) || has_reason || markers.iter().any(|marker| text.eq_ignore_ascii_case(marker))
+}
+
+/// What a spreadsheet shows, and exports, for a formula that failed. `#N/A` is a missing cell.
+pub(super) fn is_failed_formula(text: &str) -> bool {
+    const FAILURES: [&str; 14] = [
+        "#REF!",
+        "#DIV/0!",
+        "#VALUE!",
+        "#NAME?",
+        "#NUM!",
+        "#NULL!",
+        "#SPILL!",
+        "#CALC!",
+        "#FIELD!",
+        "#BLOCKED!",
+        "#CONNECT!",
+        "#BUSY!",
+        "#UNKNOWN!",
+        "#ERROR!",
+    ];
+    text.starts_with('#') && FAILURES.contains(&text)
 }
 
 pub(super) fn boolean(text: &str) -> Option<f64> {
@@ -138,10 +161,15 @@ impl Notation {
         self.missing.iter().any(|marker| marker == text)
     }
 
+    /// Whether the caller named `value` as a missing cell, under any spelling.
+    pub fn is_declared_missing_value(&self, value: f64) -> bool {
+        self.missing_values.contains(&value)
+    }
+
     /// A number as it goes into a column: NaN if it is missing, an error if it is infinite.
     #[inline]
     pub fn accept(&self, value: f64) -> Option<f64> {
-        if self.missing_values.contains(&value) {
+        if self.is_declared_missing_value(value) {
             Some(f64::NAN)
         } else {
             (!value.is_infinite()).then_some(value)

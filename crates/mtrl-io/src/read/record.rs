@@ -1,18 +1,39 @@
 //! One row as a source delivers it, whatever the format.
 
 use std::borrow::Cow;
+use std::ops::Range;
+
+/// Why a cell that is no single number or text is [`Cell::Unreadable`].
+#[cfg(feature = "parquet")]
+pub(super) const NESTED: &str =
+    "lists, maps and binary data cannot be read; leave it out with --ignore";
+
+/// What a file declares a whole column to hold, which is then never guessed from its cells.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[cfg_attr(not(feature = "parquet"), expect(dead_code))]
+pub(super) enum Stored {
+    #[default]
+    Unknown,
+    /// Numbers. One with too many digits for a double comes as text, with a decimal point.
+    Number,
+    Text,
+    /// Durations or times of day.
+    Duration,
+}
 
 #[derive(Debug, Clone, Copy, PartialEq)]
+#[cfg_attr(not(any(feature = "parquet", feature = "xlsx")), expect(dead_code))]
 pub(super) enum Cell {
     Blank,
     /// A range of the record's text.
     Text(usize, usize),
     Number(f64),
     /// Kept apart from `Number` because ids may have more than 53 bits.
-    #[cfg_attr(not(any(feature = "parquet", feature = "xlsx")), expect(dead_code))]
     Integer(i64),
-    /// A list, a map or binary data.
-    Unreadable,
+    /// A duration, or a time of day since midnight.
+    Days(f64),
+    /// A cell that is an error if it is needed, and why.
+    Unreadable(&'static str),
 }
 
 /// What the reader needs of a column, which lets a source save work.
@@ -33,6 +54,8 @@ pub(super) struct Record {
     pub fault: Option<&'static str>,
     /// Whether the first cell was in quotes.
     pub starts_quoted: bool,
+    /// Columns of a sheet that are merged into the first of them.
+    pub merged: Vec<Range<usize>>,
     text: String,
 }
 
@@ -41,6 +64,7 @@ impl Record {
         self.number = number;
         self.cells.clear();
         self.text.clear();
+        self.merged.clear();
         self.fault = None;
         self.starts_quoted = false;
     }
@@ -56,6 +80,31 @@ impl Record {
         });
     }
 
+    /// Puts the cell that `other` has in the column `from` into `column`.
+    #[cfg(feature = "xlsx")]
+    pub fn copy_cell(&mut self, column: usize, other: &Self, from: usize) {
+        let mut cell = other.cell(from);
+        if let Cell::Text(start, end) = cell {
+            cell = Cell::Text(self.text.len(), self.text.len() + end - start);
+            self.text.push_str(&other.text[start..end]);
+        }
+        self.cells.resize(self.cells.len().max(column + 1), Cell::Blank);
+        self.cells[column] = cell;
+    }
+
+    /// Gives a merged cell's value to each of its columns among the first `width`, unless it is all
+    /// that the row has, as a heading is.
+    pub fn spread_merged(&mut self, width: usize) {
+        if self.merged.is_empty() || self.cells.iter().filter(|c| **c != Cell::Blank).count() < 2 {
+            return;
+        }
+        self.cells.resize(self.cells.len().max(width), Cell::Blank);
+        for columns in self.merged.iter().filter(|columns| columns.start < width) {
+            let value = self.cells[columns.start];
+            self.cells[columns.start..columns.end.min(width)].fill(value);
+        }
+    }
+
     #[inline]
     pub fn cell(&self, column: usize) -> Cell {
         self.cells.get(column).copied().unwrap_or(Cell::Blank)
@@ -64,10 +113,10 @@ impl Record {
     /// A cell as text; past the end of the row it is blank.
     pub fn text(&self, column: usize) -> Cow<'_, str> {
         match self.cell(column) {
-            Cell::Blank | Cell::Unreadable => "".into(),
+            Cell::Blank | Cell::Unreadable(_) => "".into(),
             Cell::Text(start, end) => self.text[start..end].into(),
             Cell::Number(value) if value.is_nan() => "".into(),
-            Cell::Number(value) => {
+            Cell::Number(value) | Cell::Days(value) => {
                 crate::write::shortest(&mut zmij::Buffer::new(), value).to_owned().into()
             }
             Cell::Integer(value) => value.to_string().into(),
@@ -85,6 +134,21 @@ impl Record {
     /// Roughly the memory held.
     pub fn size(&self) -> usize {
         self.text.len() + self.cells.len() * size_of::<Cell>()
+    }
+}
+
+/// So many `days` to the microsecond, as pandas writes them: `06:00:00` or `2 days 06:00:00`.
+pub(super) fn clock(days: f64) -> String {
+    const MICROSECONDS_A_DAY: i128 = 86_400_000_000;
+    let all = (days * MICROSECONDS_A_DAY as f64).round() as i128;
+    let (days, part) = (all.div_euclid(MICROSECONDS_A_DAY), all.rem_euclid(MICROSECONDS_A_DAY));
+    let (seconds, fraction) = (part / 1_000_000, part % 1_000_000);
+    let time = format!("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+    let time = if fraction == 0 { time } else { format!("{time}.{fraction:06}") };
+    match days {
+        0 => time,
+        1.. => format!("{days} days {time}"),
+        _ => format!("{days} days +{time}"),
     }
 }
 

@@ -164,3 +164,18 @@ fn a_column_can_be_read_and_also_kept_as_written() {
     assert_eq!(show(&chunk.table.select(&[2999])), "x: 1.5");
     assert_eq!((chunk.kept[0].get(2999), chunk.kept[1].get(2999)), (Some("1.50"), Some("007")));
 }
+
+#[test]
+fn padding_may_stand_around_quotes_and_mix_spaces_with_tabs() {
+    for text in [
+        "task, x, z\n \"a, b\" , 1,\t\"c\td\ne\"\nf, 2, 5\" pipe\n",
+        "task  x\tz\n\"a, b\"\t1  \"c\td\ne\"\n  f \t 2 \"5\"\" pipe\" \n",
+    ] {
+        let settings = options(|o| o.separator = Some(text.as_bytes()[4]));
+        let (table, _) = read_with(text, &settings).unwrap();
+        let expected = r#"task: "a, b" "f"
+x: 1 2
+z: "c\td\ne" "5\" pipe""#;
+        assert_eq!((show(&table).as_str(), table.place(1).number()), (expected, 4), "{text}");
+    }
+}

@@ -1,4 +1,4 @@
-//! Working out a text file's encoding and separator.
+//! Working out whether bytes are delimited text, and its separator.
 
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 
@@ -6,26 +6,24 @@ use super::tokens::{Step, Tokenizer};
 use crate::read::header::{count_numbers, mode};
 use crate::read::record::Record;
 
-/// The encoding that the first bytes prove, if any.
-pub(super) fn encoding(head: &[u8]) -> Result<Option<&'static Encoding>, &'static str> {
+/// Refuses first bytes that no supported encoding explains.
+pub(super) fn check_is_text(head: &[u8]) -> Result<(), &'static str> {
     if head.starts_with(&[0xff, 0xfe, 0, 0]) || head.starts_with(&[0, 0, 0xfe, 0xff]) {
         return Err("it is UTF-32 text; save it as UTF-8");
     }
-    if let Some((encoding, _)) = Encoding::for_bom(head) {
-        return Ok(Some(encoding));
-    }
-    // In UTF-16 every other byte of a digit or a Latin letter is zero.
-    let zeros = |parity| head.iter().skip(parity).step_by(2).filter(|&&b| b == 0).count();
-    match (zeros(0), zeros(1)) {
-        (even, odd) if odd > head.len() / 4 && even <= odd / 8 => return Ok(Some(UTF_16LE)),
-        (even, odd) if even > head.len() / 4 && odd <= even / 8 => return Ok(Some(UTF_16BE)),
-        _ => {}
-    }
     let controls = head.iter().filter(|b| matches!(b, 1..=8 | 14..=25 | 28..=29)).count();
-    if controls > 2 + head.len() / 32 || (!head.is_empty() && head[0] == 0) {
+    let is_binary = controls > 2 + head.len() / 32 || head.first() == Some(&0);
+    if is_binary && Encoding::for_bom(head).is_none() && unmarked_utf16(head).is_none() {
         return Err("it is not text; save the table as CSV, xlsx or Parquet");
     }
-    Ok(None)
+    Ok(())
+}
+
+/// UTF-16 without a byte order mark shows in that every other byte of a digit or a Latin letter is zero.
+pub(super) fn unmarked_utf16(head: &[u8]) -> Option<&'static Encoding> {
+    let zeros = |parity| head.iter().skip(parity).step_by(2).filter(|&&b| b == 0).count();
+    let is_high = |parity| zeros(parity) > head.len() / 4 && zeros(1 - parity) <= zeros(parity) / 8;
+    is_high(1).then_some(UTF_16LE).or(is_high(0).then_some(UTF_16BE))
 }
 
 /// Names the format of text that would otherwise be read as a table of nonsense.

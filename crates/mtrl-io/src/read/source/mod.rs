@@ -4,7 +4,8 @@ mod ahead;
 #[cfg(any(feature = "parquet", feature = "xlsx"))]
 mod date;
 mod dialect;
-mod digits;
+#[cfg(feature = "xlsx")]
+mod merges;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod text;
@@ -19,7 +20,7 @@ use std::rc::Rc;
 
 use mtrl_data::Place;
 
-use super::record::{Record, Want};
+use super::record::{Record, Stored, Want};
 use super::{ReadError, ReadOptions};
 
 type Stream<'a> = Box<dyn Read + 'a>;
@@ -48,13 +49,25 @@ pub(super) struct Input<'a> {
     pub separator: Option<u8>,
     /// Whether the first record is certainly the header and every other is data, even if blank.
     pub has_schema: bool,
+    /// What a file with a schema declares each column to hold.
+    pub stored: Vec<Stored>,
+    /// The columns that the file declares to be a data frame's index.
+    pub index: Vec<String>,
     /// A file on disk and its size, whose position tells how much has been read.
     meter: Option<(Rc<File>, u64)>,
 }
 
 impl<'a> Input<'a> {
     fn new(source: impl Source + 'a, origin: Place) -> Self {
-        Self { source: Box::new(source), origin, separator: None, has_schema: false, meter: None }
+        Self {
+            source: Box::new(source),
+            origin,
+            separator: None,
+            has_schema: false,
+            stored: Vec::new(),
+            index: Vec::new(),
+            meter: None,
+        }
     }
 
     /// The next record that is not a blank row.

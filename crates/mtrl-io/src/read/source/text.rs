@@ -35,7 +35,7 @@ struct Text<'a> {
 }
 
 pub(super) fn open<'a>(
-    mut stream: Stream<'a>,
+    stream: Stream<'a>,
     head: &[u8],
     name: &str,
     options: &ReadOptions,
@@ -48,13 +48,16 @@ pub(super) fn open<'a>(
             ))
         })
     });
-    let proven = dialect::encoding(head).map_err(|cause| refuse(cause.into()))?;
     let given = given.transpose()?;
-    let converted = proven.filter(|&encoding| encoding != UTF_8 || given.is_some()).or(given);
-    if converted.is_some() {
-        let mut decoder = DecodeReaderBytesBuilder::new();
-        stream = Box::new(decoder.encoding(converted).build(stream));
-    }
+    dialect::check_is_text(head).map_err(|cause| refuse(cause.into()))?;
+    // UTF-8 that nobody vouches for passes through, and each cell is checked as it is read.
+    let converted = match Encoding::for_bom(head) {
+        Some((marked, _)) if marked != UTF_8 || given.is_some() => Some(marked),
+        _ => dialect::unmarked_utf16(head).or(given),
+    };
+    let mut decoder = DecodeReaderBytesBuilder::new();
+    decoder.encoding(converted).utf8_passthru(converted.is_none()).strip_bom(true);
+    let stream = Box::new(decoder.build(stream));
     let origin = Place::line(name, 0);
     let tokenizer = Tokenizer::new(b',');
     let mut text = Text {
@@ -70,9 +73,6 @@ pub(super) fn open<'a>(
         converted,
     };
     text.fill()?;
-    if text.buffer.starts_with("\u{feff}".as_bytes()) {
-        text.start = 3;
-    }
     // Excel's way of declaring a separator.
     let declared = match text.unread() {
         [b's', b'e', b'p', b'=', separator, b'\r' | b'\n', ..] => Some(*separator),
@@ -92,7 +92,7 @@ pub(super) fn open<'a>(
     {
         return Err(refuse(format!("`{}` cannot be a separator", separator.escape_ascii())));
     }
-    text.tokenizer.separator = separator;
+    text.tokenizer = Tokenizer::new(separator);
     Ok(Input { separator: Some(separator), ..Input::new(text, origin) })
 }
 
@@ -146,7 +146,7 @@ impl Text<'_> {
     fn split_row(&mut self, record: &mut Record, wants: &[Want]) -> Step {
         // Until the columns are chosen, only a few rows are read.
         if self.parallel && !wants.is_empty() {
-            let start = || Ahead::new(&self.buffer, self.start, self.tokenizer.separator, wants);
+            let start = || Ahead::new(&self.buffer, self.start, self.tokenizer.separator(), wants);
             if let Some(step) = self.ahead.get_or_insert_with(start).row(self.start, record) {
                 return step;
             }

@@ -1,11 +1,13 @@
-//! Splitting the bytes of one row into cells.
+//! Splitting the bytes of one row into cells, with the parser of the `csv` crate.
 //!
-//! This is not left to the `csv` crate because that reads an unclosed quote as one long cell and
-//! miscounts lines, and because reading a number while looking for its end saves a pass.
+//! That parser accepts anything and counts lines by `\n` alone. So each row's own bytes are looked
+//! at too, for its lines and for quotes that are out of place.
 
-use memchr::{memchr, memchr3};
+use std::borrow::Cow;
 
-use super::digits::leading_number;
+use csv_core::{ReadFieldResult, ReadRecordResult};
+use memchr::{memchr_iter, memchr2, memchr2_iter, memmem};
+
 use crate::read::limits;
 use crate::read::record::{Cell, Record, Want};
 
@@ -26,96 +28,152 @@ pub(super) enum Step {
 }
 
 pub(super) struct Tokenizer {
-    pub separator: u8,
+    separator: u8,
     /// The first line with a cell that was not UTF-8.
     pub legacy_line: Option<u64>,
-    unquoted: Vec<u8>,
+    parser: csv_core::Reader,
+    /// The parser's output: cells end to end, and where each ends.
+    cells: Vec<u8>,
+    ends: Vec<usize>,
 }
 
 impl Tokenizer {
     pub fn new(separator: u8) -> Self {
-        Self { separator, legacy_line: None, unquoted: Vec::new() }
+        let parser = csv_core::ReaderBuilder::new().delimiter(separator).build();
+        Self { separator, legacy_line: None, parser, cells: Vec::new(), ends: Vec::new() }
+    }
+
+    pub fn separator(&self) -> u8 {
+        self.separator
     }
 
     /// Reads the row at the start of `bytes` into the cleared `record`.
     pub fn row(&mut self, bytes: &[u8], wants: &[Want], record: &mut Record) -> Step {
-        let separator = self.separator;
-        let spaced = separator == b' ';
-        let ends_cell =
-            |b: u8| b == separator || b == b'\n' || b == b'\r' || (spaced && b == b'\t');
-        let is_padding = |b: u8| b == b' ' || (b == b'\t' && separator != b'\t');
-        let (mut at, mut lines) = (0, 1);
-        loop {
-            while bytes.get(at).is_some_and(|&b| is_padding(b)) {
-                at += 1;
-            }
-            let rest = &bytes[at..];
-            if wants.get(record.cells.len()).is_some_and(|&want| want != Want::Spelling)
-                && let Some((value, length)) = leading_number(rest)
-                && rest.get(length).is_some_and(|&b| ends_cell(b))
-            {
-                record.cells.push(Cell::Number(value));
-                at += length;
-                if rest[length] == separator {
-                    at += 1;
-                    continue;
-                }
-            } else {
-                let quoted = match rest.first() {
-                    Some(b'"') => match self.unquote(rest) {
-                        Some(length) => length,
-                        None => return Step::Unfinished { in_quotes: true },
-                    },
-                    _ => 0,
-                };
-                let tail = &rest[quoted..];
-                let length = match spaced {
-                    true => tail.iter().position(|&b| ends_cell(b)),
-                    false => memchr3(separator, b'\n', b'\r', tail),
-                };
-                let Some(length) = length else { return Step::Unfinished { in_quotes: false } };
-                if quoted > 0 {
-                    record.starts_quoted |= record.cells.is_empty();
-                    lines += count_lines(&self.unquoted);
-                    if !tail[..length].iter().all(|&b| is_padding(b)) {
-                        record.fault = Some(STRAY_QUOTE);
-                    }
-                    push(record, &self.unquoted, &mut self.legacy_line);
-                } else if length > 0 || !spaced {
-                    push(record, &tail[..length], &mut self.legacy_line);
-                }
-                at += quoted + length;
-                if record.cells.len() > limits::COLUMNS {
-                    return Step::TooManyCells;
-                }
-            }
-            match (bytes[at], bytes.get(at + 1)) {
-                (b'\r', None) => return Step::Unfinished { in_quotes: false },
-                (b'\r', Some(b'\n')) => return Step::Row { bytes: at + 2, lines },
-                (b'\r' | b'\n', _) => return Step::Row { bytes: at + 1, lines },
-                _ => at += 1,
-            }
-        }
+        let Some(line_end) = memchr2(b'\n', b'\r', bytes) else {
+            return Step::Unfinished { in_quotes: memchr_iter(b'"', bytes).count() % 2 == 1 };
+        };
+        // No cell is longer than the bytes that it comes from.
+        self.cells.resize(self.cells.len().max(bytes.len()), 0);
+        let line = &bytes[..=line_end];
+        let length = match self.standard_row(line, wants, record) {
+            Some(length) => Ok(length),
+            None => match self.respelled(line) {
+                Cow::Owned(line) => self.loose_row(&line, wants, record),
+                Cow::Borrowed(_) => self.loose_row(bytes, wants, record),
+            },
+        };
+        let length = match length.map(|length| (length, &bytes[length - 1..])) {
+            Ok((_, b"\r")) => return Step::Unfinished { in_quotes: false },
+            Ok((length, rest)) => length + usize::from(rest.starts_with(b"\r\n")),
+            Err(step) => return step,
+        };
+        Step::Row { bytes: length, lines: count_lines(&bytes[line_end..length]) }
     }
 
-    /// Copies out the quoted text that starts `bytes`, and returns its length with the quotes.
-    fn unquote(&mut self, bytes: &[u8]) -> Option<usize> {
-        self.unquoted.clear();
-        let mut at = 1;
-        loop {
-            let quote = at + memchr(b'"', &bytes[at..])?;
-            self.unquoted.extend_from_slice(&bytes[at..quote]);
-            if *bytes.get(quote + 1)? != b'"' {
-                return Some(quote + 1);
-            }
-            self.unquoted.push(b'"');
-            at = quote + 2;
+    /// Reads `line` in one go, if it is a whole row as RFC 4180 has it, and returns its length.
+    fn standard_row(&mut self, line: &[u8], wants: &[Want], record: &mut Record) -> Option<usize> {
+        if self.separator == b' ' || !self.has_standard_quotes(line) {
+            return None;
         }
+        self.ends.resize(self.ends.len().max(line.len().min(limits::COLUMNS)), 0);
+        self.parser.reset();
+        let (result, _, _, count) = self.parser.read_record(line, &mut self.cells, &mut self.ends);
+        if result != ReadRecordResult::Record {
+            return None;
+        }
+        record.starts_quoted = line[0] == b'"';
+        let mut start = 0;
+        for &end in &self.ends[..count] {
+            push(record, &self.cells[start..end], wants, &mut self.legacy_line);
+            start = end;
+        }
+        Some(line.len())
+    }
+
+    /// Reads a cell at a time, which allows for padding around quotes and for runs of spaces.
+    /// Returns the row's length up to the first byte of its line end.
+    fn loose_row(
+        &mut self,
+        bytes: &[u8],
+        wants: &[Want],
+        record: &mut Record,
+    ) -> Result<usize, Step> {
+        let separator = self.separator;
+        let is_padding = |b: &&u8| **b == b' ' || (**b == b'\t' && separator != b'\t');
+        let mut at = 0;
+        self.parser.reset();
+        while record.cells.len() <= limits::COLUMNS {
+            at += bytes[at..].iter().take_while(is_padding).count();
+            let is_quoted = match bytes.get(at) {
+                None => return Err(Step::Unfinished { in_quotes: false }),
+                Some(b'\n' | b'\r') => {
+                    record.cells.extend((separator != b' ').then_some(Cell::Blank));
+                    return Ok(at + 1);
+                }
+                Some(first) => *first == b'"',
+            };
+            let (result, read, written) = self.parser.read_field(&bytes[at..], &mut self.cells);
+            let ReadFieldResult::Field { record_end } = result else {
+                return Err(Step::Unfinished { in_quotes: is_quoted });
+            };
+            if is_quoted {
+                record.starts_quoted |= record.cells.is_empty();
+                if !self.has_standard_quotes(bytes[at..at + read - 1].trim_ascii_end()) {
+                    record.fault = Some(STRAY_QUOTE);
+                }
+            }
+            push(record, &self.cells[..written], wants, &mut self.legacy_line);
+            at += read;
+            if record_end && record.cells.len() <= limits::COLUMNS {
+                return Ok(at);
+            }
+        }
+        Err(Step::TooManyCells)
+    }
+
+    /// Whether every quote in `bytes` opens a cell, closes one, or is doubled inside one.
+    fn has_standard_quotes(&self, bytes: &[u8]) -> bool {
+        let is_edge = |b: &u8| *b == self.separator || b"\"\r\n".contains(b);
+        let mut is_open = false;
+        let is_in_place = |at: usize| {
+            is_open = !is_open;
+            if is_open { bytes[..at].last() } else { bytes.get(at + 1) }.is_none_or(is_edge)
+        };
+        memchr_iter(b'"', bytes).all(is_in_place) && !is_open
+    }
+
+    /// `line` in a spelling of the same length that the parser knows: with `""` for the `\"` of R's
+    /// `write.table`, and with spaces for tabs where both separate cells.
+    fn respelled<'a>(&self, line: &'a [u8]) -> Cow<'a, [u8]> {
+        let mut line = Cow::Borrowed(line);
+        if memmem::find(&line, b"\\\"").is_some() && !self.has_standard_quotes(&line) {
+            let mut doubled = line.to_vec();
+            memmem::find_iter(&line, b"\\\"").for_each(|at| doubled[at] = b'"');
+            if self.has_standard_quotes(&doubled) {
+                line = Cow::Owned(doubled);
+            }
+        }
+        if self.separator == b' ' && line.contains(&b'\t') {
+            let mut spaced = line.to_vec();
+            let outside_quotes = spaced.split_mut(|b| *b == b'"').step_by(2).flatten();
+            outside_quotes.filter(|b| **b == b'\t').for_each(|b| *b = b' ');
+            if self.has_standard_quotes(&spaced) || !spaced.windows(2).any(|pair| pair == b" \"") {
+                line = Cow::Owned(spaced);
+            }
+        }
+        line
     }
 }
 
 /// Each cell is decoded alone, so a legacy byte far down a stream needs no second pass.
-fn push(record: &mut Record, bytes: &[u8], legacy_line: &mut Option<u64>) {
+#[inline]
+fn push(record: &mut Record, bytes: &[u8], wants: &[Want], legacy_line: &mut Option<u64>) {
+    if wants.get(record.cells.len()).is_some_and(|&want| want != Want::Spelling)
+        && let Ok(value) = fast_float2::parse::<f64, _>(bytes)
+        && value.is_finite()
+    {
+        return record.cells.push(Cell::Number(value));
+    }
     match std::str::from_utf8(bytes) {
         Ok(text) => record.push_text(text),
         Err(_) => {
@@ -125,7 +183,8 @@ fn push(record: &mut Record, bytes: &[u8], legacy_line: &mut Option<u64>) {
     }
 }
 
+/// The line ends in `bytes`, of which CR LF is one.
 fn count_lines(bytes: &[u8]) -> u64 {
     let is_end = |&at: &usize| bytes[at] == b'\n' || bytes.get(at + 1) != Some(&b'\n');
-    memchr::memchr2_iter(b'\n', b'\r', bytes).filter(is_end).count() as u64
+    memchr2_iter(b'\n', b'\r', bytes).filter(is_end).count() as u64
 }

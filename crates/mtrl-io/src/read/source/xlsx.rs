@@ -7,6 +7,7 @@ use std::sync::mpsc::{Receiver, sync_channel};
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
 use mtrl_data::{Place, find_name};
 
+use super::merges::Merges;
 use super::{Input, Source, contained, date};
 use crate::read::header::{SEARCHED_ROWS, count_numbers, matches};
 use crate::read::record::{Cell, Record, Want};
@@ -16,6 +17,9 @@ type Workbook = Xlsx<BufReader<File>>;
 
 /// The most columns that a sheet can have.
 const COLUMNS: usize = 16_384;
+
+const UNCOMPUTED: &str = "the cell holds a formula that was never computed; open the workbook in a \
+                          spreadsheet program and save it again";
 
 struct Sheet {
     name: String,
@@ -50,7 +54,9 @@ pub(super) fn open<'a>(
     let send_rows = move || {
         let (mut batch, mut bytes) = (Vec::new(), 0);
         let result = contained(|| {
-            visit(&mut workbook, &sheet, |record| {
+            let mut merges = Merges::new(workbook.merge_cells_by_sheet_name(&sheet)?);
+            visit(&mut workbook, &sheet, |mut record| {
+                merges.fill(&mut record);
                 bytes += record.size();
                 batch.extend((record.number >= first).then_some(record));
                 if bytes < 1 << 18 || batch.is_empty() {
@@ -124,10 +130,9 @@ fn visit(
 ) -> Result<(), XlsxError> {
     let mut cells = workbook.worksheet_cells_reader(sheet)?;
     let mut record = Record::default();
-    while let Some(cell) = cells.next_cell()? {
-        let (row, column) = cell.get_position();
-        let (number, column) = (u64::from(row) + 1, column as usize);
-        if *cell.get_value() == DataRef::Empty {
+    while let Some(cell) = cells.next_cell_with_formula_metadata()? {
+        let (number, column) = (u64::from(cell.pos.0) + 1, cell.pos.1 as usize);
+        if cell.value == DataRef::Empty && cell.formula.is_none() {
             continue;
         }
         if number != record.number {
@@ -140,7 +145,7 @@ fn visit(
             return Err(XlsxError::Unexpected("a cell is out of place"));
         }
         record.cells.resize(column, Cell::Blank);
-        push(&mut record, cell.get_value());
+        push(&mut record, &cell.value);
     }
     if !record.is_blank() {
         accept(record);
@@ -150,7 +155,8 @@ fn visit(
 
 fn push(record: &mut Record, value: &DataRef<'_>) {
     match value {
-        DataRef::Empty => record.cells.push(Cell::Blank),
+        // A formula that gives an empty text has that text as its value.
+        DataRef::Empty => record.cells.push(Cell::Unreadable(UNCOMPUTED)),
         DataRef::Int(value) => record.cells.push(Cell::Integer(*value)),
         DataRef::Float(value) => record.cells.push(Cell::Number(*value)),
         DataRef::Bool(value) => record.push_text(if *value { "TRUE" } else { "FALSE" }),
@@ -159,15 +165,13 @@ fn push(record: &mut Record, value: &DataRef<'_>) {
             record.push_text(text);
         }
         DataRef::Error(error) => record.push_text(&error.to_string()),
-        // A duration or a time of day is a number of days.
-        DataRef::DateTime(time) if time.is_duration() || !(1.0..3e6).contains(&time.as_f64()) => {
-            record.cells.push(Cell::Number(time.as_f64()));
-        }
         DataRef::DateTime(time) => {
-            let (year, month, day, hour, minute, second, milli) = time.to_ymd_hms_milli();
-            let seconds = (i64::from(hour) * 60 + i64::from(minute)) * 60 + i64::from(second);
-            let nanoseconds = (seconds * 1000 + i64::from(milli)) * 1_000_000;
-            record.push_text(&date::iso(year.into(), month.into(), day.into(), nanoseconds));
+            // Less than a day is a time of day, and the last day that a sheet can show is near 3e6.
+            let is_date = time.is_datetime() && (1.0..3e6).contains(&time.as_f64());
+            match is_date.then(|| time.as_datetime()).flatten() {
+                Some(moment) => record.push_text(&date::iso(moment)),
+                None => record.cells.push(Cell::Days(time.as_f64())),
+            }
         }
     }
 }

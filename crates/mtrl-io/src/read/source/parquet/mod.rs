@@ -1,35 +1,27 @@
 //! Parquet files, read a batch of rows at a time from only the columns that are wanted.
 
+mod meaning;
+
 use std::fs::File;
+use std::sync::Arc;
 
 use mtrl_data::Place;
-use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
-use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
+use parquet::arrow::parquet_to_arrow_schema;
+use parquet::column::reader::{ColumnReader, ColumnReaderImpl, get_column_reader};
 use parquet::data_type::DataType;
 use parquet::errors::{ParquetError, Result as Decoded};
-use parquet::file::reader::{FileReader, SerializedFileReader};
-use parquet::schema::types::ColumnDescriptor;
+use parquet::file::metadata::{
+    FileMetaData, ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData,
+};
+use parquet::file::serialized_reader::SerializedPageReader;
 
-use super::date::{NANOSECONDS_A_DAY, since_1970};
+use self::meaning::{Meaning, from_single};
 use super::{Input, Source, contained};
 use crate::read::ReadError;
-use crate::read::record::{Cell, Record, Want};
+use crate::read::record::{Cell, NESTED, Record, Stored, Want};
 
 /// About how many cells a batch holds.
 const BATCH_CELLS: usize = 1 << 16;
-
-/// What a column's stored integers or bytes stand for.
-#[derive(Clone, Copy, PartialEq)]
-enum Meaning {
-    Plain,
-    Unsigned,
-    /// A multiple of ten to the minus this.
-    Decimal(i32),
-    /// A count of so many nanoseconds since 1970.
-    Moment(i128),
-    Uuid,
-    Half,
-}
 
 struct Field {
     /// The column in the file, unless the field is a list, a map or a group.
@@ -41,7 +33,8 @@ struct Field {
 
 struct Parquet {
     name: String,
-    file: SerializedFileReader<File>,
+    file: Arc<File>,
+    metadata: ParquetMetaData,
     header: Option<Record>,
     fields: Vec<Field>,
     next_group: usize,
@@ -63,24 +56,33 @@ fn damaged(name: &str, cause: &str) -> ReadError {
 }
 
 pub(super) fn open<'a>(file: File, name: &str) -> Result<Input<'a>, ReadError> {
-    let file =
-        contained(|| SerializedFileReader::new(file)).map_err(|cause| damaged(name, &cause))?;
-    let schema = file.metadata().file_metadata().schema_descr();
+    let metadata = contained(|| ParquetMetaDataReader::new().parse_and_finish(&file))
+        .map_err(|cause| damaged(name, &cause))?;
+    let about = metadata.file_metadata();
+    let schema = about.schema_descr();
+    // One column that Arrow has no type for is no reason to refuse the others.
+    let hints = contained(|| parquet_to_arrow_schema(schema, about.key_value_metadata())).ok();
     let (mut header, mut fields) = (Record::default(), Vec::new());
     for root in schema.root_schema().get_fields() {
         header.push_text(root.name());
         fields.push(Field { leaf: None, meaning: Meaning::Plain, optional: false, reader: None });
     }
+    let mut stored = vec![Stored::Unknown; fields.len()];
     for (leaf, column) in schema.columns().iter().enumerate() {
         if column.path().parts().len() == 1 && column.max_rep_level() == 0 {
-            let (meaning, optional) = (meaning(column), column.max_def_level() > 0);
-            fields[schema.get_column_root_idx(leaf)] =
-                Field { leaf: Some(leaf), meaning, optional, reader: None };
+            let root = schema.get_column_root_idx(leaf);
+            let hint = hints.as_ref().and_then(|hints| hints.fields().get(root));
+            let meaning = Meaning::of(column, hint.map(|field| field.data_type()));
+            let optional = column.max_def_level() > 0;
+            fields[root] = Field { leaf: Some(leaf), meaning, optional, reader: None };
+            stored[root] = meaning.stored(column.physical_type());
         }
     }
+    let index = index_columns(about).unwrap_or_default();
     let source = Parquet {
         name: name.to_owned(),
-        file,
+        file: Arc::new(file),
+        metadata,
         header: Some(header),
         fields,
         next_group: 0,
@@ -89,34 +91,38 @@ pub(super) fn open<'a>(file: File, name: &str) -> Result<Input<'a>, ReadError> {
         used: 0,
         rows: 0,
     };
-    Ok(Input { has_schema: true, ..Input::new(source, Place::row(name, 0)) })
+    Ok(Input { has_schema: true, stored, index, ..Input::new(source, Place::row(name, 0)) })
 }
 
-fn meaning(column: &ColumnDescriptor) -> Meaning {
-    match (column.logical_type_ref(), column.converted_type()) {
-        (Some(LogicalType::Timestamp(stamp)), _) if stamp.unit == TimeUnit::NANOS => {
-            Meaning::Moment(1)
-        }
-        (Some(LogicalType::Uuid), _) => Meaning::Uuid,
-        (Some(LogicalType::Float16), _) => Meaning::Half,
-        (_, ConvertedType::TIMESTAMP_MICROS) => Meaning::Moment(1000),
-        (_, ConvertedType::TIMESTAMP_MILLIS) => Meaning::Moment(1_000_000),
-        (_, ConvertedType::DATE) => Meaning::Moment(NANOSECONDS_A_DAY),
-        (_, ConvertedType::DECIMAL) => Meaning::Decimal(column.type_scale()),
-        (_, ConvertedType::UINT_32 | ConvertedType::UINT_64) => Meaning::Unsigned,
-        _ => Meaning::Plain,
-    }
+/// The columns that pandas or Dask wrote for a frame's index.
+fn index_columns(about: &FileMetaData) -> Option<Vec<String>> {
+    let entry = about.key_value_metadata()?.iter().find(|entry| entry.key == "pandas")?;
+    let pandas: serde_json::Value = serde_json::from_str(entry.value.as_ref()?).ok()?;
+    // An index that only counts the rows is described by an object, and has no column.
+    let names = pandas["index_columns"].as_array()?.iter().filter_map(|name| name.as_str());
+    Some(names.map(|name| mtrl_data::tidy(name).into_owned()).collect())
+}
+
+fn column_reader(file: &Arc<File>, group: &RowGroupMetaData, leaf: usize) -> Decoded<ColumnReader> {
+    let chunk = group.column(leaf);
+    // Some writers say that there is no dictionary with an offset of zero, where no page can be.
+    let dictionary = chunk.dictionary_page_offset().filter(|offset| *offset > 0);
+    let chunk = chunk.clone().into_builder().set_dictionary_page_offset(dictionary).build()?;
+    let pages =
+        SerializedPageReader::new(file.clone(), &chunk, group.num_rows().try_into()?, None)?;
+    Ok(get_column_reader(chunk.column_descr_ptr(), Box::new(pages)))
 }
 
 impl Parquet {
     /// Decodes the next rows into `batch`, which is left empty at the end of the file.
     fn decode(&mut self, wants: &[Want]) -> Decoded<()> {
-        while self.left_in_group == 0 && self.next_group < self.file.num_row_groups() {
-            let group = self.file.get_row_group(self.next_group)?;
-            self.left_in_group = usize::try_from(group.metadata().num_rows())?;
+        while self.left_in_group == 0 && self.next_group < self.metadata.num_row_groups() {
+            let group = self.metadata.row_group(self.next_group);
+            self.left_in_group = usize::try_from(group.num_rows())?;
             self.next_group += 1;
             for field in &mut self.fields {
-                field.reader = field.leaf.map(|leaf| group.get_column_reader(leaf)).transpose()?;
+                field.reader =
+                    field.leaf.map(|leaf| column_reader(&self.file, group, leaf)).transpose()?;
             }
         }
         let count = self.left_in_group.min(BATCH_CELLS / self.fields.len().max(1) + 1);
@@ -140,11 +146,11 @@ impl Field {
     fn decode(&mut self, rows: &mut [Record], wanted: bool) -> Decoded<()> {
         let (meaning, optional) = (self.meaning, self.optional);
         let Some(reader) = self.reader.as_mut().filter(|_| wanted) else {
-            let cell = if wanted { Cell::Unreadable } else { Cell::Blank };
+            let cell = if wanted { Cell::Unreadable(NESTED) } else { Cell::Blank };
             rows.iter_mut().for_each(|row| row.cells.push(cell));
             return Ok(());
         };
-        let unsigned = meaning == Meaning::Unsigned;
+        let unsigned = matches!(meaning, Meaning::Unsigned);
         match reader {
             ColumnReader::BoolColumnReader(reader) => {
                 each(reader, optional, rows, |row, &value| {
@@ -153,40 +159,38 @@ impl Field {
             }
             ColumnReader::Int32ColumnReader(reader) => {
                 each(reader, optional, rows, |row, &value| {
-                    push_integer(
+                    meaning.push_integer(
                         row,
                         if unsigned { (value as u32).into() } else { value.into() },
-                        meaning,
                     );
                 })
             }
             ColumnReader::Int64ColumnReader(reader) => {
                 each(reader, optional, rows, |row, &value| {
-                    push_integer(
+                    meaning.push_integer(
                         row,
                         if unsigned { (value as u64).into() } else { value.into() },
-                        meaning,
                     );
                 })
             }
             ColumnReader::Int96ColumnReader(reader) => {
                 each(reader, optional, rows, |row, value| {
-                    push_integer(row, value.to_micros().into(), Meaning::Moment(1000));
+                    meaning.push_integer(row, value.to_micros().into());
                 })
             }
             ColumnReader::FloatColumnReader(reader) => {
                 each(reader, optional, rows, |row, &value| {
-                    row.cells.push(Cell::Number(value.into()))
+                    row.cells.push(Cell::Number(from_single(value)))
                 })
             }
             ColumnReader::DoubleColumnReader(reader) => {
                 each(reader, optional, rows, |row, &value| row.cells.push(Cell::Number(value)))
             }
             ColumnReader::ByteArrayColumnReader(reader) => {
-                each(reader, optional, rows, |row, value| push_bytes(row, value.data(), meaning))
+                each(reader, optional, rows, |row, value| meaning.push_bytes(row, value.data()))
             }
             ColumnReader::FixedLenByteArrayColumnReader(reader) => {
-                each(reader, optional, rows, |row, value| push_bytes(row, value.data(), meaning))
+                each(reader, optional, rows, |row, value| meaning.push_bytes(row, value.data()))
             }
         }
     }
@@ -217,49 +221,6 @@ fn each<T: DataType>(
     Ok(())
 }
 
-fn push_integer(row: &mut Record, value: i128, meaning: Meaning) {
-    match (meaning, i64::try_from(value)) {
-        (Meaning::Moment(unit), _) => row.push_text(&since_1970(value.saturating_mul(unit))),
-        // Going through text rounds once, as reading the same number from a CSV file would.
-        (Meaning::Decimal(scale @ 1..), _) => {
-            row.cells
-                .push(format!("{value}e-{scale}").parse().map_or(Cell::Unreadable, Cell::Number));
-        }
-        (_, Ok(value)) => row.cells.push(Cell::Integer(value)),
-        (_, Err(_)) => row.push_text(&value.to_string()),
-    }
-}
-
-fn push_bytes(row: &mut Record, bytes: &[u8], meaning: Meaning) {
-    match (meaning, bytes) {
-        (Meaning::Decimal(_), [first, rest @ ..]) if bytes.len() <= 16 => {
-            let value =
-                rest.iter().fold(i128::from(*first as i8), |value, &b| value << 8 | i128::from(b));
-            push_integer(row, value, meaning);
-        }
-        (Meaning::Uuid, _) => {
-            let hex = |(at, b): (usize, &u8)| {
-                format!("{}{b:02x}", if matches!(at, 4 | 6 | 8 | 10) { "-" } else { "" })
-            };
-            row.push_text(&bytes.iter().enumerate().map(hex).collect::<String>());
-        }
-        (Meaning::Half, &[low, high]) => {
-            let fraction = f64::from(u16::from_le_bytes([low, high & 3])) / 1024.0;
-            let size = match i32::from(high >> 2 & 31) {
-                0 => fraction * 2f64.powi(-14),
-                31 if fraction == 0.0 => f64::INFINITY,
-                31 => f64::NAN,
-                exponent => (1.0 + fraction) * 2f64.powi(exponent - 15),
-            };
-            row.cells.push(Cell::Number(if high >> 7 == 1 { -size } else { size }));
-        }
-        _ => match std::str::from_utf8(bytes) {
-            Ok(text) if meaning == Meaning::Plain => row.push_text(text),
-            _ => row.cells.push(Cell::Unreadable),
-        },
-    }
-}
-
 impl Source for Parquet {
     fn next(&mut self, record: &mut Record, wants: &[Want]) -> Result<bool, ReadError> {
         if let Some(header) = self.header.take() {
@@ -277,6 +238,6 @@ impl Source for Parquet {
     }
 
     fn fraction(&self) -> Option<f64> {
-        Some(self.rows as f64 / self.file.metadata().file_metadata().num_rows().max(1) as f64)
+        Some(self.rows as f64 / self.metadata.file_metadata().num_rows().max(1) as f64)
     }
 }

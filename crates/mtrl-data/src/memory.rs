@@ -1,0 +1,71 @@
+//! How much memory this process may use, so that a larger request is refused and does not abort it.
+
+use std::sync::LazyLock;
+
+use sysinfo::System;
+
+use crate::Error;
+
+/// Asking the system takes longer than filling this many bytes, which any machine has.
+const TRIFLE: f64 = 16e6;
+
+/// The machine's memory, or its container's if that is less. It is unlimited where it is unknown.
+static INSTALLED: LazyLock<u64> = LazyLock::new(|| {
+    let mut system = System::new();
+    system.refresh_memory();
+    match system.total_memory() {
+        0 => u64::MAX,
+        total => system.cgroup_limits().map_or(total, |limits| limits.total_memory),
+    }
+});
+
+/// The bytes that arrays may take: the least of the machine's memory, its container's, and what is
+/// left under the process's own limits (`ulimit -v` and `-d`).
+pub fn memory() -> u64 {
+    address_space().map_or(*INSTALLED, |left| left.min(*INSTALLED))
+}
+
+#[cfg(all(unix, not(target_os = "openbsd")))]
+fn address_space() -> Option<u64> {
+    use rustix::process::{Resource, getrlimit};
+    use sysinfo::{ProcessRefreshKind, ProcessesToUpdate};
+
+    /// The share that is left to arrays. Each thread reserves space for its stack and its heap.
+    const USABLE: f64 = 0.75;
+
+    let (whole, data) = (getrlimit(Resource::As).current, getrlimit(Resource::Data).current);
+    whole.or(data)?;
+    let (mut system, id) = (System::new(), sysinfo::get_current_pid().ok()?);
+    let wanted = ProcessRefreshKind::nothing().with_memory();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, wanted);
+    let process = system.process(id);
+    let left = [
+        whole.map(|limit| limit.saturating_sub(process.map_or(0, |own| own.virtual_memory()))),
+        data.map(|limit| limit.saturating_sub(process.map_or(0, |own| own.memory()))),
+    ];
+    left.into_iter().flatten().min().map(|left| (USABLE * left as f64) as u64)
+}
+
+#[cfg(not(all(unix, not(target_os = "openbsd"))))]
+fn address_space() -> Option<u64> {
+    None
+}
+
+/// Refuses the thing called `name`, of the size that `value` spells, if so many `numbers` would not
+/// fit in [`memory`].
+#[doc(hidden)]
+pub fn require_memory(
+    name: &'static str,
+    value: impl FnOnce() -> String,
+    numbers: f64,
+) -> Result<(), Error> {
+    let bytes = numbers * size_of::<f64>() as f64;
+    let Some(present) = (bytes > TRIFLE).then(memory).filter(|present| bytes > *present as f64)
+    else {
+        return Ok(());
+    };
+    let (needed, present) = (bytes / 1e9, present as f64 / 1e9);
+    let allowed =
+        format!("smaller: it needs about {needed:.1} GB of memory, and there are {present:.1}");
+    Err(Error::Setting { name, value: value(), allowed })
+}
