@@ -1,5 +1,7 @@
 //! The memory that a fit needs, so that one that cannot have it is refused before it starts.
 
+use mtrl_data::{Column, Table};
+
 use crate::limits::{DEFAULT_LAYERS, memory};
 use crate::{Error, Family, Settings};
 
@@ -32,14 +34,35 @@ pub(crate) fn check(size: Size, settings: &Settings) -> Result<(), Error> {
     }
     let Size { rows, tasks, features, .. } = size;
     let levels = if size.mixed.is_some() { "" } else { " (one for each level of a category)" };
-    let gigabytes = |bytes: f64| format!("{:.*}", usize::from(present < 1e10), bytes / 1e9);
+    let [needed, present] = gigabytes(needed, present);
     Err(Error::Limit(format!(
-        "fitting {tasks} tasks on {rows} rows and {features} features{levels} needs about {} GB of \
-         memory, and there are {}; leave out columns with --ignore, lower --rank, --layers or \
-         --landmarks, or fit a sample of the tasks and adapt to the rest",
-        gigabytes(needed),
-        gigabytes(present)
+        "fitting {tasks} tasks on {rows} rows and {features} features{levels} needs about \
+         {needed} GB of memory, and there are {present}; leave out columns with --ignore, lower \
+         --rank, --layers or --landmarks, or fit a sample of the tasks and adapt to the rest"
     )))
+}
+
+/// Refuses a table that leaves no room beside it for the rows of one fit.
+pub(crate) fn check_refit(table: &Table) -> Result<(), Error> {
+    let cell = |column: &Column| match column {
+        Column::Numbers(_) => size_of::<f64>(),
+        Column::Text(_) => size_of::<u32>(),
+    };
+    let (rows, row) = (table.n_rows(), table.columns().iter().map(cell).sum::<usize>());
+    let (needed, present) = (2.0 * rows as f64 * row as f64, memory() as f64);
+    if needed <= present {
+        return Ok(());
+    }
+    let [needed, present] = gigabytes(needed, present);
+    Err(Error::Limit(format!(
+        "comparing fits on {rows} rows needs about {needed} GB of memory, and there are {present}; \
+         leave out columns with --ignore, or use a sample of the tasks"
+    )))
+}
+
+/// Two numbers of bytes in gigabytes, with tenths on a small machine.
+fn gigabytes(needed: f64, present: f64) -> [String; 2] {
+    [needed, present].map(|bytes| format!("{:.*}", usize::from(present < 1e10), bytes / 1e9))
 }
 
 fn numbers_needed(size: Size, settings: &Settings) -> f64 {

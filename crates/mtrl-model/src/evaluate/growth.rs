@@ -10,7 +10,6 @@ use std::sync::Arc;
 use mtrl_data::Table;
 use mtrl_linalg::Random;
 use mtrl_opt::Observer;
-use rayon::prelude::*;
 use serde::Serialize;
 
 use super::compare::{Board, MATERIAL, Mean};
@@ -123,9 +122,7 @@ impl Growth {
         }
         let of_size =
             |size: &Size| plan.rounds.iter().map(|round| subsampler.trial(round, *size)).collect();
-        let trials: Vec<Result<Vec<Trial>, Error>> = sizes.par_iter().map(of_size).collect();
-        let board =
-            Board::new(&plan, trials.into_iter().collect::<Result<_, _>>()?, problem.measure())?;
+        let board = Board::new(&plan, data.run_fits(&sizes, of_size)?, problem.measure())?;
         if board.trials.iter().flatten().any(|trial| !trial.converged) {
             notes.push("Some of the fits did not converge.".into());
         }

@@ -10,7 +10,7 @@ use super::options::EvaluateOptions;
 use super::plan::Plan;
 use super::sample::{Problem, Sample};
 use crate::family::TargetKind;
-use crate::{Error, Family, Model, Outcome, PredictOptions, Roles, Settings, cells};
+use crate::{Error, Family, Model, Outcome, PredictOptions, Roles, Settings, cells, footprint};
 
 /// Rows beyond this many add nothing to a picture.
 const MOST_ROWS: usize = 4000;
@@ -83,6 +83,7 @@ impl Review {
         table: &Table,
         observer: Option<Arc<dyn Observer>>,
     ) -> Result<Self, Error> {
+        footprint::check_refit(table)?;
         let own = model.outcomes_with(table, &[], None)?;
         let mut roles = model.roles();
         (roles.time, roles.group) = (None, None);

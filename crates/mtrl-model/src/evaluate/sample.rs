@@ -10,10 +10,12 @@ use super::options::EvaluateOptions;
 use super::result::{Measure, POOLED};
 use crate::encode::{Draft, Encoding};
 use crate::family::{Demand, TargetKind};
-use crate::{Error, LossKind, Notice, Roles, Settings, cells};
+use crate::{Error, LossKind, Notice, Roles, Settings, cells, footprint};
 
 /// Beyond this many more levels than features, a baseline with a column for each level is too slow.
 const MOST_SPREAD_LEVELS: usize = 300;
+/// Each fit copies its rows, so on a table with more numbers than this they take turns.
+const SIDE_BY_SIDE: usize = 4_000_000;
 
 /// What is the same in every fold: which columns are features, and what kind the target is.
 pub(super) struct Problem {
@@ -33,6 +35,7 @@ impl Problem {
         notices: &mut Vec<Notice>,
     ) -> Result<Self, Error> {
         let mut models = options.each_model()?;
+        footprint::check_refit(table)?;
         let Draft { encoding: reader, loss, examples, .. } =
             Draft::new(table, roles, &models[models.len() - 1], false, notices)?;
         let mut tallies = reader.tallies();
@@ -179,6 +182,19 @@ impl<'a> Sample<'a> {
     /// Puts `cells` in the order in which a model scores [`Sample::select`] of them.
     pub fn sort(&self, cells: &mut [usize]) {
         cells.sort_unstable_by_key(|cell| (self.cells[*cell].rank, self.cells[*cell].task));
+    }
+
+    /// What `fit` makes of each of `jobs`, in order. They run in parallel unless the table is large.
+    pub fn run_fits<J: Sync, T: Send>(
+        &self,
+        jobs: &[J],
+        fit: impl Fn(&J) -> Result<T, Error> + Send + Sync,
+    ) -> Result<Vec<T>, Error> {
+        if self.cells.len().saturating_mul(self.width) > SIDE_BY_SIDE {
+            return jobs.iter().map(fit).collect();
+        }
+        // Gathered first, so that the error does not depend on which thread met one first.
+        jobs.par_iter().map(fit).collect::<Vec<_>>().into_iter().collect()
     }
 
     /// The rows of `cells`, with no target but theirs.

@@ -4,14 +4,10 @@ use std::sync::Arc;
 
 use mtrl_data::Table;
 use mtrl_opt::Observer;
-use rayon::prelude::*;
 
 use super::plan::{Plan, Round};
 use super::sample::{Problem, Sample};
 use crate::{AdaptOptions, Error, Family, Model, Notice, Outcome, Settings};
-
-/// Each fit copies its rows, so on a table with more numbers than this they take turns.
-const SIDE_BY_SIDE: usize = 4_000_000;
 
 /// One model in one round.
 pub(super) struct Trial {
@@ -36,13 +32,7 @@ pub(super) fn run(
     let play = |&(settings, round): &(&Settings, &Round)| {
         Trial::new(data, plan, round, problem, settings, observer)
     };
-    let trials: Result<Vec<_>, _> = if data.cells.len().saturating_mul(data.width) > SIDE_BY_SIDE {
-        jobs.iter().map(play).collect()
-    } else {
-        // Gathered first, so that the error does not depend on which thread met one first.
-        jobs.par_iter().map(play).collect::<Vec<_>>().into_iter().collect()
-    };
-    let mut trials = trials?.into_iter();
+    let mut trials = data.run_fits(&jobs, play)?.into_iter();
     Ok(problem.models.iter().map(|_| trials.by_ref().take(plan.rounds.len()).collect()).collect())
 }
 
