@@ -3,8 +3,8 @@
 use std::fmt::Display;
 use std::str::FromStr;
 
-use mtrl_model::{Column, Error, Labels, Roles, Settings, Table};
-use numpy::PyReadonlyArray1;
+use mtrl_model::{Column, ColumnKind, Error, Labels, Notice, Roles, Settings, Table};
+use numpy::{IntoPyArray, PyArrayDyn, PyArrayMethods, PyReadonlyArray1};
 use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
@@ -23,6 +23,19 @@ pub fn exception(error: Error) -> PyErr {
 
 pub fn json(value: &impl Serialize) -> PyResult<String> {
     serde_json::to_string(value).map_err(value_error)
+}
+
+pub type Array<'py> = Bound<'py, PyArrayDyn<f64>>;
+
+pub fn array<'py>(py: Python<'py>, values: Vec<f64>, shape: &[usize]) -> PyResult<Array<'py>> {
+    values.into_pyarray(py).reshape(shape)
+}
+
+/// Each notice's JSON, its sentence, and whether it is a warning.
+pub type Notices = Vec<(String, String, bool)>;
+
+pub fn notices(notices: &[Notice]) -> PyResult<Notices> {
+    notices.iter().map(|own| Ok((json(own)?, own.to_string(), own.is_warning()))).collect()
 }
 
 /// Numbers with NaN for a gap, or levels and codes with −1 for a gap.
@@ -84,6 +97,11 @@ impl<'py> Keywords<'_, 'py> {
         read(self, key)?.ok_or_else(|| value_error(format!("{key} must not be None")))
     }
 
+    pub fn choices<T: FromStr<Err = Error>>(&self, key: &str) -> PyResult<Vec<T>> {
+        let names: Option<Vec<String>> = self.get(key, "a sequence of names")?;
+        names.iter().flatten().map(|name| name.parse().map_err(exception)).collect()
+    }
+
     pub fn settings(&self) -> PyResult<Settings> {
         let mut settings = Settings::new(self.need(Self::choice, "model")?);
         settings.loss = self.choice("loss")?;
@@ -99,6 +117,7 @@ impl<'py> Keywords<'_, 'py> {
         settings.layers = self.get("layers", "a sequence of integers")?;
         settings.bandwidth = self.number("bandwidth")?;
         settings.landmarks = self.count("landmarks")?;
+        settings.slopes = self.get("slopes", "a sequence of names")?;
         settings.intercept = self.need(Self::switch, "intercept")?;
         settings.standardize = self.need(Self::switch, "standardize")?;
         settings.tolerance = self.number("tolerance")?;
@@ -110,4 +129,29 @@ impl<'py> Keywords<'_, 'py> {
 
 pub fn roles(json: &str) -> PyResult<Roles> {
     serde_json::from_str(json).map_err(value_error)
+}
+
+/// An error unless the settings go with each other, whatever the data.
+#[pyfunction]
+pub fn check_settings(settings: &Bound<'_, PyDict>) -> PyResult<()> {
+    Keywords(settings).settings()?.validate().map_err(exception)
+}
+
+/// The index of the column called `name`, by the command's rule for names.
+#[pyfunction]
+pub fn find_column(header: Vec<String>, name: &str) -> PyResult<Option<usize>> {
+    mtrl_data::find_name(&header, name).map_err(value_error)
+}
+
+/// How each column of a training table is to be read, if at all.
+#[pyfunction]
+pub fn column_kinds(header: Vec<String>, given: &str) -> PyResult<Vec<Option<&'static str>>> {
+    let name = |kind| match kind {
+        ColumnKind::Skip => None,
+        ColumnKind::Number => Some("number"),
+        ColumnKind::Text | ColumnKind::Id => Some("label"),
+        ColumnKind::Target => Some("target"),
+        _ => Some("any"),
+    };
+    Ok(roles(given)?.column_kinds(&header).map_err(exception)?.into_iter().map(name).collect())
 }

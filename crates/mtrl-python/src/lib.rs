@@ -6,15 +6,28 @@
 mod convert;
 mod model;
 mod run;
+mod spell;
+mod study;
 mod theory;
 
 use pyo3::prelude::*;
 
 #[pymodule]
-fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
-    module.add_class::<model::Model>()?;
-    module.add_function(wrap_pyfunction!(theory::bounds, module)?)?;
-    module.add_function(wrap_pyfunction!(theory::data_bounds, module)?)?;
-    module.add_function(wrap_pyfunction!(theory::plan, module)?)
+mod _native {
+    #[pymodule_export]
+    use super::convert::{check_settings, column_kinds, find_column};
+    #[pymodule_export]
+    use super::model::Model;
+    #[pymodule_export]
+    use super::spell::{spell_durations, spell_moments, spell_numbers, tidy};
+    #[pymodule_export]
+    use super::study::{evaluate, growth};
+    #[pymodule_export]
+    use super::theory::{bounds, data_bounds, plan};
+    use super::*;
+
+    #[pymodule_init]
+    fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
+        module.add("__version__", env!("CARGO_PKG_VERSION"))
+    }
 }

@@ -2,28 +2,17 @@
 
 use std::path::PathBuf;
 
-use mtrl_model::{AdaptOptions, Fitted, Notice, PredictOptions};
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods};
+use mtrl_model::{AdaptOptions, ColumnKind, Fitted, PredictOptions, Purpose};
+use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 
-use crate::convert::{self, Columns, Keywords, exception};
+use crate::convert::{self, Array, Columns, Keywords, Notices, array, exception, notices};
 use crate::run::run;
+use crate::study::{self, Shown};
 
-/// Each notice's text, whether it is a warning, and whether it is about convergence.
-type Notices = Vec<(String, bool, bool)>;
-type Array<'py> = Bound<'py, PyArray2<f64>>;
-
-fn notices(notices: Vec<Notice>) -> Notices {
-    let parts = |notice: Notice| {
-        (notice.to_string(), notice.is_warning(), matches!(notice, Notice::NotConverged { .. }))
-    };
-    notices.into_iter().map(parts).collect()
-}
-
-fn array(py: Python<'_>, values: Vec<f64>, shape: [usize; 2]) -> PyResult<Array<'_>> {
-    values.into_pyarray(py).reshape(shape)
-}
+/// An effect's feature and, in a multiclass model, its class.
+type EffectName = (String, Option<String>);
 
 #[pyclass(frozen, module = "mtrl_learn._native")]
 pub struct Model(mtrl_model::Model);
@@ -31,7 +20,7 @@ pub struct Model(mtrl_model::Model);
 impl Model {
     fn fitted(fitted: Result<Fitted, mtrl_model::Error>) -> PyResult<(Self, Notices)> {
         let fitted = fitted.map_err(exception)?;
-        Ok((Self(fitted.model), notices(fitted.notices)))
+        Ok((Self(fitted.model), notices(&fitted.notices)?))
     }
 }
 
@@ -84,7 +73,22 @@ impl Model {
         Self::fitted(run(py, threads, |observer| self.0.adapt(table, &options, Some(observer)))?)
     }
 
-    /// Arrays with a row for each row of `columns`, under the names of `mtrl predict`'s columns.
+    fn update(
+        &self,
+        py: Python<'_>,
+        columns: Columns<'_>,
+        targets: Vec<String>,
+        threads: Option<usize>,
+    ) -> PyResult<(Self, Notices)> {
+        let (table, options) = (convert::table(columns)?, AdaptOptions::new().targets(targets));
+        Self::fitted(run(py, threads, |observer| self.0.update(table, &options, Some(observer)))?)
+    }
+
+    fn is_updatable(&self) -> bool {
+        self.0.check_updatable().is_ok()
+    }
+
+    /// Arrays by row and output, and for `probabilities` also by class.
     fn predict<'py>(
         &self,
         py: Python<'py>,
@@ -100,17 +104,37 @@ impl Model {
         let (found, said) =
             run(py, threads, |_| self.0.predict(&table, &options))?.map_err(exception)?;
         let end = |i: usize| Some(found.intervals.as_ref()?.iter().map(|ends| ends[i]).collect());
+        let shape = [table.n_rows(), found.width, self.0.class_names().len()];
         let parts = [
-            ("lower", end(0)),
-            ("upper", end(1)),
-            ("score", Some(found.scores)),
-            ("probability", found.probabilities),
+            ("lower", end(0), &shape[..2]),
+            ("upper", end(1), &shape[..2]),
+            ("score", Some(found.scores), &shape[..2]),
+            ("probability", found.probabilities, &shape[..2]),
+            ("probabilities", found.class_probabilities, &shape[..]),
         ];
         let arrays = PyDict::new(py);
-        for (name, values) in parts.into_iter().filter_map(|(name, values)| Some((name, values?))) {
-            arrays.set_item(name, array(py, values, [table.n_rows(), found.width])?)?;
+        for (name, values, shape) in parts {
+            if let Some(values) = values {
+                arrays.set_item(name, array(py, values, shape)?)?;
+            }
         }
-        Ok((arrays, notices(said)))
+        Ok((arrays, notices(&said)?))
+    }
+
+    /// The row of each target, and the target beside its prediction in the same units.
+    fn outcomes<'py>(
+        &self,
+        py: Python<'py>,
+        columns: Columns<'_>,
+        targets: Vec<String>,
+        threads: Option<usize>,
+    ) -> PyResult<(Bound<'py, PyArray1<usize>>, Array<'py>)> {
+        let table = convert::table(columns)?;
+        let found = run(py, threads, |_| self.0.outcomes(&table, &targets))?;
+        let found = found.map_err(exception)?.outcomes;
+        let rows: Vec<usize> = found.iter().map(|own| own.row).collect();
+        let pairs = found.iter().flat_map(|own| [own.target, own.score]).collect();
+        Ok((rows.into_pyarray(py), array(py, pairs, &[found.len(), 2])?))
     }
 
     fn transform<'py>(
@@ -122,39 +146,99 @@ impl Model {
         let table = convert::table(columns)?;
         let (found, said) = run(py, threads, |_| self.0.transform(&table))?.map_err(exception)?;
         let shape = [found.n_rows(), found.n_columns()];
-        Ok((array(py, found.into_values(), shape)?, notices(said)))
+        Ok((array(py, found.into_values(), &shape)?, notices(&said)?))
     }
 
     fn transform_width(&self) -> PyResult<usize> {
         self.0.transform_width().map_err(exception)
     }
 
-    /// The weights and intercepts of the tasks with these indices.
+    /// The weights and intercepts of the tasks with these indices, by task and score.
     fn coefficients<'py>(
         &self,
         py: Python<'py>,
         tasks: Vec<usize>,
-    ) -> PyResult<(Array<'py>, Bound<'py, PyArray1<f64>>)> {
+    ) -> PyResult<(Array<'py>, Array<'py>)> {
+        let shape = [tasks.len(), self.0.n_scores(), self.0.feature_names().len()];
         let (mut weights, mut intercepts) = (Vec::new(), Vec::new());
-        for task in &tasks {
-            let own = self.0.coefficients(Some(*task)).map_err(exception)?;
-            weights.extend(own.weights);
-            intercepts.push(own.intercept);
+        for task in tasks {
+            for score in 0..shape[1] {
+                let own = self.0.score_coefficients(Some(task), score).map_err(exception)?;
+                weights.extend(own.weights);
+                intercepts.push(own.intercept);
+            }
         }
-        let shape = [tasks.len(), self.0.learned().dim()];
-        Ok((array(py, weights, shape)?, intercepts.into_pyarray(py)))
+        Ok((array(py, weights, &shape)?, array(py, intercepts, &shape[..2])?))
+    }
+
+    /// The effects' names, and by effect and task the estimate, standard error and interval.
+    fn task_effects<'py>(&self, py: Python<'py>) -> PyResult<(Vec<EffectName>, Array<'py>)> {
+        let work = || {
+            let effects = self.0.estimates()?.effects.into_iter();
+            let names: Vec<EffectName> = effects.map(|own| (own.feature, own.class)).collect();
+            let all = self.0.task_effects()?.flatten();
+            let cells =
+                all.flat_map(|own| [own.estimate, own.standard_error, own.lower, own.upper]);
+            Ok((names, cells.collect()))
+        };
+        let (names, cells) = run(py, Some(1), |_| work())?.map_err(exception)?;
+        let shape = [names.len(), self.0.tasks().len(), 4];
+        Ok((names, array(py, cells, &shape)?))
     }
 
     fn atoms<'py>(&self, py: Python<'py>) -> PyResult<Array<'py>> {
         let atoms = self.0.atoms();
-        array(py, atoms.concat(), [atoms.len(), self.0.learned().dim()])
+        array(py, atoms.concat(), &[atoms.len(), self.0.feature_names().len()])
     }
 
     fn tasks(&self) -> Vec<String> {
         self.0.tasks().to_vec()
     }
 
+    /// The model's own spelling of each of these tasks, if it has the task.
+    fn find_tasks(&self, names: Vec<String>) -> Vec<Option<String>> {
+        let find = |name: &String| Some(self.0.tasks()[self.0.task_index(name)?].clone());
+        names.iter().map(find).collect()
+    }
+
+    /// Whether each text is the very name of a task, a level or a class.
+    fn has_names(&self, texts: Vec<String>) -> Vec<bool> {
+        texts.iter().map(|text| self.0.has_name(text)).collect()
+    }
+
+    /// The columns that the features are made of.
+    fn feature_columns(&self) -> Vec<String> {
+        self.0.feature_columns().into_iter().map(|(name, _)| name).collect()
+    }
+
+    /// How each column of a later table is to be read, if the features need it.
+    fn feature_kinds(&self, header: Vec<String>) -> PyResult<Vec<Option<&'static str>>> {
+        let kinds = self.0.column_kinds(&header, Purpose::Transform).map_err(exception)?;
+        let name = |kind| match kind {
+            ColumnKind::Skip => None,
+            ColumnKind::Number => Some("number"),
+            _ => Some("any"),
+        };
+        let mut kinds: Vec<_> = kinds.into_iter().map(name).collect();
+        for name in self.0.roles().categorical {
+            let j = mtrl_data::require_name(&header, &name).map_err(convert::value_error)?;
+            kinds[j] = Some("label");
+        }
+        Ok(kinds)
+    }
+
     fn summary(&self) -> PyResult<String> {
         convert::json(&self.0.summary())
+    }
+
+    /// What `mtrl inspect` shows, with `columns` as its `--data`.
+    fn inspect(
+        &self,
+        py: Python<'_>,
+        columns: Option<Columns<'_>>,
+        threads: Option<usize>,
+    ) -> PyResult<Shown> {
+        let table = columns.map(convert::table).transpose()?;
+        run(py, threads, |observer| study::inspect(&self.0, table.as_ref(), observer))?
     }
 }

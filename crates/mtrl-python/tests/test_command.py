@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import get_scorer
 
 import mtrl_learn
 from mtrl_learn import MultitaskClassifier, MultitaskRegressor, bounds
@@ -28,9 +29,33 @@ def test_a_loaded_classifier_predicts_as_the_command_does(train, test, mtrl, tmp
     expected = pd.read_csv(io.StringIO(mtrl("predict model.json test.csv")))
     model = mtrl_learn.load(tmp_path / "model.json")
     assert isinstance(model, MultitaskClassifier)
-    assert list(model.classes_) == ["yes", "no"]
+    assert list(model.classes_) == ["no", "yes"]
     assert_array_equal(model.predict(test), expected["prediction"])
-    assert_allclose(model.predict_proba(test)[:, 1], expected["probability"], atol=1e-12)
+    assert_allclose(model.predict_proba(test)[:, 0], expected["probability"], atol=1e-12)
+
+
+@pytest.mark.parametrize("settings", ["", "--model pooled --loss hinge"])
+def test_the_positive_class_of_a_file_does_not_turn_scores_round(train, mtrl, tmp_path, settings):
+    train.to_csv(tmp_path / "train.csv", index=False)
+    models = []
+    for positive in ("yes", "no"):
+        roles = f"--task shop --target sold --ignore y --positive {positive}"
+        mtrl(f"fit train.csv {roles} {settings} -o model.json")
+        models.append(mtrl_learn.load(tmp_path / "model.json"))
+        assert get_scorer("roc_auc")(models[-1], train, train["sold"]) > 0.7
+    usual, turned = models
+    assert_allclose(turned.decision_function(train), usual.decision_function(train), atol=0.05)
+    assert_allclose(turned.coef_, usual.coef_, atol=0.05)
+    assert_allclose(turned.intercept_, usual.intercept_, atol=0.05)
+
+
+def test_decision_function_is_the_log_odds_and_not_the_commands_score(train, mtrl, tmp_path):
+    train.to_csv(tmp_path / "train.csv", index=False)
+    mtrl("fit train.csv --task shop --target sold --ignore y -o model.json")
+    expected = pd.read_csv(io.StringIO(mtrl("predict model.json train.csv")))
+    found = mtrl_learn.load(tmp_path / "model.json").decision_function(train)
+    assert_allclose(1 / (1 + np.exp(-found)), expected["probability"], atol=1e-12)
+    assert (found / expected["score"]).between(0, 1, inclusive="neither").all()
 
 
 def test_file_errors(train, tmp_path):

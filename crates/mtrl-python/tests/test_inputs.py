@@ -1,12 +1,14 @@
 """Every layout of the same data gives the same model, and bad input says what is wrong."""
 
+import copy
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
 
-from mtrl_learn import DataWarning, MultitaskClassifier, MultitaskRegressor
+from mtrl_learn import DataWarning, MultitaskClassifier, MultitaskRegressor, load
 
 X = ["x1", "x2"]
 
@@ -136,17 +138,43 @@ def test_classes_come_back_as_they_went_in(train, classes):
 def test_dates_order_the_folds_as_numbers_do(train):
     days = np.arange(450) % 15
     dates = pd.Timestamp("2024-01-25") + pd.to_timedelta(days, "D")
-    fits = [
-        MultitaskRegressor("trace", time="day").fit(
-            train[X].assign(day=day), train["y"], train["shop"]
-        )
-        for day in (days, dates, dates.strftime("%Y-%m-%d"))
-    ]
+    seasons = pd.Categorical.from_codes(days, list("zyxwvutsrqponml"), ordered=True)
+    with pytest.warns(DataWarning, match="`day` orders the validation .* is not a feature"):
+        fits = [
+            MultitaskRegressor("trace", time="day").fit(
+                train[X].assign(day=day), train["y"], train["shop"]
+            )
+            for day in (days, dates, dates.strftime("%Y-%m-%d"), dates.to_period("D"), seasons)
+        ]
     assert list(fits[0].features_) == X
-    assert_array_equal(fits[1].coef_, fits[0].coef_)
-    assert_array_equal(fits[2].coef_, fits[0].coef_)
-    with pytest.raises(ValueError, match="column `day` holds datetime"):
-        MultitaskRegressor().fit(train[X].assign(day=dates), train["y"])
+    for other in fits[1:]:
+        assert_array_equal(other.coef_, fits[0].coef_)
+
+
+def test_only_a_column_that_was_the_weights_weighs_later_rows(train, new, tmp_path):
+    random, columns = np.random.default_rng(0), ["shop", *X]
+    train, new = [own.assign(weight=random.uniform(1, 50, len(own))) for own in (train, new)]
+    weights = random.uniform(10, 20, len(train))
+
+    def adapted(model, rows, **more):
+        return copy.copy(model).adapt(rows, new["y"], **more).predict(new)
+
+    ignoring = MultitaskRegressor(task="shop", ignore=["weight"])
+    ignoring.fit(train[[*columns, "weight"]], train["y"], sample_weight=weights).save(
+        tmp_path / "m"
+    )
+    unaware = MultitaskRegressor(task="shop").fit(train[columns], train["y"], sample_weight=weights)
+    equal = adapted(unaware, new, sample_weight=weights.mean())
+    for model in (ignoring, load(tmp_path / "m"), unaware):
+        assert_allclose(adapted(model, new), equal, atol=1e-5)
+
+    named = MultitaskRegressor(task="shop")
+    named.fit(train[columns], train["y"], sample_weight=train["weight"])
+    weighted = adapted(named, new[columns], sample_weight=new["weight"])
+    assert_array_equal(adapted(named, new), weighted)
+    assert np.abs(adapted(named, new[columns]) - weighted).max() > 0.01
+    light, heavy = [np.diff(named.predict_interval(train[:9], sample_weight=w)) for w in (1, 50)]
+    assert (heavy < light / 2).all()
 
 
 def test_features_may_be_called_task_and_y(train):
@@ -166,6 +194,11 @@ def test_features_may_be_called_task_and_y(train):
         ({"model": "trace", "penalty": float("nan")}, "penalty is NaN"),
         ({"threads": -1}, "threads is -1"),
         ({"task": "store"}, "task names 'store'"),
+        ({"features": ["x1", "x1:x3"]}, "features names 'x3'"),
+        ({"slopes": ["x3"]}, "`x3`, which is not a feature"),
+        ({"loss": "ordinal"}, "classes need MultitaskClassifier"),
+        ({"model": "trace", "loss": "poisson"}, "models that do: hierarchical"),
+        ({"loss": "poisson"}, "row 1, column `y`: .* so it is not a count"),
     ],
 )
 def test_bad_settings_raise_value_errors(train, parameters, message):

@@ -1,9 +1,12 @@
 """A fit shares its process well."""
 
+import json
 import multiprocessing
 import signal
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from numpy.testing import assert_array_equal
@@ -13,7 +16,7 @@ from mtrl_learn import MultitaskRegressor
 # A Python thread reports that it ran while the main thread stayed inside the native fit, which
 # it can do only if the GIL is free. The fit would take far longer than the test waits.
 ENDLESS = """
-import signal, sys, threading, time
+import json, signal, sys, threading, time
 import numpy as np
 from mtrl_learn import MultitaskRegressor
 
@@ -31,26 +34,37 @@ def watch():
 
 random = np.random.default_rng(0)
 X, y = random.normal(size=(20_000, 50)), random.normal(size=20_000)
-model = MultitaskRegressor("network", layers=[256, 256], tolerance=1e-15, threads=1)
+model = MultitaskRegressor(**json.loads(sys.argv[1]), tolerance=1e-15, threads=1)
 threading.Thread(target=watch).start()
 sys.setprofile(trace)
 try:
     model.fit(X, y, tasks=np.arange(20_000) % 100)
 except KeyboardInterrupt:
-    print("interrupted, fitted:", hasattr(model, "tasks_"))
+    print("interrupted, fitted:", hasattr(model, "tasks_"), flush=True)
 print(MultitaskRegressor().fit(X[:20, :2], y[:20]).predict(X[:3, :2]).shape)
 """
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
-def test_a_fit_frees_the_gil_and_answers_ctrl_c():
-    with subprocess.Popen(
-        [sys.executable, "-c", ENDLESS], stdout=subprocess.PIPE, text=True
-    ) as child:
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"model": "network", "layers": [256, 256]},
+        {"model": "kernel", "landmarks": 2000},
+        {"model": "auto"},
+    ],
+    ids=lambda own: own["model"],
+)
+def test_a_fit_frees_the_gil_and_answers_ctrl_c(parameters):
+    line = [sys.executable, "-c", ENDLESS, json.dumps(parameters)]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as child:
         try:
             assert child.stdout.readline() == "running\n"
             child.send_signal(signal.SIGINT)
-            assert child.communicate(timeout=60)[0] == "interrupted, fitted: False\n(3,)\n"
+            sent = time.monotonic()
+            assert child.stdout.readline() == "interrupted, fitted: False\n"
+            assert time.monotonic() - sent < 5
+            assert child.stdout.read() == "(3,)\n"
         finally:
             child.kill()
 
@@ -69,3 +83,12 @@ def test_forks_and_thread_counts_change_nothing(train):
     assert_array_equal(coefficients(train, threads=3), expected)
     with multiprocessing.get_context("fork").Pool(1) as pool:
         assert_array_equal(pool.apply_async(coefficients, [train]).get(timeout=60), expected)
+
+
+@pytest.mark.parametrize("method", ["adapt", "partial_fit"])
+def test_threads_that_add_tasks_lose_none(train, new, method):
+    model = MultitaskRegressor(task="shop", features=["x1", "x2"]).fit(train, train["y"])
+    with ThreadPoolExecutor(8) as pool:
+        parts = [part for _, part in new.groupby("shop")]
+        list(pool.map(lambda part: getattr(model, method)(part, part["y"]), parts))
+    assert (len(model.tasks_), model.summary_["rows"]) == (50, len(train) + len(new))

@@ -19,7 +19,7 @@ FIXED = {"penalty": 1.0, "intercept_penalty": 1.0, "tolerance": 1e-15}
 
 
 def inapplicable(estimator):
-    if estimator.model != "hierarchical":
+    if estimator.model not in ("hierarchical", "auto"):
         return {}
     reason = "a weight scales one row's precision, and a repeated row could fall in two folds"
     return {"check_sample_weight_equivalence_on_dense_data": reason}
@@ -31,6 +31,8 @@ def inapplicable(estimator):
     [
         MultitaskRegressor(),
         MultitaskClassifier(),
+        MultitaskRegressor("auto"),
+        MultitaskClassifier("auto"),
         MultitaskRegressor("shared-offset", shared_penalty=1.0, **FIXED),
         MultitaskClassifier("independent", **FIXED),
     ],

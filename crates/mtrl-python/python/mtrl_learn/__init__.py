@@ -8,17 +8,19 @@ array([9.])
 """
 
 from . import bounds
-from ._base import DataWarning
 from ._estimators import MultitaskClassifier, MultitaskRegressor, load
 from ._native import __version__
-from .bounds import plan
+from ._notices import DataWarning, HintWarning
+from ._studies import evaluate, plan
 
 __all__ = [
     "DataWarning",
+    "HintWarning",
     "MultitaskClassifier",
     "MultitaskRegressor",
     "__version__",
     "bounds",
+    "evaluate",
     "load",
     "plan",
 ]

@@ -1,9 +1,9 @@
 """What the two estimators have in common."""
 
 import json
-import warnings
+import threading
+import weakref
 from collections.abc import Sequence
-from numbers import Integral
 from os import PathLike
 from typing import Any, ClassVar, TypeVar
 
@@ -11,34 +11,83 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
-from . import _native, _tables
-from ._tables import Columns, Labels, Numbers, Rows
+from . import _columns, _native, _roles
+from ._columns import Columns, Labels, Numbers
+from ._names import default_names, fresh_name, header, unspell
+from ._notices import Notices, announce, records
+from ._reader import ONLY_TASK, Reader
+from ._report import Report, page_report
+from ._tables import Rows
 
 Self = TypeVar("Self", bound="Multitask")
 Column = str | int
 
-#: The name of the only task when none is given.
-ONLY_TASK = "all"
+MIXED = ("hierarchical", "auto")
+_UNSHARED = ("independent", "pooled", "auto")
 
+#: The part of their documentation that the estimators share.
+PARAMETERS = """
+    Parameters
+    ----------
+    model : str
+        ``hierarchical``, ``auto``, ``independent``, ``pooled``, ``shared-offset``, ``trace``,
+        ``group-lasso``, ``dictionary``, ``sparse-coding``, ``kernel`` or ``network``.
+    task, time, group : str or int, optional
+        Columns of ``X``: each row's task, in place of the ``tasks`` argument; its time, so that
+        tuning holds out the latest rows; and its group, which tuning keeps together.
+    features : sequence of str or int, optional
+        The columns of ``X`` to use, where ``"A:B"`` is an interaction. By default, all that have
+        no other role.
+    slopes : sequence of str or int, or "none", optional
+        The features whose effects may differ between tasks. By default, all that vary within tasks.
+    ignore, categorical : sequence of str or int, optional
+        Columns of ``X`` that are not features, and numeric ones that are categories.
+    rank, penalty, shared_penalty, head_norm, intercept_penalty, bandwidth : optional
+        The flags of ``mtrl fit``. Those that the model uses are tuned if left as None, and
+        setting one that it does not use is an error.
+    constraint, activation, solver, layers, landmarks, tolerance, max_iterations : optional
+        More of its flags, which take their defaults if left as None.
+    intercept, standardize : bool
+        Whether each task has an intercept, and whether columns are standardised.
+    unknown_task : str
+        ``shared`` gives an unknown task the population's prediction and warns; ``error`` raises.
+    seed : int
+        The seed of folds and random starts.
+    threads : int, optional
+        By default, one for each core. Results do not depend on it.
 
-class DataWarning(UserWarning):
-    """Something in the data was filled in, left out or not seen in training."""
+    Attributes
+    ----------
+    tasks_, features_ : ndarray
+        The names of the rows and the columns of ``coef_``.
+    rank_ : int or None
+        The number of shared atoms or features.
+    summary_ : dict
+        The model in brief, with the values that tuning chose under ``settings``.
+    notices_ : list of dict
+        What the latest fit, adaptation or update assumed, left out or suggested.
+"""
 
-
-def _announce(notices: list[tuple[str, bool, bool]]) -> None:
-    for text, warning, convergence in notices:
-        if warning:
-            warnings.warn(text, ConvergenceWarning if convergence else DataWarning, stacklevel=3)
+# A lock cannot be copied or pickled, so it is kept outside its estimator.
+_LOCKS: "weakref.WeakKeyDictionary[Multitask, threading.RLock]" = weakref.WeakKeyDictionary()
 
 
 def _shares_features(estimator: "Multitask") -> bool:
-    if estimator.model in ("independent", "pooled"):
-        raise AttributeError(f"the {estimator.model} model learns no shared features")
+    if estimator.model in _UNSHARED:
+        raise AttributeError(f"the {estimator.model} model has no few shared features")
     return True
+
+
+def is_updatable(estimator: "Multitask") -> bool:
+    """Return whether the estimator has ``partial_fit``, or raise the reason why not."""
+    if estimator.model in MIXED or (
+        hasattr(estimator, "_model") and estimator._model.is_updatable()
+    ):
+        return True
+    raise AttributeError(f"the {estimator.model} model keeps too little of each task to update it")
 
 
 class Multitask(TransformerMixin, BaseEstimator):
@@ -46,17 +95,17 @@ class Multitask(TransformerMixin, BaseEstimator):
 
     # With metadata routing on, tasks are passed without having to be requested.
     __metadata_request__fit: ClassVar = {"tasks": True}
+    __metadata_request__partial_fit: ClassVar = {"tasks": True}
     __metadata_request__predict: ClassVar = {"tasks": True}
     __metadata_request__score: ClassVar = {"tasks": True}
 
     model: str
-    task: Column | None
-    ignore: Sequence[Column] | None
-    categorical: Sequence[Column] | None
-    time: Column | None
-    group: Column | None
     unknown_task: str
     threads: int | None
+    # A pickle may lack these.
+    features: Sequence[Column] | None = None
+    slopes: Sequence[Column] | str | None = None
+    _finds_weights = True
 
     def _configure(self, parameters: dict[str, Any]) -> None:
         for name, value in parameters.items():
@@ -67,19 +116,15 @@ class Multitask(TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         tags.target_tags.multi_output = True
-        if self.model in ("independent", "pooled"):
+        if self.model in _UNSHARED:
             tags.transformer_tags = None
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")
 
-    def _target_cells(self, column: "pd.Series[Any]") -> Numbers | Labels:
+    def _target_cells(self, column: Any, model: _native.Model | None) -> Numbers | Labels:
         raise NotImplementedError
-
-    def _describe_target(self, y: pd.DataFrame) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Return what the target adds to the roles, and the fitted attributes that it gives."""
-        return {}, {}
 
     def fit(self: Self, X: Any, y: Any, tasks: Any = None, sample_weight: Any = None) -> Self:
         """Learn a representation and a head for each task, tuning whatever was left as None.
@@ -88,52 +133,58 @@ class Multitask(TransformerMixin, BaseEstimator):
         vector, a list of vectors, or a matrix with one task in each column; a missing target is
         left out. ``tasks`` names each row's task, or each entry of a list.
         """
-        rows = Rows.gather(self, X, y, tasks, sample_weight)
-        frame = rows.frame
-        names = list(frame.columns) if rows.named else _tables.default_names(frame.shape[1])
-        roles = self._roles(names)
+        announce(self._fit(Rows.gather(self, X, y, tasks, sample_weight)))
+        return self
+
+    def _fit(self, rows: Rows) -> Notices:
+        raise NotImplementedError
+
+    def _learn(
+        self, rows: Rows, targets: pd.DataFrame, wide: bool, loss: str | None, more: dict[str, Any]
+    ) -> Notices:
+        """Fit with this ``loss``, and with ``more`` roles besides those of the parameters."""
+        given = list(rows.frame.columns) if rows.named else default_names(rows.frame.shape[1])
+        settings = self.get_params() | {"loss": loss, "slopes": _roles.slopes(self.slopes, given)}
+        roles, names = _roles.resolve(settings, given) | more, header(given)
+        used = set(_roles.used(roles, names))
+        table = [(name, rows.frame.iloc[:, j]) for j, name in enumerate(names) if name in used]
+        labels, named = self._label_columns(rows, targets, wide, roles, names)
+        roles |= named | {"ignore": [name for name in roles["ignore"] if name in used]}
+        kinds, roles = _columns.training_kinds(
+            [*table, *labels], roles, learns_time=self.model == "auto"
+        )
+        pairs = zip(table, kinds, strict=False)
+        columns = [(name, _columns.cells(name, own, kind)) for (name, own), kind in pairs if kind]
+        model, notices = _native.Model.fit(
+            columns + labels, json.dumps(roles), settings, self._threads()
+        )
+        self._adopt(model, notices)
+        self._name_inputs(given, named=rows.named)
+        self._finds_weights = getattr(rows.weights, "name", None) == roles.get("weight")
+        return notices
+
+    def _label_columns(
+        self, rows: Rows, targets: pd.DataFrame, wide: bool, roles: dict[str, Any], names: list[str]
+    ) -> tuple[Columns, dict[str, Any]]:
+        """Return the targets, tasks and weights beside X's columns, and their roles."""
         if "task" in roles and rows.tasks is not None:
             raise ValueError("give either the task column or tasks, not both")
-        text = {roles.get("task"), roles.get("group"), *roles["categorical"]}
-        columns: Columns = [
-            (
-                name,
-                _tables.cells(
-                    name, frame.iloc[:, j], text=name in text, time=name == roles.get("time")
-                ),
-            )
-            for j, name in enumerate(names)
-            if name not in roles["ignore"]
+        if "task" in roles and wide:
+            raise ValueError("each column of y is a task, so there can be no task column")
+        target = fresh_name(getattr(rows.y, "name", None), "y", _roles.used(roles, names))
+        own = header(targets.columns) if wide else [target]
+        named: dict[str, Any] = {"targets": own} if wide else {"target": target}
+        columns = [
+            (name, self._target_cells(targets.iloc[:, j], None)) for j, name in enumerate(own)
         ]
-        del roles["ignore"]
-        targets, wide = self._targets(rows)
-        if wide:
-            if "task" in roles:
-                raise ValueError("each column of y is a task, so there can be no task column")
-            roles["targets"] = list(targets.columns)
-        else:
-            used = [name for name, _ in columns]
-            roles["target"] = _tables.fresh_name(getattr(y, "name", None), "y", used)
-            targets.columns = pd.Index([roles["target"]])
-            if "task" not in roles:
-                taken = [*names, roles["target"]]
-                roles["task"] = _tables.fresh_name(getattr(tasks, "name", None), "task", taken)
-                ids = [ONLY_TASK] * len(frame) if rows.tasks is None else rows.tasks
-                columns.append((roles["task"], _tables.labels(ids)))
-        more, attributes = self._describe_target(targets)
-        columns += [(name, self._target_cells(targets[name])) for name in targets.columns]
+        if not wide and "task" not in roles:
+            named["task"] = fresh_name(getattr(rows.tasks, "name", None), "task", [*names, *own])
+            ids = [ONLY_TASK] * len(rows.frame) if rows.tasks is None else rows.tasks
+            columns.append((named["task"], _columns.labels(ids)))
         if rows.weights is not None:
-            roles["weight"] = _tables.fresh_name(None, "weight", [name for name, _ in columns])
-            columns.append((roles["weight"], _tables.numbers(rows.weights)))
-        settings = {"loss": "squared", **self.get_params()}
-        model, notices = _native.Model.fit(
-            columns, json.dumps(roles | more), settings, self._threads()
-        )
-        self.__dict__.update(attributes)
-        self._adopt(model)
-        self._name_inputs(names, named=rows.named)
-        _announce(notices)
-        return self
+            named["weight"] = fresh_name(None, "weight", [*names, *(name for name, _ in columns)])
+            columns.append((named["weight"], _columns.numbers(rows.weights)))
+        return columns, named
 
     def adapt(
         self: Self,
@@ -149,31 +200,28 @@ class Multitask(TransformerMixin, BaseEstimator):
         The arguments are those of ``fit``. A task that the model has is an error unless
         ``replace`` is set, since its earlier rows would be forgotten.
         """
-        rows = self._rows(X, y, tasks, sample_weight)
-        roles, columns = self.summary_["columns"], self._features(rows)
-        targets, wide = self._targets(rows, keep_wide="targets" in roles)
-        if not wide:
-            columns.append(self._task_column(rows))
-            targets.columns = pd.Index([roles["target"]])
-        columns += [(name, self._target_cells(targets[name])) for name in targets.columns]
-        weights = rows.weights
-        if weights is None:
-            weights = rows.frame.get(roles.get("weight"), np.ones(len(targets)))
-        elif "weight" not in roles:
-            raise ValueError("the model was fitted without weights, so it adapts without them")
-        if "weight" in roles:
-            columns.append((roles["weight"], _tables.numbers(weights)))
-        names = list(targets.columns) if wide else []
-        model, notices = self._model.adapt(columns, names, replace, self._threads())
-        self._adopt(model)
-        _announce(notices)
+        with self._lock():
+            columns, names = self._examples(self._rows(X, y, tasks, sample_weight))
+            model, notices = self._model.adapt(columns, names, replace, self._threads())
+            self._adopt(model, notices)
+        announce(notices)
         return self
+
+    def _update(self, rows: Rows) -> Notices:
+        columns, names = self._examples(rows)
+        model, notices = self._model.update(columns, names, self._threads())
+        self._adopt(model, notices)
+        return notices
+
+    def _lock(self) -> "threading.RLock":
+        """Return the lock under which a model is replaced by one that was made from it."""
+        return _LOCKS.setdefault(self, threading.RLock())
 
     def transform(self, X: Any) -> Any:
         """Return the learned features, which are the same for every task."""
         rows = self._rows(X)
-        features, notices = self._model.transform(self._features(rows), self._threads())
-        _announce(notices)
+        features, notices = self._model.transform(self._reader(rows).features(), self._threads())
+        announce(notices)
         return rows.split(features)
 
     def fit_transform(self, X: Any, y: Any, tasks: Any = None, sample_weight: Any = None) -> Any:
@@ -186,9 +234,41 @@ class Multitask(TransformerMixin, BaseEstimator):
         return np.array([f"h{k + 1}" for k in range(self._model.transform_width())], dtype=object)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write a model file that the ``mtrl`` command and ``mtrl_learn.load`` read."""
+        """Write a model file that the ``mtrl`` command and ``mtrl_learn.load`` read.
+
+        A name that ends in ``.mtrl`` gets the compact form, and any other JSON.
+        """
         check_is_fitted(self)
         self._model.save(path)
+
+    def summary(
+        self, X: Any = None, y: Any = None, tasks: Any = None, sample_weight: Any = None
+    ) -> Report:
+        """Return what ``mtrl inspect`` shows: effects with their standard errors, and spreads.
+
+        With rows, given as to ``score``, it also holds their ``scores``, and its page shows their
+        residuals and some tasks' fits.
+        """
+        check_is_fitted(self)
+        if X is None and not (y is None and tasks is None and sample_weight is None):
+            raise ValueError("y, tasks and sample_weight need X")
+        columns = None if X is None else self._examples(self._rows(X, y, tasks, sample_weight))[0]
+        return page_report(self._model.inspect(columns, self._threads()))
+
+    def effects(self) -> pd.DataFrame:
+        """Return each task's own effects, with their standard errors and 95% intervals."""
+        check_is_fitted(self)
+        model = self._model
+        (names, values), tasks = model.task_effects(), unspell(model.tasks())
+        frame = pd.DataFrame({"task": np.tile(tasks, len(names))})
+        frame["feature"] = np.repeat([feature for feature, _ in names], len(tasks))
+        if any(own is not None for _, own in names):
+            frame["class"] = np.repeat(self._classes_named([own for _, own in names]), len(tasks))
+        frame[["estimate", "standard_error", "lower", "upper"]] = values.reshape(-1, 4)
+        return frame
+
+    def _classes_named(self, names: list[Any]) -> NDArray[Any]:
+        raise NotImplementedError
 
     @property
     def coef_(self) -> Numbers:
@@ -208,20 +288,26 @@ class Multitask(TransformerMixin, BaseEstimator):
 
     def _coefficients(self) -> tuple[Numbers, Numbers]:
         check_is_fitted(self)
-        index = {name: t for t, name in enumerate(self._model.tasks())}
+        tasks, index = self.tasks_, {name: t for t, name in enumerate(self._model.tasks())}
         try:
-            return self._model.coefficients([index[str(name)] for name in self.tasks_])
+            weights, intercepts = self._model.coefficients([index[str(name)] for name in tasks])
         except ValueError as error:
             raise AttributeError(str(error)) from None
+        return self._by_class(weights), self._by_class(intercepts)
 
-    def _adopt(self, model: _native.Model) -> None:
+    def _by_class(self, coefficients: Numbers) -> Numbers:
+        """Arrange the axis of scores, which follows that of tasks, as users expect it."""
+        return coefficients[:, 0]
+
+    def _adopt(self, model: _native.Model, notices: Notices) -> None:
         self._model = model
         self.summary_: dict[str, Any] = json.loads(model.summary())
         wide = self.summary_["columns"].get("targets")
-        self.tasks_ = _tables.unspell(wide) if wide else np.sort(_tables.unspell(model.tasks()))
+        self.tasks_ = unspell(wide) if wide else np.sort(unspell(model.tasks()))
         self.features_ = np.array(self.summary_["features"], dtype=object)
         self.rank_: int | None = self.summary_["rank"]
         self.n_iter_: int = self.summary_["iterations"]
+        self.notices_ = records(notices)
 
     def _name_inputs(self, names: list[str], *, named: bool) -> None:
         self.n_features_in_ = len(names)
@@ -230,49 +316,7 @@ class Multitask(TransformerMixin, BaseEstimator):
             self.feature_names_in_ = np.array(names, dtype=object)
 
     def _threads(self) -> int | None:
-        if self.threads is None or (isinstance(self.threads, Integral) and self.threads > 0):
-            return self.threads
-        raise ValueError(f"threads is {self.threads!r}, but must be None or at least 1")
-
-    def _roles(self, names: list[str]) -> dict[str, Any]:
-        def find(role: str, column: object) -> str:
-            if isinstance(column, Integral) and -len(names) <= int(column) < len(names):
-                return names[int(column)]
-            if isinstance(column, str) and column in names:
-                return column
-            raise ValueError(f"{role} names {column!r}, but the columns of X are {names[:12]}")
-
-        roles: dict[str, Any] = {}
-        for role in ("task", "time", "group"):
-            if getattr(self, role) is not None:
-                roles[role] = find(role, getattr(self, role))
-        for role in ("ignore", "categorical"):
-            listed = getattr(self, role)
-            listed = [] if listed is None else [listed] if np.isscalar(listed) else listed
-            roles[role] = [find(role, column) for column in listed]
-        return roles
-
-    def _targets(self, rows: Rows, *, keep_wide: bool = False) -> tuple[pd.DataFrame, bool]:
-        """Return ``y`` as a frame, and whether each of its columns is a task."""
-        y = rows.y
-        if y is None:
-            raise ValueError(
-                f"{type(self).__name__} requires y to be passed, but the target y is None"
-            )
-        if not isinstance(y, pd.Series | pd.DataFrame):
-            y = np.asarray(y)
-            if y.dtype.kind == "c":
-                raise ValueError("Complex data not supported")
-        if y.ndim not in (1, 2) or len(y) != len(rows.frame):
-            raise ValueError(f"y has shape {y.shape}, but X has {len(rows.frame)} rows")
-        if y.ndim == 2 and y.shape[1] == 1 and not keep_wide:
-            y = column_or_1d(y, warn=True)
-        wide = y.ndim == 2
-        if wide and rows.tasks is not None:
-            raise ValueError("each column of y is a task, so tasks must not be given")
-        if keep_wide and not wide:
-            raise ValueError("the model is wide, so y must be a frame with a column for each task")
-        return pd.DataFrame(y).rename(columns=str).infer_objects(), wide
+        return _roles.threads(self.threads)
 
     def _rows(self, X: Any, y: Any = None, tasks: Any = None, weights: Any = None) -> Rows:
         """Gather a later call's arguments. Columns go by name if both sides have names."""
@@ -285,56 +329,45 @@ class Multitask(TransformerMixin, BaseEstimator):
                     f"X has {rows.frame.shape[1]} features, but {type(self).__name__} is "
                     f"expecting {self.n_features_in_} features as input"
                 )
-            names = _tables.default_names(self.n_features_in_) if names is None else names
+            names = default_names(self.n_features_in_) if names is None else names
             rows.frame = rows.frame.set_axis(list(names), axis=1)
         return rows
 
-    def _features(self, rows: Rows) -> Columns:
-        roles = self.summary_["columns"]
-        needed = {name.strip().lower() for name in roles["features"]}
-        text = {name.strip().lower() for name in roles.get("categorical", [])}
-        columns: Columns = []
-        for name in rows.frame.columns:
-            folded = name.strip().lower()
-            if folded in needed:
-                columns.append((name, _tables.cells(name, rows.frame[name], text=folded in text)))
-        return columns
+    def _reader(self, rows: Rows) -> Reader:
+        return Reader(self._model, self.summary_["columns"], rows, self._finds_weights)
 
-    def _task_column(self, rows: Rows) -> tuple[str, Labels]:
-        name, ids = self.summary_["columns"]["task"], rows.tasks
-        if ids is None:
-            ids = rows.frame.get(name)
-        if ids is None:
-            if len(self.tasks_) > 1 and ONLY_TASK not in self._model.tasks():
-                raise ValueError(
-                    f"the model has {len(self.tasks_)} tasks, so pass tasks, or a data frame with "
-                    f"the column `{name}`"
-                )
-            ids = [self.tasks_[0] if len(self.tasks_) == 1 else ONLY_TASK] * len(rows.frame)
-        return name, _tables.labels(ids)
+    def _examples(self, rows: Rows) -> tuple[Columns, list[str]]:
+        reader = self._reader(rows)
+        columns, names = reader.examples(self, self._target_cells)
+        return columns + reader.weights(), names
 
     def _predict(self, rows: Rows, interval: float | None = None) -> dict[str, Numbers]:
-        """Return the columns of ``mtrl predict``: vectors or, from a wide model, matrices."""
-        columns, wide = self._features(rows), "targets" in self.summary_["columns"]
+        """Return the results of ``mtrl predict``, by row and, from a wide model, by task."""
+        reader = self._reader(rows)
+        columns, wide = reader.inputs(), "targets" in reader.roles
         if not wide:
-            columns.append(self._task_column(rows))
+            columns.append(reader.tasks())
         elif rows.tasks is not None:
             raise ValueError("a wide model predicts every task, so tasks must not be given")
-        found, notices = self._model.predict(columns, interval, self.unknown_task, self._threads())
-        _announce(notices)
+        if interval is not None:
+            columns += reader.weights()
+        found, notices = reader.model.predict(columns, interval, self.unknown_task, self._threads())
+        announce(notices)
         return found if wide else {name: values[:, 0] for name, values in found.items()}
 
     def _labelled(self, rows: Rows, predictions: NDArray[Any]) -> tuple[Any, Any, Any]:
         """Return the targets that are not missing, with their predictions and weights."""
-        targets, wide = self._targets(rows, keep_wide=predictions.ndim == 2)
+        targets, wide = rows.targets(self, keep_wide=predictions.ndim == 2)
         if wide and isinstance(rows.y, pd.DataFrame):
-            targets = targets.reindex(columns=[str(task) for task in self.tasks_])
+            tasks = [str(task) for task in self.tasks_]
+            targets = targets.set_axis(header(targets.columns, set(tasks)), axis=1)
+            targets = targets.reindex(columns=tasks)
         if targets.size != predictions.size:
             raise ValueError(f"y has shape {targets.shape}, but {predictions.shape} is predicted")
         known = targets.notna().to_numpy().ravel()
         weights = rows.weights
         if weights is not None:
-            weights = np.repeat(_tables.numbers(weights), targets.shape[1])[known]
+            weights = np.repeat(_columns.numbers(weights), targets.shape[1])[known]
         return targets.to_numpy().ravel()[known], predictions.ravel()[known], weights
 
 

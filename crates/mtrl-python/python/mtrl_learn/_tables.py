@@ -1,99 +1,15 @@
-"""Arrays, data frames and lists of per-task arrays as the columns that the library takes."""
+"""The arguments of a call, whether arrays, data frames or lists with one for each task."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.utils import check_array
+from sklearn.utils.validation import column_or_1d
 
-Numbers: TypeAlias = NDArray[np.float64]
-Labels: TypeAlias = tuple[list[str], NDArray[np.int32]]
-Columns: TypeAlias = list[tuple[str, Numbers | Labels]]
-
-
-def spell(value: object) -> str:
-    """Write a label as a table would hold it, so that 7 and 7.0 are both ``7``."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    return str(value)
-
-
-def unspell(names: list[str]) -> NDArray[Any]:
-    """Return labels as integers if that changes none of them, and otherwise as strings."""
-    try:
-        whole = np.array([int(name) for name in names], dtype=np.int64)
-    except (ValueError, OverflowError):
-        return np.array(names, dtype=object)
-    return whole if list(map(str, whole)) == names else np.array(names, dtype=object)
-
-
-def labels(values: Any) -> Labels:
-    """Return the distinct labels, and each row's index among them or -1."""
-    codes, levels = pd.factorize(pd.Series(values))
-    return [spell(level) for level in levels], codes.astype(np.int32)
-
-
-def numbers(values: Any) -> Numbers:
-    """Return floats, with NaN for every kind of missing value."""
-    return aligned(pd.Series(values).to_numpy(dtype=np.float64, na_value=np.nan))
-
-
-def aligned(values: Numbers) -> Numbers:
-    """Return an array that Rust may read. One that views a network message may lie anywhere."""
-    return values if values.flags.aligned else values.copy()
-
-
-def cells(
-    name: str, column: "pd.Series[Any]", *, text: bool = False, time: bool = False
-) -> Numbers | Labels:
-    """Return a column as labels if it is ``text`` or does not hold numbers."""
-    kind = pd.api.types.infer_dtype(column)
-    if text:
-        return labels(column)
-    if kind in ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"):
-        return numbers(column)
-    if kind in ("string", "categorical"):
-        ordered = isinstance(column.dtype, pd.CategoricalDtype) and column.dtype.ordered
-        return (
-            numbers(column.cat.codes.where(column.notna())) if time and ordered else labels(column)
-        )
-    if time and not kind.startswith(("mixed", "complex")):
-        return numbers(column.rank(method="dense"))
-    raise ValueError(
-        f"column `{name}` holds {kind} values, which are neither numbers nor categories; "
-        "convert it, or leave it out with ignore"
-    )
-
-
-def fresh_name(wanted: object, default: str, taken: Collection[str]) -> str:
-    """Return ``wanted`` if it is a name, or else ``default``, changed to clash with nothing."""
-    name = wanted if isinstance(wanted, str) else default
-    folded = {other.strip().lower() for other in taken}
-    while name.strip().lower() in folded:
-        name += "_"
-    return name
-
-
-def default_names(count: int) -> list[str]:
-    """Return the names of an array's columns."""
-    return [f"x{j}" for j in range(count)]
-
-
-def as_frame(X: Any, estimator: object) -> tuple[pd.DataFrame, bool]:
-    """Return ``X`` as a frame, and whether it came with names for its columns."""
-    if hasattr(X, "columns") and not isinstance(X, pd.DataFrame):
-        X = pd.DataFrame({name: X[name].to_numpy() for name in X.columns})
-    if not isinstance(X, pd.DataFrame):
-        X = check_array(X, ensure_all_finite=False, estimator=estimator, input_name="X")
-        return pd.DataFrame(X.astype(np.float64, copy=False), copy=False), False
-    if X.columns.has_duplicates:
-        raise ValueError(f"two columns are named `{X.columns[X.columns.duplicated()][0]}`")
-    if any(isinstance(name, str) for name in X.columns):
-        return X.rename(columns=str), True
-    return X, False
+from ._frames import as_frame, as_pandas, as_series, is_foreign_vector
 
 
 @dataclass
@@ -114,21 +30,49 @@ class Rows:
     ) -> "Rows":
         """Check the shapes of a call's arguments."""
         sizes = None
-        if isinstance(X, list | tuple) and X and all(np.ndim(part) == 2 for part in X):
+        if isinstance(X, list | tuple) and X and all(map(_is_table, X)):
+            X = [as_pandas(part) for part in X]
             sizes = [len(part) for part in X]
-            names = pd.Series(range(len(X)) if tasks is None else tasks)
+            names = as_series(range(len(X)) if tasks is None else tasks)
             if len(names) != len(X):
                 raise ValueError(f"X lists {len(X)} tasks, but tasks has {len(names)} names")
             tasks = names.repeat(sizes)
             y, weights = stack("y", y, sizes), stack("sample_weight", weights, sizes)
             X = pd.concat(X) if all(isinstance(part, pd.DataFrame) for part in X) else np.vstack(X)
         frame, named = as_frame(X, estimator)
+        y = as_series(y) if is_foreign_vector(y) else as_pandas(y)
         tasks = per_row("tasks", tasks, len(frame))
         return cls(frame, named, y, tasks, per_row("sample_weight", weights, len(frame)), sizes)
 
     def split(self, values: NDArray[Any]) -> Any:
         """Return per-row results in the layout that the rows came in."""
         return values if self.sizes is None else np.split(values, np.cumsum(self.sizes)[:-1])
+
+    def targets(self, estimator: object, *, keep_wide: bool = False) -> tuple[pd.DataFrame, bool]:
+        """Return ``y`` as a frame, and whether each of its columns is a task."""
+        y = self.y
+        if y is None:
+            raise ValueError(
+                f"{type(estimator).__name__} requires y to be passed, but the target y is None"
+            )
+        if not isinstance(y, pd.Series | pd.DataFrame):
+            y = np.asarray(y)
+            if y.dtype.kind == "c":
+                raise ValueError("Complex data not supported")
+        if y.ndim not in (1, 2) or len(y) != len(self.frame):
+            raise ValueError(f"y has shape {y.shape}, but X has {len(self.frame)} rows")
+        if y.ndim == 2 and y.shape[1] == 1 and not keep_wide:
+            y = column_or_1d(y, warn=True)
+        wide = y.ndim == 2
+        if wide and self.tasks is not None:
+            raise ValueError("each column of y is a task, so tasks must not be given")
+        if keep_wide and not wide:
+            raise ValueError("the model is wide, so y must be a frame with a column for each task")
+        return pd.DataFrame(y).rename(columns=str).infer_objects(), wide
+
+
+def _is_table(part: Any) -> bool:
+    return hasattr(part, "columns") or np.ndim(part) == 2
 
 
 def stack(name: str, parts: Iterable[Any] | None, sizes: list[int]) -> NDArray[Any] | None:
@@ -145,10 +89,12 @@ def per_row(name: str, values: Any, count: int) -> "pd.Series[Any] | None":
     """Return one value for each row; a scalar stands for all of them."""
     if values is None:
         return None
-    if np.isscalar(values):
+    if pd.api.types.is_scalar(values):
         return pd.Series([values]).repeat(count)
+    if is_foreign_vector(values):
+        values = as_series(values)
     if not isinstance(values, pd.Series | pd.Categorical | pd.Index | list):
         values = np.asarray(values)
     if np.shape(values) != (count,):
         raise ValueError(f"{name} has shape {np.shape(values)}, but X has {count} rows")
-    return pd.Series(values)
+    return as_series(values)

@@ -4,33 +4,18 @@
 Formulas are the corrected ones unless ``as_printed`` is set.
 """
 
-import json
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils import check_array
 
 from . import _native
-from ._tables import aligned
+from ._columns import aligned
+from ._report import Report, text_report
+from ._studies import plan
 
 __all__ = ["Report", "data", "general", "halfspace", "plan", "stability", "subspace"]
-
-
-class Report(dict[str, Any]):
-    """What the command gives with ``--json``. Printing it shows the command's text."""
-
-    _text: str
-
-    def __str__(self) -> str:
-        return self._text
-
-
-def _report(result: tuple[str, str]) -> Report:
-    report = Report(json.loads(result[0]))
-    report._text = result[1]
-    return report
 
 
 def halfspace(
@@ -43,7 +28,7 @@ def halfspace(
     as_printed: bool = False,
 ) -> Report:
     """Bound the errors of shared and of independent learning on half-spaces."""
-    return _report(_native.bounds("halfspace", locals()))
+    return text_report(_native.bounds("halfspace", locals()))
 
 
 def subspace(
@@ -62,7 +47,7 @@ def subspace(
     as_printed: bool = False,
 ) -> Report:
     """Bound a dictionary's risk from the trace and top eigenvalue of the inputs' covariance."""
-    return _report(_native.bounds("subspace", locals()))
+    return text_report(_native.bounds("subspace", locals()))
 
 
 def general(
@@ -82,7 +67,7 @@ def general(
     c2: float | None = None,
 ) -> Report:
     """Give every bound that follows from the complexities supplied for your own classes."""
-    return _report(_native.bounds("general", locals()))
+    return text_report(_native.bounds("general", locals()))
 
 
 def stability(
@@ -100,7 +85,7 @@ def stability(
     as_printed: bool = False,
 ) -> Report:
     """Bound how far one row can move a shared offset, and the gap that follows."""
-    return _report(_native.bounds("stability", locals()))
+    return text_report(_native.bounds("stability", locals()))
 
 
 def data(
@@ -116,16 +101,4 @@ def data(
     """Bound a dictionary's risk from one array of inputs for each task, taken as they are."""
     keywords = dict(locals())
     inputs = [aligned(check_array(rows, dtype=np.float64)) for rows in X]
-    return _report(_native.data_bounds(inputs, keywords))
-
-
-def plan(
-    *,
-    dim: int,
-    rank: int,
-    samples: float,
-    tasks: float | None = None,
-    target_error: float | None = None,
-) -> Report:
-    """Estimate how many tasks and rows it takes for sharing to pay."""
-    return _report(_native.plan(locals()))
+    return text_report(_native.data_bounds(inputs, keywords))

@@ -6,17 +6,23 @@ splits by task. This module needs ``pip install "mtrl-learn[dask]"``.
 
 import copy
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import dask
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from . import _tables
+from . import _columns
 from ._estimators import MultitaskClassifier, MultitaskRegressor
+from ._names import fresh_name
+from ._reader import Reader
 
 __all__ = ["adapt_and_predict"]
+
+_Estimator = MultitaskRegressor | MultitaskClassifier
 
 
 def adapt_and_predict(
@@ -25,6 +31,7 @@ def adapt_and_predict(
     *,
     task: str | None = None,
     target: str | None = None,
+    weight: str | None = None,
     keep: Sequence[str] = (),
     interval: float | None = None,
     replace: bool = False,
@@ -40,8 +47,11 @@ def adapt_and_predict(
         Tasks, targets and features. Leave the target missing on rows that are only to be predicted.
     task, target : str, optional
         Their columns, by default named as in the fit. The task may be the index.
+    weight : str, optional
+        The column of weights, by default the one that ``adapt`` would take.
     keep : sequence of str
-        Columns to copy to the result, such as row ids.
+        Columns to copy to the result, such as row ids. One whose name is taken gets ``input_`` in
+        front.
     interval : float, optional
         The coverage of prediction intervals.
     replace : bool
@@ -61,49 +71,101 @@ def adapt_and_predict(
         raise ValueError("the estimator must have been fitted on a data frame and one target")
     task, target = task or roles["task"], target or roles["target"]
     indexed = task not in frame.columns and frame.index.name == task
-    for name in [*([] if indexed else [task]), target, *keep, *roles["features"]]:
+    sizes = [roles[role] for role in ("exposure", "trials") if role in roles]
+    for name in [
+        *([] if indexed else [task]),
+        target,
+        *([weight] if weight else []),
+        *keep,
+        *sizes,
+    ]:
         if name not in frame.columns:
             raise ValueError(f"there is no column `{name}`")
-    if shuffle and not (indexed and frame.known_divisions):
-        frame = frame.shuffle(on_index=True) if indexed else frame.shuffle(on=task)
-    options = (task, target, list(keep), interval, replace)
+    job = _Job(task, target, weight, list(keep), interval, replace)
     # A partition with no rows gives the columns and their types, and checks the options now.
-    meta = _partition(frame._meta, estimator, *options)
-    return frame.map_partitions(_partition, dask.delayed(estimator), *options, meta=meta)
+    meta, shared = job.run(frame._meta, estimator), dask.delayed(estimator)
+    if shuffle and not (indexed and frame.known_divisions):
+        key = fresh_name(None, "task_name", [str(name) for name in [*frame.columns, task]])
+        keyed = job.with_names(frame._meta, estimator, key)
+        frame = frame.map_partitions(job.with_names, shared, key, meta=keyed).shuffle(on=key)
+    return frame.map_partitions(job.run, shared, meta=meta)
 
 
-def _partition(
-    part: pd.DataFrame,
-    estimator: MultitaskRegressor | MultitaskClassifier,
-    task: str,
-    target: str,
-    keep: list[str],
-    interval: float | None,
-    replace: bool,
-) -> pd.DataFrame:
-    estimator = copy.copy(estimator)
-    # The cluster runs partitions side by side already.
-    estimator.threads = estimator.threads or 1
-    tasks = part[task] if task in part.columns else part.index.to_series()
-    learn = (part[target].notna() & tasks.notna()).to_numpy()
-    weight = estimator.summary_["columns"].get("weight")
-    if weight in part.columns:
-        learn = learn & (_tables.numbers(part[weight]) != 0)
-    if not replace:
-        names, codes = _tables.labels(tasks)
-        known = set(map(str, estimator.tasks_))
-        learn = learn & ~np.isin(codes, [t for t, name in enumerate(names) if name in known])
-    if learn.any():
-        estimator.adapt(part[learn], part[target][learn], tasks[learn], replace=replace)
+@dataclass
+class _Job:
+    """What is done with each partition."""
 
-    found = estimator._predict(estimator._rows(part, tasks=tasks), interval)
-    result = part[[name for name in dict.fromkeys([task, *keep]) if name in part.columns]].copy()
+    task: str
+    target: str
+    weight: str | None
+    keep: list[str]
+    interval: float | None
+    replace: bool
+
+    def tasks(self, part: pd.DataFrame) -> "pd.Series[Any]":
+        """Return each row's task."""
+        return part[self.task] if self.task in part.columns else part.index.to_series()
+
+    def with_names(self, part: pd.DataFrame, estimator: _Estimator, key: str) -> pd.DataFrame:
+        """Add a column that is equal for all the spellings of one task."""
+        names, codes = _columns.labels(self.tasks(part), estimator._model)
+        known = estimator._model.find_tasks(names)
+        own = np.array([*(own or name for own, name in zip(known, names, strict=True)), ""], object)
+        return part.assign(**{key: pd.util.hash_array(own)[codes]})
+
+    def run(self, part: pd.DataFrame, estimator: _Estimator) -> pd.DataFrame:
+        """Adapt a copy of the estimator to a partition, and predict its rows."""
+        estimator = copy.copy(estimator)
+        # The cluster runs partitions side by side already.
+        estimator.threads = estimator.threads or 1
+        weights = None if self.weight is None else part[self.weight]
+        rows = estimator._rows(part, tasks=self.tasks(part), weights=weights)
+        reader = estimator._reader(rows)
+        learn = self.teaches(part, reader)
+        if learn.any():
+            weights = None if weights is None else weights[learn]
+            examples = part[learn], part[self.target][learn], self.tasks(part)[learn], weights
+            estimator.adapt(*examples, replace=self.replace)
+        return self.beside_inputs(
+            part, _results(estimator, estimator._predict(rows, self.interval))
+        )
+
+    def teaches(self, part: pd.DataFrame, reader: Reader) -> NDArray[np.bool_]:
+        """Return whether each row has something to teach about a task that is to be fitted."""
+        names, codes = reader.tasks()[1]
+        learn: NDArray[np.bool_] = part[self.target].notna().to_numpy() & (codes >= 0)
+        if (weights := reader.given_weights()) is not None:
+            learn &= _columns.numbers(weights) != 0
+        for role in ("exposure", "trials"):
+            if (sizes := reader.column(role)) is not None:
+                learn &= (_columns.numbers(sizes) != 0) | (_columns.numbers(part[self.target]) != 0)
+        if not self.replace:
+            known = reader.model.find_tasks(names)
+            learn &= ~np.isin(codes, [t for t, own in enumerate(known) if own is not None])
+        return learn
+
+    def beside_inputs(self, part: pd.DataFrame, results: dict[str, Any]) -> pd.DataFrame:
+        """Return the task, the kept columns and the results."""
+        copied = [name for name in dict.fromkeys([self.task, *self.keep]) if name in part.columns]
+        taken, names = {*results, *copied}, []
+        for name in copied:
+            if name in results:
+                while name in taken:
+                    name = f"input_{name}"
+            taken.add(name)
+            names.append(name)
+        return part[copied].set_axis(names, axis=1).assign(**results)
+
+
+def _results(estimator: _Estimator, found: dict[str, Any]) -> dict[str, Any]:
+    """Return the columns of ``mtrl predict``."""
     if isinstance(estimator, MultitaskClassifier):
         classes = pd.Series(estimator.classes_.tolist())
-        result["prediction"] = classes.take((found["score"] > 0).astype(np.intp)).array
+        results = {"prediction": classes.take(estimator._chosen(found)).array}
     else:
-        result["prediction"] = found.pop("score")
-    for name in ("score", "probability", "lower", "upper"):
-        if name in found:
-            result[name] = found[name]
-    return result
+        results = {"prediction": found.pop("score")}
+    if "probabilities" in found:
+        by_class = zip(estimator.summary_["classes"], found["probabilities"].T, strict=True)
+        return results | {f"probability_{name}": values for name, values in by_class}
+    others = ("score", "probability", "lower", "upper")
+    return results | {name: found[name] for name in others if name in found}

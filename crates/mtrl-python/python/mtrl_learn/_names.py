@@ -1,0 +1,125 @@
+"""Values as the names of tasks, levels, classes and columns. Rust does the spelling."""
+
+import datetime
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from . import _native
+
+_NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+
+
+def spell(values: Iterable[Any], model: _native.Model | None = None) -> list[str]:
+    """Return each value's name as the command spells it, so that 7.0 and " 7" are both ``7``.
+
+    A ``model`` may hold a name as Python itself writes the value, and that spelling then stands.
+    """
+    index = values if isinstance(values, pd.Index) else pd.Index(list(values), dtype=object)
+    if isinstance(index, pd.CategoricalIndex):
+        index = index.categories.take(index.codes)
+    names = _spell_objects(index) if index.dtype == object else _spell_typed(index)
+    if model is not None:
+        written = [_as_written(value) for value in index]
+        differing = [k for k, name in enumerate(names) if name != written[k]]
+        for k, held in zip(
+            differing, model.has_names([written[k] for k in differing]), strict=True
+        ):
+            if held:
+                names[k] = written[k]
+    return names
+
+
+def _as_written(value: object) -> str:
+    is_whole = isinstance(value, float | np.floating) and float(value).is_integer()
+    return str(int(value)) if is_whole else str(value)  # type: ignore[call-overload]
+
+
+def _ticks(times: pd.DatetimeIndex | pd.TimedeltaIndex) -> tuple[list[int], int]:
+    """Return times as counts of a tick, and the tick in nanoseconds."""
+    return times.to_numpy().view(np.int64).tolist(), _NANOSECONDS[times.unit]
+
+
+def _spell_typed(index: "pd.Index[Any]") -> list[str]:
+    if isinstance(index, pd.DatetimeIndex):
+        if index.tz is None:
+            return _native.spell_moments(*_ticks(index), None)
+        utc = index.tz_convert(None)
+        offsets = (index.tz_localize(None) - utc).total_seconds().astype(int).tolist()
+        return _native.spell_moments(*_ticks(utc), offsets)
+    if isinstance(index, pd.TimedeltaIndex):
+        return _native.spell_durations(*_ticks(index))
+    if index.dtype.kind == "f":
+        is_single = str(index.dtype).lower() == "float32"
+        return _native.spell_numbers(np.array(index, np.float64), is_single)
+    return _native.tidy([str(value) for value in index])
+
+
+def _spell_objects(index: "pd.Index[Any]") -> list[str]:
+    """Spell together the values that have one type and one time zone."""
+    values, groups = index.to_numpy(), defaultdict(list)
+    for k, value in enumerate(values):
+        groups[type(value), repr(getattr(value, "tzinfo", None))].append(k)
+    names = np.empty(len(values), dtype=object)
+    for places in groups.values():
+        names[places] = _spell_alike(values[places].tolist())
+    return list(names)
+
+
+def _spell_alike(values: list[Any]) -> list[str]:
+    first = values[0]
+    if isinstance(first, datetime.time) and first.tzinfo is None:
+        ticks = [((t.hour * 60 + t.minute) * 60 + t.second) * 10**6 + t.microsecond for t in values]
+        return _native.spell_durations(ticks, _NANOSECONDS["us"])
+    if type(first) in (datetime.date, datetime.datetime) and not getattr(first, "tzinfo", None):
+        # Nanoseconds would not reach the year 9999, which often stands for "never".
+        return _spell_typed(pd.DatetimeIndex(np.array(values, "datetime64[us]")))
+    if isinstance(first, datetime.date | np.datetime64):
+        return _spell_typed(pd.DatetimeIndex(values))
+    if isinstance(first, datetime.timedelta | np.timedelta64):
+        return _spell_typed(pd.TimedeltaIndex(values))
+    if isinstance(first, float | np.floating):
+        return _native.spell_numbers(np.array(values, np.float64), type(first) is np.float32)
+    if isinstance(first, Decimal):
+        texts = [format(value, "f") for value in values]
+        return [text.rstrip("0").rstrip(".") if "." in text else text for text in texts]
+    if isinstance(first, bytes):
+        values = [value.decode(errors="backslashreplace") for value in values]
+    return _native.tidy([str(value) for value in values])
+
+
+def unspell(names: list[str]) -> NDArray[Any]:
+    """Return labels as integers if that changes none of them, and otherwise as strings."""
+    try:
+        whole = np.array([int(name) for name in names], dtype=np.int64)
+    except (ValueError, OverflowError):
+        return np.array(names, dtype=object)
+    return whole if list(map(str, whole)) == names else np.array(names, dtype=object)
+
+
+def header(columns: Iterable[Any], known: Collection[str] = ()) -> list[str]:
+    """Return the names of columns, tidied unless they are ``known`` as they are or would clash."""
+    given = [str(column) for column in columns]
+    tidied = _native.tidy(given)
+    counts = Counter(tidied)
+    pairs = zip(given, tidied, strict=True)
+    return [name if name in known or counts[tidy] > 1 else tidy for name, tidy in pairs]
+
+
+def fresh_name(wanted: object, default: str, taken: Collection[str]) -> str:
+    """Return ``wanted`` if it is a name, or else ``default``, changed to clash with nothing."""
+    name = _native.tidy([wanted])[0] if isinstance(wanted, str) else default
+    folded = {other.strip().lower() for other in taken}
+    while name.lower() in folded:
+        name += "_"
+    return name
+
+
+def default_names(count: int) -> list[str]:
+    """Return the names of an array's columns."""
+    return [f"x{j}" for j in range(count)]

@@ -1,0 +1,140 @@
+"""The estimator for numbers, counts and proportions."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+from sklearn.base import RegressorMixin
+from sklearn.metrics import r2_score
+from sklearn.utils.metaestimators import available_if
+
+from . import _columns, _native
+from ._base import PARAMETERS, Column, Multitask, is_updatable
+from ._columns import Labels, Numbers
+from ._notices import Notices, announce
+from ._tables import Rows
+
+Self = TypeVar("Self", bound="MultitaskRegressor")
+
+LOSSES = ("squared", "student", "poisson", "negative-binomial", "binomial")
+
+
+class MultitaskRegressor(RegressorMixin, Multitask):
+    """Regression for many related tasks, which share what they have in common.
+
+    ``loss`` is ``squared``, ``student``, ``poisson``, ``negative-binomial`` or ``binomial``.
+    ``exposure`` and ``trials`` name a column of ``X``. By default the loss is ``negative-binomial``
+    with the first, ``binomial`` with the second, and otherwise ``squared``.
+    """
+
+    __doc__ = f"{__doc__}{PARAMETERS}"
+
+    loss: str | None = None
+    exposure: Column | None = None
+    trials: Column | None = None
+
+    def __init__(
+        self,
+        model: str = "hierarchical",
+        *,
+        task: Column | None = None,
+        time: Column | None = None,
+        group: Column | None = None,
+        features: Sequence[Column] | None = None,
+        ignore: Sequence[Column] | None = None,
+        categorical: Sequence[Column] | None = None,
+        loss: str | None = None,
+        exposure: Column | None = None,
+        trials: Column | None = None,
+        slopes: Sequence[Column] | str | None = None,
+        rank: int | None = None,
+        penalty: float | None = None,
+        shared_penalty: float | None = None,
+        head_norm: float | None = None,
+        intercept_penalty: float | None = None,
+        constraint: str | None = None,
+        activation: str | None = None,
+        solver: str | None = None,
+        layers: Sequence[int] | None = None,
+        bandwidth: float | None = None,
+        landmarks: int | None = None,
+        intercept: bool = True,
+        standardize: bool = True,
+        tolerance: float | None = None,
+        max_iterations: int | None = None,
+        unknown_task: str = "shared",
+        seed: int = 0,
+        threads: int | None = None,
+    ) -> None:
+        self._configure(locals())
+
+    def _target_cells(self, column: Any, model: _native.Model | None) -> Numbers | Labels:
+        return _columns.numbers(column)
+
+    def _fit(self, rows: Rows) -> Notices:
+        targets, wide = rows.targets(self)
+        return self._learn(rows, targets, wide, self._loss_for(rows, targets), {})
+
+    def _loss_for(self, rows: Rows, targets: pd.DataFrame) -> str | None:
+        """Return the loss, or None where the library's choice is right: it then gives hints."""
+        if self.loss is not None and str(self.loss).lower().replace("_", "-") not in LOSSES:
+            raise ValueError(
+                f"loss is {self.loss!r}, but must be one of {', '.join(LOSSES)}; classes need "
+                "MultitaskClassifier"
+            )
+        if self.loss is not None or self.exposure is not None or self.trials is not None:
+            return self.loss
+        values = np.column_stack([_columns.numbers(column) for _, column in targets.items()])
+        if rows.weights is not None:
+            values = values[_columns.numbers(rows.weights) > 0]
+        # The library would take two values for two classes.
+        return None if len(pd.unique(values[~np.isnan(values)])) > 2 else "squared"
+
+    @available_if(is_updatable)
+    def partial_fit(
+        self: Self, X: Any, y: Any, tasks: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """Add rows for known and new tasks, without forgetting the earlier ones.
+
+        The first call is ``fit``. After that, what the tasks share stays as it is, and a
+        ``DataWarning`` says when the new rows no longer fit it and it is time to refit.
+        """
+        with self._lock():
+            if not self.__sklearn_is_fitted__():
+                return self.fit(X, y, tasks, sample_weight)
+            notices = self._update(self._rows(X, y, tasks, sample_weight))
+        announce(notices)
+        return self
+
+    def predict(self, X: Any, tasks: Any = None) -> Any:
+        """Predict each row for its task or, if ``y`` was a matrix, for every task.
+
+        A count's prediction is its expectation. A binomial model gives the expected successes if
+        ``X`` has the trials, and otherwise their share.
+        """
+        rows = self._rows(X, tasks=tasks)
+        return rows.split(self._predict(rows)["score"])
+
+    def predict_interval(
+        self, X: Any, tasks: Any = None, *, interval: float = 0.9, sample_weight: Any = None
+    ) -> Any:
+        """Return prediction intervals with this coverage; the last axis is lower, upper.
+
+        Only mixed models have them. If the fit had weights, a row that weighs more has less noise.
+        """
+        rows = self._rows(X, tasks=tasks, weights=sample_weight)
+        found = self._predict(rows, interval)
+        return rows.split(np.stack([found["lower"], found["upper"]], axis=-1))
+
+    def score(self, X: Any, y: Any, tasks: Any = None, sample_weight: Any = None) -> float:
+        """Return R² over all the targets that are not missing, which is one minus the nMSE."""
+        rows = self._rows(X, y, tasks, sample_weight)
+        truth, predicted, weights = self._labelled(rows, self._predict(rows)["score"])
+        if self.summary_["loss"] == "binomial":
+            # Only the model knows whether its targets are successes or their share.
+            columns, names = self._reader(rows).examples(self, self._target_cells)
+            places, pairs = self._model.outcomes(columns, names, self._threads())
+            truth, predicted = pairs.T
+            weights = None if weights is None else _columns.numbers(rows.weights)[places]
+        return float(r2_score(truth, predicted, sample_weight=weights))

@@ -1,0 +1,65 @@
+"""Parameters that name columns, or give their positions, as the library's roles."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from . import _native
+from ._names import header
+
+SINGLE = ("task", "time", "group", "exposure", "trials")
+MULTIPLE = ("features", "ignore", "categorical")
+
+
+def listed(value: Any) -> list[Any]:
+    """Return a parameter that may be absent, one item or several as a list."""
+    return [] if value is None else [value] if np.isscalar(value) else list(value)
+
+
+def resolve(parameters: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
+    """Return the roles that ``parameters`` give to the columns with these ``names``."""
+    tidied = header(names)
+    by_name = dict(zip(tidied, tidied, strict=True)) | dict(zip(names, tidied, strict=True))
+
+    def find(role: str, column: object) -> str:
+        if isinstance(column, Integral) and -len(names) <= int(column) < len(names):
+            return tidied[int(column)]
+        if isinstance(column, str) and column in by_name:
+            return by_name[column]
+        if isinstance(column, str) and role == "features" and ":" in column:
+            return ":".join(find(role, part) for part in column.split(":"))
+        raise ValueError(f"{role} names {column!r}, but the columns of X are {names[:12]}")
+
+    given = [role for role in SINGLE if parameters.get(role) is not None]
+    roles: dict[str, Any] = {role: find(role, parameters[role]) for role in given}
+    for role in MULTIPLE:
+        roles[role] = [find(role, column) for column in listed(parameters.get(role))]
+    return roles
+
+
+def used(roles: Mapping[str, Any], names: list[str]) -> list[str]:
+    """Return those of ``names`` that have a role, or are features for want of one."""
+    named = {roles[role] for role in SINGLE if role in roles} | set(roles["categorical"])
+    for feature in roles["features"] or set(names) - set(roles["ignore"]):
+        named.update([feature] if feature in names else feature.split(":"))
+    return [name for name in names if name in named]
+
+
+def slopes(value: Any, names: list[str]) -> list[str] | None:
+    """Return the names of the features with slopes, which the library checks."""
+    if value is None:
+        return None
+    tidied = header(names)
+    is_position = range(-len(names), len(names)).__contains__
+    return [
+        tidied[own] if is_position(own) else _native.tidy([str(own)])[0] for own in listed(value)
+    ]
+
+
+def threads(value: Any) -> int | None:
+    """Return the number of threads, checked."""
+    if value is None or (isinstance(value, Integral) and int(value) > 0):
+        return None if value is None else int(value)
+    raise ValueError(f"threads is {value!r}, but must be None or at least 1")
