@@ -1,5 +1,6 @@
 //! Parquet and xlsx: a file's own types, units, zones and metadata are the truth.
 
+use std::io::{Cursor, Write};
 use std::sync::Arc;
 
 use arrow_array::types::{ArrowPrimitiveType, Decimal256Type, Int32Type, IntervalDayTimeType};
@@ -115,7 +116,8 @@ fn times_and_durations_do_not_depend_on_their_unit() {
     }
     parquet(&scratch, DurationSecondArray::from(rows(|row| 21_600 * (row as i64 - 1))));
     let kept = fitted(&scratch, "t.parquet");
-    assert_eq!([0, 10].map(|row| kept.column("x")[row]), ["-1 days +18:00:00", "2 days 06:00:00"]);
+    // The apostrophe keeps a spreadsheet from running the first as a formula.
+    assert_eq!([0, 10].map(|row| kept.column("x")[row]), ["'-1 days +18:00:00", "2 days 06:00:00"]);
     let as_target = scratch.json(&format!("fit t.parquet --target x {FIT}"));
     assert_eq!(as_target["loss"], "squared");
 }
@@ -287,11 +289,11 @@ fn tasks_match_whether_or_not_they_have_a_decimal_point() {
 }
 
 #[test]
-fn a_formula_that_failed_or_never_ran_is_an_error_with_its_place() {
+fn a_formula_that_failed_is_an_error_with_its_place() {
     let scratch = Scratch::new();
     for (column, name) in [(0, "task"), (2, "x")] {
         let failed = Formula::new("=Gone!A1").set_result("#REF!");
-        xlsx(&scratch, |sheet| drop(sheet.write(6, column, failed).unwrap()));
+        xlsx(&scratch, |sheet| _ = sheet.write(6, column, failed).unwrap());
         let words = format!("row 7, column `{name}`: `#REF!`");
         scratch.fails(1, &format!("fit t.xlsx {FIT}"), &words);
     }
@@ -299,11 +301,32 @@ fn a_formula_that_failed_or_never_ran_is_an_error_with_its_place() {
     assert_eq!(features(&scratch), ["x=u", "x=v", "x=w"]);
     csv(&scratch, |row| ["u", "v", "#VALUE!"][row % 3].into());
     scratch.fails(1, &format!("fit t.csv {FIT}"), "line 4, column `x`: `#VALUE!`");
+}
 
+/// Takes the type off each formula's result in `t.xlsx`, which leaves an empty one as a program that
+/// computes nothing writes it.
+fn untype_results(scratch: &Scratch) {
+    let bytes = std::fs::read(scratch.path("t.xlsx")).unwrap();
+    let mut old = zip::ZipArchive::new(Cursor::new(bytes)).unwrap();
+    let mut new = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for index in 0..old.len() {
+        let part = old.by_index(index).unwrap();
+        new.start_file(part.name().unwrap(), zip::write::SimpleFileOptions::default()).unwrap();
+        let text = std::io::read_to_string(part).unwrap();
+        new.write_all(text.replace(" t=\"str\"", "").as_bytes()).unwrap();
+    }
+    scratch.write("t.xlsx", new.finish().unwrap().into_inner());
+}
+
+#[test]
+fn a_formula_that_never_ran_is_an_error_but_an_empty_result_is_a_blank() {
+    let scratch = Scratch::new();
     xlsx(&scratch, |sheet| {
         sheet.set_formula_result_default("").write(1, 3, "z").unwrap();
         sheet.write_column(2, 3, rows(|_| Formula::new("=B3*2"))).unwrap();
     });
+    assert!(scratch.run(&format!("fit t.xlsx {FIT}")).stderr.contains("empty in training"));
+    untype_results(&scratch);
     let words = "row 3, column `z`: the cell holds a formula that was never computed";
     scratch.fails(1, &format!("fit t.xlsx {FIT}"), words);
     scratch.run(&format!("fit t.xlsx --ignore z {FIT}"));
