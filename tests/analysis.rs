@@ -51,7 +51,9 @@ fn a_balanced_study_has_the_two_stage_estimates() {
     outcome.scratch.run("inspect model.json --effects effects.csv");
     let effects = outcome.scratch.csv("effects.csv");
     let [lower, upper] = ["lower", "upper"].map(|name| effects.numbers(name).split_off(TASKS));
-    let covered = (0..TASKS).filter(|t| (lower[*t]..upper[*t]).contains(&(10.0 + slopes[*t])));
+    let truth =
+        |row: usize| 10.0 + slopes[effects.column("task")[row][1..].parse::<usize>().unwrap()];
+    let covered = (0..TASKS).filter(|row| (lower[*row]..upper[*row]).contains(&truth(*row)));
     assert!(covered.count() >= 26);
 }
 

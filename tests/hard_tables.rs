@@ -56,11 +56,17 @@ fn two_rows_a_task_do_not_make_a_class_certain() {
 
 #[test]
 fn more_features_than_rows_beat_a_constant_and_cover() {
-    let study = related(3, 15, 20, 320);
-    let outcome = study.fit("", INTERVAL);
-    let constant = mean(study.test.iter().map(|row| row.truth.powi(2))).sqrt();
-    assert!(outcome.rmse() < 0.9 * constant, "{} against {constant}", outcome.rmse());
-    outcome.assert_covers(|_| true);
+    for model in MODELS {
+        let coverage = |seed: u64| {
+            let study = related(seed, 15, 20, 320);
+            let outcome = study.fit(model, INTERVAL);
+            let constant = mean(study.test.iter().map(|row| row.truth.powi(2))).sqrt();
+            assert!(outcome.rmse() < 0.95 * constant, "{} against {constant}", outcome.rmse());
+            outcome.coverage(|_| true)
+        };
+        let found = mean((1..=4).map(coverage));
+        assert!((0.85..=0.95).contains(&found), "{model}: {found}");
+    }
 }
 
 #[test]

@@ -29,7 +29,17 @@ pub(crate) struct Moments {
 
 impl Moments {
     pub fn add(&mut self, site: Site, cavity: Normal) {
-        let square = (site.target - cavity.mean).powi(2) / (cavity.variance + 1.0 / site.precision);
+        self.add_within(site, cavity, f64::INFINITY);
+    }
+
+    /// For a row whose noise was measured with this many degrees of `freedom`, its own residual among
+    /// them. That hides a wild one, which Wallace's (1959) normal deviate brings out again.
+    pub fn add_within(&mut self, site: Site, cavity: Normal, freedom: f64) {
+        let mut square =
+            (site.target - cavity.mean).powi(2) / (cavity.variance + 1.0 / site.precision);
+        if (2.0..1e6).contains(&freedom) {
+            square = -(freedom - 1.5) * (1.0 - square / freedom).max(1e-3).ln();
+        }
         self.merge(&Self { count: 1.0, squares: square, fourths: square * square });
     }
 

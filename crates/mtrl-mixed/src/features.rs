@@ -145,12 +145,31 @@ fn write<'a>(
     factor: impl Fn(f64) -> f64,
     out: &mut Matrix,
 ) {
-    let stride = out.n_columns();
+    let (stride, mut lines) = (out.n_columns(), Vec::new());
     for (term, columns) in placed(terms) {
-        let out = &mut out.values_mut()[columns.start..];
-        let rows = if matches!(term.block, Dense::Blank { .. }) { given } else { filled };
-        term.block.write(rows, factor(term.variance), out, stride);
+        let (out, factor) = (&mut out.values_mut()[columns.start..], factor(term.variance));
+        match term.block {
+            Dense::Line { input, centre, slope } if given.len() > 1 => {
+                lines.push(Line { column: columns.start, input, centre, slope: slope * factor })
+            }
+            Dense::Blank { .. } => term.block.write(given, factor, out, stride),
+            _ => term.block.write(filled, factor, out, stride),
+        }
     }
+    // Most blocks are lines, which are several times as quick to write a row at a time.
+    for (row, out) in filled.iter().zip(out.values_mut().chunks_exact_mut(stride.max(1))) {
+        for Line { column, input, centre, slope } in &lines {
+            out[*column] = Dense::line(row[*input], *centre, *slope);
+        }
+    }
+}
+
+/// A [`Dense::Line`], and the column that it is written to.
+struct Line {
+    column: usize,
+    input: usize,
+    centre: f64,
+    slope: f64,
 }
 
 /// Multiplies each row of `matrix` by its entry of `factors`.

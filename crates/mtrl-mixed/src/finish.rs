@@ -6,7 +6,7 @@ use crate::design::Dense;
 use crate::features::{Features, band, scale_rows};
 use crate::model::{Model, Shared, SharedMean, Spread};
 use crate::posterior::Posterior;
-use crate::prior::{Hyperprior, width};
+use crate::prior::{Hyperprior, Prior, width};
 use crate::sample::Chunk;
 use crate::state::State;
 use crate::step::Step;
@@ -167,8 +167,14 @@ fn spread(unknown: &Unknown) -> Spread {
 
 /// The degrees of freedom behind the variance of the tasks' intercepts.
 fn task_freedom(state: &State<'_>, step: &Step) -> f64 {
-    let heads = &state.prior.heads;
-    let most = state.sample.n_tasks() as f64 - 1.0;
+    let Prior { mean, heads, within_tasks, .. } = &state.prior;
+    // Each effect of a column that describes the task takes one, as the intercept does.
+    let describes_task = |input: usize| !within_tasks.contains(&input);
+    let taken = (mean.iter().zip(&step.variances))
+        .filter(|(term, _)| term.block.input().is_some_and(describes_task))
+        .map(|(_, (unknown, _))| unknown.evidence.expected);
+    let tasks = state.sample.n_tasks() as f64;
+    let most = (tasks - 1.0 - taken.sum::<f64>()).max(0.5 * (tasks - 1.0));
     let of_intercept = || step.variances[step.variances.len() - heads.len()].0.evidence.freedom();
     let has_intercept = heads.first().is_some_and(|term| term.block == Dense::Constant);
     if has_intercept { of_intercept().min(most) } else { most }.max(1.0)

@@ -112,7 +112,16 @@ impl Precisions {
     }
 
     /// Writes V⁻¹ times `vector`, which has an entry for each row of each task, to `out`.
-    pub fn solve(&self, mut vector: &[f64], mut out: &mut [f64]) {
+    pub fn solve(&self, vector: &[f64], out: &mut [f64]) {
+        pulp::Arch::new().dispatch(
+            #[inline(always)]
+            || self.solve_in_any_lanes(vector, out),
+        );
+    }
+
+    /// Inlined, so that it is compiled for each instruction set.
+    #[inline(always)]
+    fn solve_in_any_lanes(&self, mut vector: &[f64], mut out: &mut [f64]) {
         let mut entries = &self.entries[..];
         for Shape { by_rows, n_rows, n_columns } in &self.shapes {
             let n_rows = *n_rows as usize;
@@ -120,13 +129,31 @@ impl Precisions {
             let result = out.split_off_mut(..n_rows).unwrap_or_default();
             let columns = entries.split_off(..n_rows * *n_columns as usize).unwrap_or_default();
             let kept = Self::SLACK + f64::from(!by_rows);
-            result.iter_mut().zip(own).for_each(|(result, own)| *result = kept * own);
+            for (result, own) in result.iter_mut().zip(own) {
+                *result = kept * own;
+            }
             for (j, column) in columns.chunks_exact(n_rows).enumerate() {
-                let overlap =
-                    || column.iter().zip(own).map(|(u, x)| f64::from(*u) * x).sum::<f64>();
-                let factor = if *by_rows { own[j] } else { -overlap() };
-                result.iter_mut().zip(column).for_each(|(out, u)| *out += factor * f64::from(*u));
+                let factor = if *by_rows { own[j] } else { -overlap(column, own) };
+                for (result, u) in result.iter_mut().zip(column) {
+                    *result += factor * f64::from(*u);
+                }
             }
         }
     }
+}
+
+/// The inner product, in separate sums that can be added at once.
+#[inline(always)]
+fn overlap(column: &[f32], vector: &[f64]) -> f64 {
+    const LANES: usize = 8;
+    let ((columns, column), (vectors, vector)) =
+        (column.as_chunks::<LANES>(), vector.as_chunks::<LANES>());
+    let mut sums = [0.0; LANES];
+    for (column, vector) in columns.iter().zip(vectors) {
+        for k in 0..LANES {
+            sums[k] += f64::from(column[k]) * vector[k];
+        }
+    }
+    let rest: f64 = column.iter().zip(vector).map(|(u, x)| f64::from(*u) * x).sum();
+    sums.iter().sum::<f64>() + rest
 }

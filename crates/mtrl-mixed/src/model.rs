@@ -108,6 +108,7 @@ impl Shared {
         require(
             self.means.len() == distribution.scores()
                 && self.means.iter().all(fits)
+                && prior.forest.iter().all(|forest| forest.width() == self.means.len())
                 && self.spreads.len() == prior.mean.len() + prior.indexed.len()
                 && self.population_means.len() == width(&prior.task_means)
                 && self.size_input.is_none_or(|input| input < prior.n_inputs),

@@ -27,6 +27,8 @@ pub struct Predictor<'a> {
     scores: Vec<Normal>,
     expectations: Vec<f64>,
     score_freedom: f64,
+    /// The variance of what the curves' random walks would do on the way to the last row.
+    wander: f64,
     /// The last row's task, and its exposure or trials.
     task: Option<Stored<'a>>,
     size: f64,
@@ -44,6 +46,7 @@ impl Model {
             scores: vec![Normal::default(); self.shared.means.len()],
             expectations: Vec::new(),
             score_freedom: f64::INFINITY,
+            wander: 0.0,
             task: None,
             size: 1.0,
         }
@@ -94,6 +97,8 @@ impl Predictor<'_> {
         let shared = &self.model.shared;
         self.factorise(task);
         let unseen = shared.unseen_levels(row);
+        let terms = shared.prior.mean.iter().chain(&shared.prior.heads);
+        self.wander = terms.map(|term| term.variance * term.block.overshoot(row)).sum();
         for (k, mean) in shared.means.iter().enumerate() {
             let (dense, z) = (self.features.dense.values(), self.features.heads.values());
             let of_mean = self.mean_variance.of(mean, dense) + shared.indexed_variance(mean, row);
@@ -149,6 +154,7 @@ impl Predictor<'_> {
             score_freedom: self.score_freedom,
             noise_freedom: shared.noise_freedom,
         };
+        predictive.score.variance += self.wander;
         if let Some((prior, noise)) = shared.noise_prior.zip(shared.likelihood.noise()) {
             let residuals = self.task.and_then(|task| task.residuals).unwrap_or_default();
             let factor = prior.variance(residuals) / noise;

@@ -5,6 +5,7 @@
 //! random sign shows how large an eigenvalue chance gives (Hong, Sheng and Dobriban, 2020).
 
 use mtrl_linalg::{Matrix, Random, axpy, eigen, gram_schmidt};
+use rayon::prelude::*;
 
 use crate::Error;
 use crate::atoms::{dense_information, indexed_information};
@@ -17,6 +18,8 @@ use crate::sample::{Chunk, Sample};
 
 const POWER_STEPS: usize = 12;
 const SPARE_DIRECTIONS: usize = 2;
+/// The tasks are summed in this many parts, whatever the number of threads.
+const PARTS: usize = 4;
 /// An eigenvalue must exceed chance's by this many of the Tracy–Widom law's units.
 const MARGIN: f64 = 2.0;
 /// And by this share, since a direction that is barely visible is also barely known.
@@ -242,14 +245,21 @@ impl Scores {
     /// The scores' sum of squares times each row of `vectors`.
     fn squares_times(&self, vectors: &Matrix) -> Matrix {
         let columns = vectors.t().to_matrix();
-        let (mut product, mut along) =
-            (Matrix::zeros(self.width, vectors.n_rows()), vec![0.0; vectors.n_rows()]);
-        for ends in self.ends.windows(2) {
-            let row =
-                || self.entries[ends[0]..ends[1]].iter().map(|(j, x)| (*j as usize, f64::from(*x)));
-            along.fill(0.0);
-            row().for_each(|(j, x)| axpy(x, columns.row(j), &mut along));
-            row().for_each(|(j, x)| axpy(x, &along, product.row_mut(j)));
+        let part = |k: usize| {
+            let (mut product, mut along) =
+                (Matrix::zeros(self.width, vectors.n_rows()), vec![0.0; vectors.n_rows()]);
+            for ends in self.ends.windows(2).skip(k).step_by(PARTS) {
+                let entries = &self.entries[ends[0]..ends[1]];
+                let row = || entries.iter().map(|(j, x)| (*j as usize, f64::from(*x)));
+                along.fill(0.0);
+                row().for_each(|(j, x)| axpy(x, columns.row(j), &mut along));
+                row().for_each(|(j, x)| axpy(x, &along, product.row_mut(j)));
+            }
+            product
+        };
+        let mut product = Matrix::zeros(self.width, vectors.n_rows());
+        for part in (0..PARTS).into_par_iter().map(part).collect::<Vec<_>>() {
+            axpy(1.0, part.values(), product.values_mut());
         }
         product.t().to_matrix()
     }

@@ -34,8 +34,8 @@ const NOISE_REFITS: usize = 3;
 pub(crate) struct Selection {
     random: Random,
     searches: usize,
-    /// The rank before the last search.
-    rank_before: usize,
+    /// The rank before the last search, if that found any atoms.
+    rank_before: Option<usize>,
     /// The sweep of the last search.
     grown_at: usize,
     is_rank_open: bool,
@@ -60,19 +60,24 @@ impl Selection {
         Self {
             random: Random::new(settings.seed, &[]),
             searches: 0,
-            rank_before: 0,
+            rank_before: None,
             grown_at: 0,
             keeps_slopes: false,
             noise_trial: None,
-            is_rank_open: settings.rank.map_or(has_directions, |rank| rank > 0),
+            is_rank_open: settings.rank.map_or(has_directions, |rank| rank > dictionary.rank()),
             is_noise_open: settings.task_traits && state.likelihood.noise().is_some(),
         }
     }
 
-    /// For a fit that will get more terms. It leaves the atoms, the slopes and the tasks' noise to a
-    /// later selection.
+    /// For a fit that will get more terms. It leaves the slopes and the tasks' noise to a later
+    /// selection.
     pub fn provisional(state: &State<'_>) -> Self {
-        Self { is_rank_open: false, is_noise_open: false, keeps_slopes: true, ..Self::new(state) }
+        Self { is_noise_open: false, keeps_slopes: true, ..Self::new(state) }
+    }
+
+    /// The same, with no search for atoms.
+    pub fn without_atoms(state: &State<'_>) -> Self {
+        Self { is_rank_open: false, ..Self::provisional(state) }
     }
 
     /// Makes the changes that are due at this `stage`, just after `step` was taken. Returns whether
@@ -126,14 +131,15 @@ impl Selection {
         // T tasks vary around their mean in at most T − 1 directions.
         let most =
             MOST_ATOMS.min(sample.n_tasks() - 1).min(prior.dictionary.width().saturating_sub(1));
-        let in_vain = self.searches > 1 && rank <= self.rank_before;
+        let in_vain = self.rank_before.is_some_and(|before| rank <= before);
         let mut candidates = Vec::new();
         if rank < most && !in_vain && self.searches < MOST_SEARCHES {
             candidates = search.candidates(ATOMS_AT_ONCE.min(most - rank), &mut self.random)?;
             let least = if stage == Stage::Settled { 1.0 } else { EARLY_STRENGTH };
             candidates.retain(|candidate| candidate.strength > least);
         }
-        (self.searches, self.rank_before, self.grown_at) = (self.searches + 1, rank, state.sweeps);
+        (self.searches, self.grown_at) = (self.searches + 1, state.sweeps);
+        self.rank_before = (!candidates.is_empty()).then_some(rank);
         self.is_rank_open = !candidates.is_empty() || stage < Stage::Settled;
         state.prior.dictionary.grow(&candidates, candidates.len());
         Ok(!candidates.is_empty())

@@ -136,9 +136,14 @@ impl<'a> State<'a> {
     }
 
     pub fn diagnose(&self) -> Diagnostics {
-        let (mut moments, rows) =
-            (Moments::default(), self.sites[0].iter().zip(&self.posteriors[0].cavities));
-        rows.for_each(|(site, cavity)| moments.add(*site, *cavity));
+        let mut moments = Moments::default();
+        for t in 0..self.sample.n_tasks() {
+            let own_freedom = |prior: NoisePrior| prior.freedom + self.residuals[t].freedom;
+            let freedom = self.noise_prior.map_or(f64::INFINITY, own_freedom);
+            for i in self.sample.tasks.range(t) {
+                moments.add_within(self.sites[0][i], self.posteriors[0].cavities[i], freedom);
+            }
+        }
         moments.diagnostics()
     }
 

@@ -50,12 +50,11 @@ struct OwnStep {
 impl Step {
     /// The step of Fisher scoring, as if the three kinds of parameter did not interact.
     pub fn propose(state: &mut State<'_>, assessment: &Assessment) -> Result<Self, Error> {
+        let variances = variance_steps(state);
         let OwnStep { mut change, mut weights, expansion, companions } = match &assessment.tally {
             Some(tally) => likelihood_step(state, tally.clone()),
-            None => noise_step(state),
+            None => noise_step(state, variances.iter().map(|own| own.0.freedom_spent()).sum()),
         };
-
-        let variances = variance_steps(state);
         change.extend(variances.iter().map(|(_, step)| step));
         weights.extend(variances.iter().map(|(unknown, _)| unknown.weight()));
 
@@ -135,8 +134,9 @@ fn variance_steps(state: &mut State<'_>) -> Vec<(Unknown, f64)> {
     unknowns.into_iter().zip(steps).map(limited).collect()
 }
 
-/// The change of the log variance of Gaussian noise.
-fn noise_step(state: &State<'_>) -> OwnStep {
+/// The change of the log variance of Gaussian noise. The variances have `spent` some of the residuals'
+/// degrees of freedom.
+fn noise_step(state: &State<'_>, spent: f64) -> OwnStep {
     let (variance, unit) = (state.likelihood.noise().unwrap_or(1.0), state.origin.unit);
     let hyperprior = Hyperprior {
         pool: Pool::Alone,
@@ -144,8 +144,9 @@ fn noise_step(state: &State<'_>) -> OwnStep {
         floor: LEAST_NOISE * unit,
         ..Hyperprior::default()
     };
-    let unknown =
-        Unknown { variance, hyperprior, evidence: noise::evidence(&state.residuals, variance) };
+    let mut evidence = noise::evidence(&state.residuals, variance);
+    evidence.expected -= spent.min(0.5 * evidence.expected);
+    let unknown = Unknown { variance, hyperprior, evidence };
     // Where tasks have their own noise, the shared variance only describes them.
     let weight = if state.noise_prior.is_some() { 0.0 } else { unknown.weight() };
     let change = vec![variances::step_alone(&unknown)];

@@ -109,6 +109,14 @@ impl Unknown {
         (slope - pull, information + 0.5 * pull + (slope - pull).abs())
     }
 
+    /// The degrees of freedom that a column's own variance takes from the rows. Each is small, but with
+    /// as many columns as rows they add up, and the noise would seem less than it is.
+    pub fn freedom_spent(&self) -> f64 {
+        let information = 0.5 * self.evidence.own_curvature;
+        let is_weak = self.hyperprior.pool == Pool::Slopes;
+        if is_weak { information / (information + WITHIN_POOL.powi(-2)) } else { 0.0 }
+    }
+
     /// How much a change of the log variance matters, as the root of a curvature.
     pub fn weight(&self) -> f64 {
         let (slope, curvature) = self.newton(0.0);

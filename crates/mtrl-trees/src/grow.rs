@@ -24,6 +24,8 @@ pub struct Grower<'a> {
     /// The rows, leaf by leaf, and room to part them.
     rows: Vec<u32>,
     parted: Vec<u32>,
+    /// The part of `rows` in each leaf of the last tree.
+    leaf_rows: Vec<Range<usize>>,
     spare_histograms: Vec<Vec<Gradient>>,
 }
 
@@ -52,6 +54,7 @@ impl<'a> Grower<'a> {
             columns,
             rows: Vec::new(),
             parted: Vec::new(),
+            leaf_rows: Vec::new(),
             spare_histograms: Vec::new(),
         }
     }
@@ -89,11 +92,21 @@ impl<'a> Grower<'a> {
         }
 
         let values = leaves.iter().map(|leaf| caution.value(leaf.sum)).collect();
+        self.leaf_rows.clear();
         for (node, leaf) in (splits.len()..).zip(leaves) {
             hang(&mut splits, leaf.parent, node);
+            self.leaf_rows.push(leaf.rows);
             self.spare_histograms.push(leaf.histogram);
         }
         Tree { splits, leaves: values }
+    }
+
+    /// Adds to `scores` the value of the last grown `tree`, scaled or not, on each row that it was
+    /// grown on. Their leaves are known, so this is much faster than [`Tree::value`].
+    pub fn add_values(&self, tree: &Tree, scores: &mut [f64]) {
+        for (rows, value) in self.leaf_rows.iter().zip(&tree.leaves) {
+            self.rows[rows.clone()].iter().for_each(|i| scores[*i as usize] += f64::from(*value));
+        }
     }
 
     /// The two leaves that split number `split` makes of `leaf`. Only the smaller one's histogram is

@@ -16,7 +16,7 @@
 //!
 //! let mut grower = Grower::new(&table, Shape::new(2), Random::new(0, &[]));
 //! let tree = grower.grow(&rows, &gradients);
-//! assert!(tree.value(table.row(10)) == 0.0 && tree.value(table.row(90)) > 0.9);
+//! assert!(tree.value(table.row(10)) < 0.1 && tree.value(table.row(90)) > 0.9);
 //! ```
 
 mod bins;

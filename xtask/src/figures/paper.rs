@@ -3,7 +3,7 @@
 use mtrl_experiments::Cell;
 use mtrl_plot::{Axis, Figure, HeatMap, Panel, Point, Series};
 
-use super::sheet::{SAMPLES, Sheet, TASKS};
+use super::sheet::{Sheet, TASKS};
 use super::sweeps::{Grid, Sweeps, ltl_gain, mtl_gain};
 use super::{Args, phase};
 

@@ -46,14 +46,19 @@ impl Dense {
         }
     }
 
+    /// The value of a line at `x`.
+    #[inline]
+    pub fn line(x: f64, centre: f64, slope: f64) -> f64 {
+        if x == BLANK { 0.0 } else { (x - centre) * slope }
+    }
+
     /// Writes `factor` times the block of each of `rows` to `out`, at every `stride`-th place.
     pub fn write(&self, rows: Rows<'_>, factor: f64, out: &mut [f64], stride: usize) {
         let lines = rows.iter().zip(out.chunks_mut(stride));
         match self {
             Self::Constant => lines.for_each(|(_, line)| line[0] = factor),
             Self::Line { input, centre, slope } => lines.for_each(|(row, line)| {
-                let x = row[*input];
-                line[0] = if x == BLANK { 0.0 } else { (x - centre) * (slope * factor) };
+                line[0] = Self::line(row[*input], *centre, slope * factor);
             }),
             Self::Levels { input, first, shares } => lines.for_each(|(row, line)| {
                 let (level, line) = (row[*input], &mut line[..shares.len()]);
@@ -82,6 +87,20 @@ impl Dense {
                     .zip(&row[*first..][..*count])
                     .for_each(|(out, x)| *out = factor * x);
             }),
+        }
+    }
+
+    /// For a curve, how far `row` lies beyond its knots, as a multiple of their range.
+    pub fn overshoot(&self, row: &[f64]) -> f64 {
+        /// A wild cell counts as this far.
+        const FURTHEST: f64 = 10.0;
+        let Self::Curve { input, knots, .. } = self else { return 0.0 };
+        let (x, first, last) =
+            (row.get(*input).copied().unwrap_or(BLANK), knots[0], knots[knots.len() - 1]);
+        if x == BLANK {
+            0.0
+        } else {
+            ((x - last).max(first - x) / (last - first)).clamp(0.0, FURTHEST)
         }
     }
 

@@ -15,6 +15,9 @@ const LEAST_SHARE: f64 = 2e-5;
 /// The features' total variance over that of the plain columns, so that the search for atoms, which
 /// starts from the directions of most variance, sees them.
 const PROMINENCE: f64 = 16.0;
+/// The kernel is exp(−this × mean squared difference) over standardised cells, which makes its
+/// bandwidth a third of the distance between two typical rows. Wider, it is little more than a line.
+const SHARPNESS: f64 = 2.0;
 /// A standardised cell counts as at most this far from the centre.
 const REACH: f64 = 5.0;
 
@@ -45,7 +48,7 @@ impl Kernel {
         mut columns: Vec<KernelColumn>,
         random: &mut Random,
     ) -> Result<Self, Error> {
-        let narrowing = (columns.len() as f64).sqrt().recip();
+        let narrowing = (SHARPNESS / columns.len() as f64).sqrt();
         columns.iter_mut().for_each(|column| column.slope *= narrowing);
         let landmarks = landmarks(rows, &columns, random);
         let gram = similarities(&landmarks, &landmarks);
@@ -119,7 +122,7 @@ fn landmarks(rows: Rows<'_>, columns: &[KernelColumn], random: &mut Random) -> M
 /// Coordinate `j` of a row's place.
 fn place(columns: &[KernelColumn], j: usize, row: &[f64]) -> f64 {
     let (KernelColumn { input, centre, slope }, reach) =
-        (columns[j], REACH / (columns.len() as f64).sqrt());
+        (columns[j], REACH * (SHARPNESS / columns.len() as f64).sqrt());
     if row[input] == BLANK { 0.0 } else { ((row[input] - centre) * slope).clamp(-reach, reach) }
 }
 

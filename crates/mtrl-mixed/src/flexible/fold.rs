@@ -58,6 +58,7 @@ pub(super) struct Fold<'a> {
     table: &'a Binned,
     grower: Grower<'a>,
     is_held: Vec<bool>,
+    held: Vec<usize>,
     training: Vec<u32>,
     scores: Vec<Score>,
 }
@@ -95,9 +96,10 @@ impl<'a> Fold<'a> {
             ..Score::default()
         };
         let training = (0..).zip(&is_held).filter(|own| !own.1).map(|own| own.0).collect();
+        let held = (0..is_held.len()).filter(|i| is_held[*i]).collect();
         let mut scores: Vec<Score> = setting.state.sites.iter().enumerate().map(score).collect();
         scores.iter_mut().for_each(|own| own.gradients.resize(is_held.len(), Gradient::default()));
-        Self { setting, table, grower, is_held, training, scores }
+        Self { setting, table, grower, is_held, held, training, scores }
     }
 
     /// Grows `count` more trees for each score, and returns the held-out rows' negative log likelihood.
@@ -113,8 +115,9 @@ impl<'a> Fold<'a> {
                 score.set_slopes();
                 let mut tree = self.grower.grow(&self.training, &score.gradients);
                 tree.scale(rate);
-                for (i, mean) in score.means.iter_mut().enumerate() {
-                    *mean += f64::from(tree.value(self.table.row(i)));
+                self.grower.add_values(&tree, &mut score.means);
+                for i in &self.held {
+                    score.means[*i] += f64::from(tree.value(self.table.row(*i)));
                 }
                 score.trees.push(tree);
             }
@@ -155,8 +158,8 @@ impl<'a> Fold<'a> {
         for (k, trees) in all.iter_mut().enumerate() {
             trees.truncate(count);
             for tree in trees {
-                for i in (0..self.is_held.len()).filter(|i| self.is_held[*i]) {
-                    values[(i, k)] += f64::from(tree.value(self.table.row(i)));
+                for i in &self.held {
+                    values[(*i, k)] += f64::from(tree.value(self.table.row(*i)));
                 }
             }
         }

@@ -19,6 +19,7 @@ use crate::sample::{self, Observer, Sample};
 use crate::select::Selection;
 use crate::state::State;
 use crate::{Error, Fit, Likelihood, Settings};
+use screen::Strength;
 use trend::Recipe;
 pub use used::Used;
 
@@ -28,8 +29,6 @@ const FOLDS: usize = 4;
 const LOOSENESS: f64 = 10.0;
 /// A fit that will get more terms may stop at this many times the final accuracy.
 const PROVISIONAL: f64 = 10.0;
-/// The rounds of score tests. A strong curve can hide a weaker one from the first.
-const SCREENINGS: usize = 2;
 
 /// How the training rows depend on one another. A slice has an entry for each row.
 #[derive(Debug, Clone, Copy)]
@@ -85,16 +84,18 @@ fn fit_by(
     state.accuracy *= LOOSENESS;
 
     // 1. Straight lines.
-    fit_provisionally(&mut state)?;
+    fit_provisionally(&mut state, Selection::without_atoms)?;
 
-    // 2. The curves and kernel features that the residuals call for.
-    for round in 0..SCREENINGS {
-        if screen::add_terms(&mut state)? || round == 0 {
-            fit_provisionally(&mut state)?;
-        }
+    // 2. The kernel features and the strong curves that the residuals call for, and then atoms.
+    screen::add_terms(&mut state, Strength::Strong)?;
+    fit_provisionally(&mut state, Selection::provisional)?;
+
+    // 3. Faint curves. Sooner, a strong curve could hide one, and an atom could pass for one.
+    if screen::add_terms(&mut state, Strength::Faint)? {
+        fit_provisionally(&mut state, Selection::without_atoms)?;
     }
 
-    // 3. Trees on what is left. A training row gets the value of the trees that did not see it, so
+    // 4. Trees on what is left. A training row gets the value of the trees that did not see it, so
     //    the model learns how good they are on new rows.
     if recipe.has_trees
         && let Some((forest, values)) = boost::boost(&state, folds)?
@@ -104,15 +105,17 @@ fn fit_by(
         state.prior.forest = Some(forest);
     }
 
-    // 4. Everything together, with the dictionary.
+    // 5. Everything together.
     let mut selection = Selection::new(&state);
     let (report, step) = iterate(&mut state, &mut selection, 1.0)?;
     finish(state, report, &step)
 }
 
-fn fit_provisionally(state: &mut State<'_>) -> Result<(), Error> {
-    let mut selection = Selection::provisional(state);
-    iterate(state, &mut selection, PROVISIONAL).map(drop)
+fn fit_provisionally(
+    state: &mut State<'_>,
+    selection: fn(&State<'_>) -> Selection,
+) -> Result<(), Error> {
+    iterate(state, &mut selection(state), PROVISIONAL).map(drop)
 }
 
 /// An effect for each column of the trees' `values`, which may differ between tasks.

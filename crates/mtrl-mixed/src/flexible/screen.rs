@@ -29,6 +29,9 @@ const MOST_OWN_CURVES: usize = 3;
 /// The standard errors that a test must reach.
 const SHARED_SIGNIFICANCE: f64 = 2.5;
 const OWN_SIGNIFICANCE: f64 = 3.5;
+const STRONG_SIGNIFICANCE: f64 = 8.0;
+/// Among more columns than this, a test must reach more.
+const FEW_TESTS: f64 = 12.0;
 /// There is one test of the kernel, against many of curves, so it needs less.
 const KERNEL_SIGNIFICANCE: f64 = 1.5;
 /// A curve with this many standard errors is beyond doubt.
@@ -40,6 +43,24 @@ const KERNEL_COLUMNS: usize = 8;
 const KERNEL_ROWS_A_TASK: usize = 20;
 /// and on tables up to this many rows, beyond which they cost much and trees do as well.
 const KERNEL_MOST_ROWS: usize = 50_000;
+
+/// Which curves are taken.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Strength {
+    Strong,
+    /// Any that is significant.
+    Faint,
+}
+
+impl Strength {
+    /// The standard errors that a test must reach, if a faint curve needs `faint`.
+    fn significance(self, faint: f64) -> f64 {
+        match self {
+            Self::Strong => STRONG_SIGNIFICANCE,
+            Self::Faint => faint,
+        }
+    }
+}
 
 /// What a score test shows about one term.
 #[derive(Debug, Clone, Copy)]
@@ -62,7 +83,11 @@ impl Test {
 }
 
 /// Adds the terms that pass their tests, and says whether there were any.
-pub(super) fn add_terms(state: &mut State<'_>) -> Result<bool, Error> {
+pub(super) fn add_terms(state: &mut State<'_>, strength: Strength) -> Result<bool, Error> {
+    // Lines that can all but pass through every row leave no residuals to test.
+    if state.sample.n_rows() < 2 * state.prior.dense_width() && state.settings.trend.is_none() {
+        return Ok(false);
+    }
     let columns = numeric_columns(&state.prior);
     let rows = state.sample.tasks.rows();
     let values = columns.iter().take(MOST_CANDIDATES).map(|own| Values::of(rows, own.input));
@@ -83,9 +108,9 @@ pub(super) fn add_terms(state: &mut State<'_>) -> Result<bool, Error> {
         (None, _) => {}
     }
     if state.prior.kernel.is_none() {
-        add_own_curves(state, passing(tests.own, OWN_SIGNIFICANCE));
+        add_own_curves(state, passing(tests.own, strength.significance(OWN_SIGNIFICANCE)));
     }
-    add_shared_curves(state, passing(tests.shared, SHARED_SIGNIFICANCE));
+    add_shared_curves(state, passing(tests.shared, strength.significance(SHARED_SIGNIFICANCE)));
     Ok(state.prior.dense_width() + state.prior.head_width() > before)
 }
 
@@ -208,6 +233,8 @@ fn draw_kernel(state: &State<'_>, columns: &[KernelColumn]) -> Result<Option<Ker
 
 /// The columns whose tests reach `significance`, the strongest first.
 fn passing(mut tests: Vec<(&Values, Test)>, significance: f64) -> Vec<(&Values, Test)> {
+    // A statistic's tail is about exponential, so this keeps the expected false finds the same.
+    let significance = significance + (tests.len() as f64 / FEW_TESTS).ln().max(0.0);
     tests.retain(|own| own.1.statistic > significance);
     tests.sort_by(|a, b| b.1.statistic.total_cmp(&a.1.statistic));
     tests

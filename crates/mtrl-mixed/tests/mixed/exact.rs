@@ -144,15 +144,22 @@ fn a_gaussian_fit_agrees_with_dense_algebra() {
         let dense = regress(&fit.model, &training, &test);
         assert_near(fit.report.objective, dense.objective, 1e-6, "the objective");
 
-        let mut predictor = fit.model.predictor();
+        // The reference takes the atoms as known.
+        let mut saved = serde_json::to_value(&fit.model).unwrap();
+        saved["shared"]["prior"]["dictionary"]["uncertainty"] = vec![0.0; rank].into();
+        let known: Model = serde_json::from_value(saved).unwrap();
+        let (mut predictor, mut doubting) = (known.predictor(), fit.model.predictor());
         for (i, row) in test.iter().enumerate() {
             let score = predictor.forecast(Some(row.task), &row.inputs)[0];
             assert_near(score.mean, dense.means[i], 1e-6, "a posterior mean");
-            // A head's covariance with the shared mean is kept as one number. Atoms add their own
-            // uncertainty, which the reference lacks.
-            let range = if rank == 0 { 0.8..1.2 } else { 0.8..1.6 };
+            // A head's covariance with the shared mean is kept as one number.
             let ratio = score.variance / dense.variances[i];
-            assert!(range.contains(&ratio), "rank {rank}, row {i}: {ratio} times the variance");
+            assert!(
+                (0.8..1.2).contains(&ratio),
+                "rank {rank}, row {i}: {ratio} times the variance"
+            );
+            let with_doubt = doubting.forecast(Some(row.task), &row.inputs)[0].variance;
+            assert_eq!(with_doubt > score.variance, rank > 0);
         }
     }
 }
@@ -162,8 +169,13 @@ fn the_variances_maximise_the_marginal_likelihood() {
     let [training, test] = lines(3, 60, 0);
     let fit = fit(&training, gaussian(), &plain(vec![Input::Number; 3], 0));
     let saved = serde_json::to_value(&fit.model).unwrap();
-    let places =
-        ["/prior/heads/0/variance", "/prior/heads/1/variance", "/likelihood/gaussian/variance"];
+    // The first number's slopes do not vary, so its variance is left to the prior that pools them.
+    let places = [
+        "/prior/heads/0/variance",
+        "/prior/heads/2/variance",
+        "/prior/heads/3/variance",
+        "/likelihood/gaussian/variance",
+    ];
     for (place, factor) in places.iter().flat_map(|place| [(place, 0.7), (place, 1.4)]) {
         let mut moved = saved.clone();
         let variance = moved["shared"].pointer_mut(place).unwrap();
@@ -261,7 +273,7 @@ fn a_logistic_fit_agrees_with_quadrature() {
 
 #[test]
 fn intervals_for_an_effect_cover_it() {
-    const STUDIES: u64 = 400;
+    const STUDIES: u64 = 1000;
     for tasks in [10, 100] {
         let covers = |seed: u64| {
             let random = &mut Random::new(seed, &[tasks as u64]);

@@ -119,7 +119,10 @@ fn two_wild_targets_cost_student_little() {
         (training[7].target, training[311].target) = (9999.0, -500.0);
         let robust = error(&training, Likelihood::Student(Default::default()));
         assert!(robust <= 1.1 * clean, "{robust} against {clean}");
-        assert!(error(&training, gaussian()) > 2.0 * clean);
+        // One normal noise for all tasks has no defence against them.
+        let mut plain = Settings::new(vec![Input::Number]);
+        plain.task_traits = false;
+        assert!(rmse(&fit(&training, gaussian(), &plain).model, &test) > 2.0 * clean);
     }
 }
 

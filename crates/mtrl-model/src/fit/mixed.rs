@@ -21,6 +21,8 @@ const OVERDISPERSED: f64 = 1.3;
 const HEAVY_TAILED: f64 = 5.0;
 /// The share of the residuals' variance that trees must explain for a hint to be worth reading.
 const NONLINEAR: f64 = 0.01;
+/// Among fewer tasks than this, held-out rows must confirm the atoms.
+const FEW_TASKS: usize = 10;
 
 /// Fits the rows, and returns `settings` with the chosen rank filled in.
 pub(super) fn learn(
@@ -40,10 +42,15 @@ pub(super) fn learn(
             return engine.fit_flexible(encoded, encoding);
         }
         let fit = engine.fit(&encoded.tasks, engine.settings.rank)?;
-        if engine.settings.rank.is_some() || matches!(encoded.order(), Order::Exchangeable) {
+        // The evidence takes rows as independent and tasks as many. Rows that are not can pass for
+        // atoms, and so can the peculiarities of a few tasks.
+        let is_trusted = match encoded.order() {
+            Order::Exchangeable => encoded.tasks.n_tasks() >= FEW_TASKS || fit.model.rank() == 0,
+            _ => false,
+        };
+        if engine.settings.rank.is_some() || is_trusted {
             return Ok(fit);
         }
-        // The evidence takes rows as independent, and rows that are not can pass for atoms.
         let splits = tune::splits(&encoded.tasks, encoded.order(), 3, settings.seed, notices)?;
         match engine.validate_rank(&splits, fit.model.rank())? {
             rank if rank < fit.model.rank() => engine.fit(&encoded.tasks, Some(rank)),

@@ -48,7 +48,7 @@ fn each_kind_of_bad_file_is_told_apart() {
     let saved = &SAVED[0];
     let newer = value!({ "anything": [1, 2], "format": 3 });
     refused(load(newer), &["format 3", "upgrade"]);
-    refused(load(saved.replace(r#""format":1"#, r#""format":7"#)), &["format 7", "upgrade"]);
+    refused(load(saved.replace(r#""format":2"#, r#""format":7"#)), &["format 7", "upgrade"]);
     refused(load(&saved[..saved.len() / 2]), &["cut short"]);
     refused(load(saved.replace("green", "greed")), &["changed since it was saved"]);
     refused(load(""), &["is empty"]);

@@ -46,7 +46,10 @@ fn other_numbers_of_classes_are_refused_or_regressed() {
     refused(try_fit(&with_targets(["low", "mid", "high"]), &roles), &["`high`, `low`, `mid`"]);
     refused(try_fit(&with_targets(["no", "no", "no"]), &roles), &["only one value"]);
     let few = with_targets(["1", "2", "3"]);
-    assert_eq!(try_fit(&few, &roles).unwrap().notices, [Notice::FewValues { count: 3 }]);
+    let notices = try_fit(&few, &roles).unwrap().notices;
+    assert!(
+        matches!(&notices[..], [Notice::FewValues { count: 3 }, Notice::Hint { flag, .. }] if flag == "--loss ordinal")
+    );
     let logistic = fixed().loss(LossKind::Logistic);
     refused(Model::fit(few, &roles, &logistic, None), &["--loss logistic", "3 values"]);
 

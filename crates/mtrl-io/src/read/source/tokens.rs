@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 
 use csv_core::{ReadFieldResult, ReadRecordResult};
-use memchr::{memchr_iter, memchr2, memchr2_iter, memmem};
+use memchr::{memchr_iter, memchr2, memchr2_iter, memchr3_iter, memmem};
 
 use crate::read::limits;
 use crate::read::record::{Cell, Record, Want};
@@ -57,10 +57,11 @@ impl Tokenizer {
         let line = &bytes[..=line_end];
         let length = match self.standard_row(line, wants, record) {
             Some(length) => Ok(length),
-            None => match self.respelled(line) {
-                Cow::Owned(line) => self.loose_row(&line, wants, record),
-                Cow::Borrowed(_) => self.loose_row(bytes, wants, record),
-            },
+            None => {
+                let mut rows = [line, through_quotes(bytes)].into_iter();
+                let respelled = rows.find_map(|row| self.respelled(row));
+                self.loose_row(respelled.as_deref().unwrap_or(bytes), wants, record)
+            }
         };
         let length = match length.map(|length| (length, &bytes[length - 1..])) {
             Ok((_, b"\r")) => return Step::Unfinished { in_quotes: false },
@@ -143,8 +144,8 @@ impl Tokenizer {
     }
 
     /// `line` in a spelling of the same length that the parser knows: with `""` for the `\"` of R's
-    /// `write.table`, and with spaces for tabs where both separate cells.
-    fn respelled<'a>(&self, line: &'a [u8]) -> Cow<'a, [u8]> {
+    /// `write.table`, and with spaces for tabs where both separate cells. None if it needs no change.
+    fn respelled(&self, line: &[u8]) -> Option<Vec<u8>> {
         let mut line = Cow::Borrowed(line);
         if memmem::find(&line, b"\\\"").is_some() && !self.has_standard_quotes(&line) {
             let mut doubled = line.to_vec();
@@ -161,8 +162,18 @@ impl Tokenizer {
                 line = Cow::Owned(spaced);
             }
         }
-        line
+        if let Cow::Owned(line) = line { Some(line) } else { None }
     }
+}
+
+/// The start of `bytes`, to the first line end that is outside quotes.
+fn through_quotes(bytes: &[u8]) -> &[u8] {
+    let mut is_open = false;
+    let ends_row = |at: &usize| {
+        is_open ^= bytes[*at] == b'"';
+        !is_open && bytes[*at] != b'"'
+    };
+    memchr3_iter(b'"', b'\n', b'\r', bytes).find(ends_row).map_or(bytes, |end| &bytes[..=end])
 }
 
 /// Each cell is decoded alone, so a legacy byte far down a stream needs no second pass.
