@@ -26,13 +26,26 @@ fn assert_same(printed: &str, saved: &str, tolerance: f64, name: &str) {
     }
 }
 
+/// A file that a release saved.
+fn saved(format: u32, name: &str) -> Vec<u8> {
+    let folder =
+        Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../../tests/formats/{format}"));
+    std::fs::read(folder.join(name)).unwrap()
+}
+
+fn saved_text(format: u32, name: &str) -> String {
+    String::from_utf8(saved(format, name)).unwrap()
+}
+
+fn with_tables(format: u32) -> Scratch {
+    let scratch = Scratch::new();
+    ["rows.csv", "new.csv"].iter().for_each(|name| scratch.write(name, saved(format, name)));
+    scratch
+}
+
 #[test]
 fn format_1_opens_predicts_and_adapts_as_it_did() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/formats/1");
-    let read = |name: &str| std::fs::read_to_string(folder.join(name)).unwrap();
-    let scratch = Scratch::new();
-    scratch.write("rows.csv", read("rows.csv"));
-    scratch.write("new.csv", read("new.csv"));
+    let (scratch, read) = (with_tables(1), |name: &str| saved_text(1, name));
     let families = Family::ALL.iter().filter(|own| **own != Family::Auto).map(|own| own.name());
     for name in families.chain(["hierarchical-classes", "dictionary-classes"]) {
         scratch.write("model.json", read(&format!("{name}.json")));
@@ -43,5 +56,36 @@ fn format_1_opens_predicts_and_adapts_as_it_did() {
         scratch.run("adapt model.json new.csv -o adapted.json");
         // A new head is solved only to a tolerance.
         assert_same(&predict("adapted.json"), &read(&format!("{name}.adapted.csv")), 0.02, name);
+    }
+}
+
+#[test]
+fn format_2_and_the_compact_form_open_predict_and_take_in_rows_as_they_did() {
+    const INTERVAL: &str = "--interval 0.9";
+    let scratch = with_tables(2);
+    for (file, flags, command) in [
+        ("squared.json", INTERVAL, "update"),
+        ("squared.mtrl", INTERVAL, "update"),
+        ("student.json", INTERVAL, "update"),
+        ("logistic.json", "", "update"),
+        ("binomial.json", "", "update"),
+        ("beta-binomial.json", INTERVAL, "update"),
+        ("poisson.json", INTERVAL, "update"),
+        ("negative-binomial.json", INTERVAL, "update"),
+        ("ordinal.json", "", "update"),
+        ("multiclass.json", "", "update"),
+        ("auto.json", INTERVAL, "update"),
+        ("auto.mtrl", INTERVAL, "update"),
+        ("auto-kernel.json", INTERVAL, "update"),
+        ("trace.json", "", "adapt --replace"),
+        ("trace.mtrl", "", "adapt --replace"),
+    ] {
+        let name = file.split('.').next().unwrap();
+        let predict =
+            |model: &str| scratch.run(&format!("predict {model} rows.csv {flags}")).stdout;
+        scratch.write("model", saved(2, file));
+        assert_same(&predict("model"), &saved_text(2, &format!("{name}.csv")), 1e-6, file);
+        scratch.run(&format!("{command} model new.csv -o later"));
+        assert_same(&predict("later"), &saved_text(2, &format!("{name}.later.csv")), 0.02, file);
     }
 }

@@ -223,6 +223,21 @@ fn a_wild_cell_is_named_and_auto_withstands_it() {
 }
 
 #[test]
+fn names_that_look_alike_are_pointed_out() {
+    let said = |slip: &str| {
+        let mut study = lines(16, 10, 10, |_| 1.0);
+        study.rows().enumerate().for_each(|(i, row)| row.cells.push(["red", "blue"][i % 2].into()));
+        study.training[4].cells[1] = slip.into();
+        study.fit("", "").said
+    };
+    for slip in ["Red", "red.", "ｒｅｄ"] {
+        let said = said(slip);
+        assert!(said.contains("kept apart") && said.contains(&format!("`{slip}`")), "{said}");
+    }
+    assert!(!said("reed").contains("kept apart"));
+}
+
+#[test]
 fn a_trend_in_dates_goes_on() {
     let random = &mut Random::new(17, &[]);
     let (intercepts, slopes) = (normals(40, 5.0, random), normals(40, 0.3, random));

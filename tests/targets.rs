@@ -171,6 +171,39 @@ fn hints_name_a_better_loss() {
     assert!(!said.contains("hint"), "{said}");
 }
 
+/// With a thousand events a row, each row's own noise looks like a signal to curves and trees.
+#[test]
+fn auto_does_not_chase_overdispersion() {
+    let (mut study, random) = (lines(3, 40, 12, |_| 0.0), &mut Random::new(4, &[]));
+    for row in study.rows() {
+        row.cells.push("5000".into());
+        row.target = (5000.0 * sigmoid(0.5 * row.truth - 2.0 + 0.3 * random.normal())).round();
+    }
+    let pairs = [
+        ("--trials x1", "--trials x1 --loss beta-binomial"),
+        ("--exposure x1 --loss poisson", "--exposure x1 --loss negative-binomial"),
+    ];
+    for (narrow, wide) in pairs {
+        let hinted = wide.split_once("--loss").unwrap().1;
+        assert!(study.fit(narrow, "").said.contains(&format!("try --loss{hinted}")));
+        let [right, auto] = [wide, &format!("{narrow} --model auto")]
+            .map(|flags| study.fit(flags, "").scratch.json("score model.json test.csv"));
+        let number = |scores: &serde_json::Value, key: &str| scores[key].as_f64().unwrap();
+        assert!(number(&auto, "nmse") < 1.05 * number(&right, "nmse"), "{auto} {right}");
+        assert!((0.85..0.95).contains(&number(&auto, "coverage")), "{auto}");
+    }
+}
+
+#[test]
+fn a_count_whose_rate_is_all_but_unknown_gets_a_warning() {
+    let scratch = study(KINDS[0].draw).fit(KINDS[0].flags, "").scratch;
+    scratch.write("rows.csv", "task,x0,x1\nt0,1,1\nnew,1,1\n");
+    assert!(!scratch.run("predict model.json rows.csv").stderr.contains("so uncertain"));
+    scratch.write("rows.csv", "task,x0,x1\nt0,1,1\nnew,14,1\n");
+    let said = scratch.run("predict model.json rows.csv").stderr;
+    assert!(said.contains("line 3: the rate is so uncertain"), "{said}");
+}
+
 #[test]
 fn a_bad_target_is_refused_with_its_place() {
     let scratch = Scratch::new();

@@ -80,7 +80,7 @@ pub struct ColumnFlags {
     /// Numeric codes that are categories; text columns are categories anyway
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     categorical: Vec<String>,
-    /// Row weights
+    /// Row weights. Only their ratios matter, so they are not counts of rows
     #[arg(long, value_name = "COL")]
     weight: Option<String>,
     /// The positive class [default: the one that sorts last]

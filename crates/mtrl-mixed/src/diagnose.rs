@@ -19,6 +19,13 @@ pub struct Diagnostics {
     pub nonlinearity: f64,
 }
 
+impl Diagnostics {
+    /// Whether this many `rows` vary materially more than the likelihood allows, and beyond chance.
+    pub fn is_overdispersed(&self, rows: usize) -> bool {
+        self.dispersion > 1.3 + 5.0 / (rows as f64).sqrt()
+    }
+}
+
 /// Sums over the rows' residuals.
 #[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct Moments {

@@ -1,7 +1,7 @@
 //! Watches the gain that each sweep promises, to tell how far a fit has come and whether it is stuck.
 
 /// Sweeps after which the variances are of the right size.
-const EARLY_SWEEPS: usize = 3;
+pub(crate) const EARLY_SWEEPS: usize = 3;
 /// The fit has settled once a step promises less than this many times the accuracy that is sought,
 const SETTLED: f64 = 30.0;
 /// or after this many sweeps with one structure.

@@ -40,6 +40,8 @@ pub(crate) struct Selection {
     grown_at: usize,
     is_rank_open: bool,
     is_noise_open: bool,
+    /// The terms are judged only in a fit that has settled.
+    are_terms_open: bool,
     keeps_slopes: bool,
     noise_trial: Option<NoiseTrial>,
 }
@@ -63,6 +65,7 @@ impl Selection {
             rank_before: None,
             grown_at: 0,
             keeps_slopes: false,
+            are_terms_open: true,
             noise_trial: None,
             is_rank_open: settings.rank.map_or(has_directions, |rank| rank > dictionary.rank()),
             is_noise_open: settings.task_traits && state.likelihood.noise().is_some(),
@@ -72,7 +75,7 @@ impl Selection {
     /// For a fit that will get more terms. It leaves the slopes and the tasks' noise to a later
     /// selection.
     pub fn provisional(state: &State<'_>) -> Self {
-        Self { is_noise_open: false, keeps_slopes: true, ..Self::new(state) }
+        Self { is_noise_open: false, are_terms_open: false, keeps_slopes: true, ..Self::new(state) }
     }
 
     /// The same, with no search for atoms.
@@ -104,13 +107,15 @@ impl Selection {
         let dropped_terms =
             (stage == Stage::Settled && !self.keeps_slopes && drop_slopes(state, step))
                 | unsupported.remove(&mut state.prior);
+        self.are_terms_open &= stage < Stage::Settled;
         let changed = dropped_atoms || grew || dropped_terms;
         Ok(changed || (stage == Stage::Settled && !self.is_rank_open && self.free_noise(state)))
     }
 
     /// Whether nothing is left to decide.
     pub fn is_final(&self) -> bool {
-        !self.is_rank_open && !self.is_noise_open && self.noise_trial.is_none()
+        !(self.is_rank_open || self.is_noise_open || self.are_terms_open)
+            && self.noise_trial.is_none()
     }
 
     /// Searches for atoms: first as soon as the variances are rough, and then whenever the fit has

@@ -29,7 +29,7 @@ pub(crate) struct State<'a> {
     pub sites: Vec<Vec<Site>>,
     pub posteriors: Vec<Posterior>,
     /// The gain in log likelihood that is too small to seek.
-    pub accuracy: f64,
+    pub gain_tolerance: f64,
     /// The share of each step that is taken. It falls if the sweeps go round in circles.
     pub pace: f64,
     /// The sweeps that have been begun.
@@ -41,7 +41,7 @@ pub(crate) struct Assessment {
     /// The negative log marginal likelihood.
     pub objective: f64,
     /// How far the sites are from their goals, in log likelihood.
-    pub site_distance: f64,
+    pub site_gain: f64,
     /// The evidence on the likelihood's own parameters, unless it is Gaussian.
     pub tally: Option<Tally>,
 }
@@ -63,7 +63,7 @@ impl<'a> State<'a> {
         Ok(Self {
             sites: sites::first(&sample, &likelihood, origin),
             posteriors: vec![posterior; likelihood.scores()],
-            accuracy: 0.5 * settings.tolerance * sample.n_rows().max(FEWEST_ROWS) as f64,
+            gain_tolerance: 0.5 * settings.tolerance * sample.n_rows().max(FEWEST_ROWS) as f64,
             pace: 1.0,
             sweeps: 0,
             residuals: Vec::new(),
@@ -94,7 +94,7 @@ impl<'a> State<'a> {
 
     /// Solves for the shared mean, with the heads integrated out.
     pub fn infer_mean(&mut self) -> Result<(), Error> {
-        let accuracy = self.accuracy.min(0.1);
+        let accuracy = self.gain_tolerance.min(0.1);
         self.each_score(|problem, posterior| {
             let start = std::mem::take(&mut posterior.mean.indexed);
             posterior.mean = Mean::solve(problem, start, accuracy)?;
@@ -118,7 +118,7 @@ impl<'a> State<'a> {
                 &self.posteriors[0].cavities,
                 Reach::Noise,
             );
-            return Ok(Assessment { objective, site_distance: 0.0, tally: None });
+            return Ok(Assessment { objective, site_gain: 0.0, tally: None });
         }
         let found = sites::refine(
             &self.sample,
@@ -130,7 +130,7 @@ impl<'a> State<'a> {
         )?;
         Ok(Assessment {
             objective: objective + found.site_predictive - found.predictive,
-            site_distance: found.distance,
+            site_gain: found.distance,
             tally: Some(found.tally),
         })
     }
@@ -149,7 +149,14 @@ impl<'a> State<'a> {
 
     pub fn report(&self, converged: bool, objective: f64, gain: f64) -> Report {
         let occam = self.posteriors.iter().map(|posterior| posterior.mean.occam).sum();
-        Report { converged, sweeps: self.sweeps, objective, occam, gain, tolerance: self.accuracy }
+        Report {
+            converged,
+            sweeps: self.sweeps,
+            objective,
+            occam,
+            gain,
+            tolerance: self.gain_tolerance,
+        }
     }
 
     /// The distribution of the tasks' noise variances, and whether they clearly differ.

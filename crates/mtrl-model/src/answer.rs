@@ -34,6 +34,8 @@ pub(crate) struct Answer {
     /// Of the positive class, or of a success.
     pub probability: Option<f64>,
     pub interval: Option<[f64; 2]>,
+    /// Whether an expected count is over ten times the median rate.
+    pub is_vague: bool,
 }
 
 /// Answers question after question. It is quickest when those about one task come together.
@@ -60,7 +62,7 @@ impl Model {
 
     /// Whether predictions come with the probability of the positive class, or of a success.
     pub fn has_probabilities(&self) -> bool {
-        matches!(self.loss(), LossKind::Logistic | LossKind::Binomial)
+        self.loss() == LossKind::Logistic || self.loss().target() == TargetKind::Successes
     }
 
     /// Whether predictions can come with intervals.
@@ -106,6 +108,7 @@ impl Answerer<'_> {
                 score: learned.score(head.index, inputs),
                 probability: learned.probability(head.index, inputs),
                 interval: coverage.map(interval),
+                is_vague: false,
             };
         };
         let kind = model.loss().target();
@@ -120,6 +123,7 @@ impl Answerer<'_> {
             return Answer { score: f64::NAN, ..Answer::default() };
         }
         let interval = coverage.and_then(|level| predictor.interval(level, weight));
+        let is_vague = kind == TargetKind::Count && 0.5 * score.variance > std::f64::consts::LN_10;
         let expectations = predictor.expectations();
         let (score, probability) = match kind {
             TargetKind::Number | TargetKind::Count => (expectations[0], None),
@@ -138,7 +142,7 @@ impl Answerer<'_> {
                 ((0..expectations.len()).fold(0, likelier) as f64, None)
             }
         };
-        Answer { score, probability, interval }
+        Answer { score, probability, interval, is_vague }
     }
 }
 

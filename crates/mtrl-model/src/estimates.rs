@@ -299,7 +299,7 @@ impl Model {
             (!shrunk.is_empty()).then(|| {
                 format!(
                     "The estimates of {} are shrunk towards zero by more than a tenth, as random \
-                     effects are. As fixed effects in lme4 they would be larger and less certain.",
+                     effects are. As fixed effects in the same model they would be less certain, and as a rule larger.",
                     quoted(shrunk)
                 )
             }),

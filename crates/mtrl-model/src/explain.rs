@@ -1,6 +1,8 @@
 //! A mixed model seen from the average row: each number's curve, which columns matter, and which tasks
 //! stand out.
 
+use std::mem::discriminant;
+
 use mtrl_mixed::{Trend, UNSEEN};
 use serde::Serialize;
 
@@ -62,6 +64,8 @@ pub struct Used {
     pub trees: usize,
     /// How many kernel features there are.
     pub kernel_features: usize,
+    /// Whether the counts varied more than their loss allows, so that their dispersion was learned.
+    pub overdispersion: bool,
     /// Which trends go on after the last time, if the model has a column of times.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trend: Option<Trend>,
@@ -70,7 +74,8 @@ pub struct Used {
 impl Model {
     /// What an `auto` model uses. No other family has this.
     pub fn used(&self) -> Option<Used> {
-        let used = self.body.as_mixed().filter(|_| !self.is_linear())?.used();
+        let model = self.body.as_mixed().filter(|_| !self.is_linear())?;
+        let (used, asked) = (model.used(), self.encoding.target.likelihood(self.loss())?);
         let names = |inputs: &[usize]| {
             let features = inputs.iter().filter_map(|j| self.encoding.features.get(*j));
             features.map(|own| own.name.clone()).collect()
@@ -80,6 +85,7 @@ impl Model {
             task_curves: names(&used.task_curves),
             trees: used.trees,
             kernel_features: used.kernel_features,
+            overdispersion: discriminant(model.likelihood()) != discriminant(&asked),
             trend: used.trend,
         })
     }

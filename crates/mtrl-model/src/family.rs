@@ -78,6 +78,7 @@ impl LossKind {
             Self::Poisson
             | Self::NegativeBinomial
             | Self::Binomial
+            | Self::BetaBinomial
             | Self::Ordinal
             | Self::Multiclass
             | Self::Student => Demand::Likelihood,
@@ -89,7 +90,7 @@ impl LossKind {
             Self::Squared | Self::Student => TargetKind::Number,
             Self::Logistic | Self::Hinge | Self::TruncatedHinge => TargetKind::TwoClasses,
             Self::Poisson | Self::NegativeBinomial => TargetKind::Count,
-            Self::Binomial => TargetKind::Successes,
+            Self::Binomial | Self::BetaBinomial => TargetKind::Successes,
             Self::Ordinal => TargetKind::OrderedClasses,
             Self::Multiclass => TargetKind::Classes,
         }

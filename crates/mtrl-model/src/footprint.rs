@@ -72,6 +72,8 @@ fn numbers_needed(size: Size, settings: &Settings) -> f64 {
     let (examples, rank) = (size.examples as f64, settings.rank.unwrap_or(1) as f64);
     let table = rows * features + 4.0 * examples;
     if let Some(MixedSize { scores, largest_task, columns }) = size.mixed {
+        // A higher rank is refused for its own reason.
+        let rank = rank.min(columns as f64 + 1.0);
         let head = features + rank;
         // Each task's root in single precision, and a few copies of the largest task's design.
         let roots = 0.5 * head * examples.min(0.5 * tasks * head);

@@ -106,7 +106,10 @@ impl Parts {
             }
             Body::Mixed(model, _) => target.likelihood(loss).is_some_and(|wanted| {
                 let own = model.likelihood();
-                std::mem::discriminant(own) == std::mem::discriminant(&wanted)
+                let wider =
+                    wanted.overdispersed().filter(|_| !self.settings.model.description().is_linear);
+                let mut allowed = wider.iter().chain([&wanted]).map(std::mem::discriminant);
+                allowed.any(|kind| kind == std::mem::discriminant(own))
                     && own.classes().unwrap_or(0) == target.many_classes().len()
             }),
         }

@@ -96,6 +96,8 @@ named! {
         NegativeBinomial = "negative-binomial",
         /// Successes out of a number of trials, or their share.
         Binomial = "binomial",
+        /// Successes that vary more than a binomial's.
+        BetaBinomial = "beta-binomial",
         /// Ordered classes, such as ratings.
         Ordinal = "ordinal",
         /// Classes with no order.

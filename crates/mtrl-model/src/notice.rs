@@ -101,6 +101,14 @@ pub enum Notice {
         /// The place of its row.
         place: String,
     },
+    /// Two tasks or categories are spelled almost alike, and were kept apart.
+    #[non_exhaustive]
+    Lookalikes {
+        /// The column.
+        column: String,
+        /// The first such pair.
+        names: [String; 2],
+    },
     /// Rows with a count of zero and no exposure or no trials were left out.
     #[non_exhaustive]
     ZeroSize {
@@ -140,6 +148,14 @@ pub enum Notice {
         value: String,
         /// Where the training values lay, in words.
         training: String,
+    },
+    /// Some rates are so uncertain that their expected counts are over ten times their medians.
+    #[non_exhaustive]
+    VagueCounts {
+        /// How many predictions.
+        count: usize,
+        /// The place of the first.
+        place: String,
     },
     /// Columns of dates or times were read as numbers of days.
     #[non_exhaustive]
@@ -280,6 +296,17 @@ impl fmt::Display for Notice {
             Self::LoneClass { class, place } => {
                 write!(out, "{place}: no other row has the class `{class}`; check its spelling")
             }
+            Self::Lookalikes { column, names: [first, second] } => write!(
+                out,
+                "column `{column}` has both `{first}` and `{second}`, which were kept apart; if they \
+                 are the same, spell them alike"
+            ),
+            Self::VagueCounts { count, place } => write!(
+                out,
+                "{place}: the rate is so uncertain that the expected count is over ten times a \
+                 typical one (rows like this: {count}); use --interval, and take the logarithm of \
+                 any skewed feature"
+            ),
             Self::ZeroSize { count } => {
                 write!(
                     out,

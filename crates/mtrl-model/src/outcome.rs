@@ -95,7 +95,7 @@ pub struct Scores {
     /// How many tasks hold both classes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub auc_tasks: Option<usize>,
-    /// Each task's own nMSE, averaged over the tasks whose targets vary.
+    /// Each task's own nMSE, averaged over the tasks with ten rows or more whose targets vary.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mean_task_nmse: Option<f64>,
     /// The mean Poisson deviance of counts.
@@ -138,12 +138,14 @@ pub(crate) struct Totals {
 struct Errors {
     errors: Running,
     targets: Running,
+    rows: usize,
 }
 
 impl Errors {
     fn add(&mut self, outcome: &Outcome) {
         self.errors.add(finite((outcome.score - outcome.target).abs()), outcome.weight);
         self.targets.add(outcome.target, outcome.weight);
+        self.rows += 1;
     }
 
     fn nmse(&self) -> Option<f64> {
@@ -151,6 +153,9 @@ impl Errors {
         (spread > 0.0).then(|| finite((self.errors.size() / spread).powi(2)))
     }
 }
+
+/// The variance of fewer targets is so often near zero that a mean of ratios to it says nothing.
+const ROWS_FOR_OWN_NMSE: usize = 10;
 
 /// What the AUC needs of an outcome.
 #[derive(Debug, Clone, Copy)]
@@ -198,7 +203,8 @@ impl Totals {
             (scores.rmse, scores.mae) = (Some(self.all.errors.size()), Some(self.all.errors.mean));
             scores.nmse = self.all.nmse();
             scores.r2 = scores.nmse.map(|nmse| 1.0 - nmse);
-            scores.mean_task_nmse = mean(self.by_task.values().filter_map(Errors::nmse).collect());
+            let ample = self.by_task.values().filter(|own| own.rows >= ROWS_FOR_OWN_NMSE);
+            scores.mean_task_nmse = mean(ample.filter_map(Errors::nmse).collect());
             scores.coverage =
                 (self.interval_weight > 0.0).then(|| self.covered / self.interval_weight);
         } else {

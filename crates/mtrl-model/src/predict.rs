@@ -94,6 +94,8 @@ pub struct Predictor<'a> {
     tallies: Vec<Tally>,
     unknown: Strangers,
     lacks_exposure: bool,
+    /// The place of the first vague count, and how many there are.
+    vague: Option<(String, usize)>,
 }
 
 impl Model {
@@ -127,7 +129,14 @@ impl Model {
             }
         }
         let (tallies, unknown) = (self.encoding.tallies(), Strangers::default());
-        Ok(Predictor { model: self, options: *options, tallies, unknown, lacks_exposure: false })
+        Ok(Predictor {
+            model: self,
+            options: *options,
+            tallies,
+            unknown,
+            lacks_exposure: false,
+            vague: None,
+        })
     }
 }
 
@@ -142,6 +151,7 @@ impl Predictor<'_> {
         let predict_block = |rows: Range<usize>, inputs: &[f64]| {
             let (mut block, mut answerer) =
                 (Predictions::blank(model, coverage, rows.len() * width), model.answerer());
+            let mut vague = Vec::new();
             // Task by task, so that each one's posterior is worked out once.
             for column in 0..width {
                 for (i, (row, inputs)) in
@@ -154,6 +164,7 @@ impl Predictor<'_> {
                         .answer(Question { head, inputs, coverage, weight }, || chunk.place(row))?;
                     let (at, classes) = (i * width + column, &answerer.probabilities);
                     block.scores[at] = answer.score;
+                    vague.extend(answer.is_vague.then_some(row));
                     block
                         .probabilities
                         .iter_mut()
@@ -169,11 +180,16 @@ impl Predictor<'_> {
                     }
                 }
             }
-            Ok::<_, Error>(block)
+            Ok::<_, Error>((block, vague))
         };
         let rows: Vec<usize> = (0..chunk.n_rows()).collect();
         for block in model.encoding.map_blocks(chunk, &rows, &mut self.tallies, predict_block)? {
-            whole.append(block?);
+            let (block, vague) = block?;
+            whole.append(block);
+            if let Some(first) = vague.first() {
+                self.vague.get_or_insert_with(|| (chunk.place(*first).to_string(), 0)).1 +=
+                    vague.len();
+            }
         }
         Ok(whole)
     }
@@ -256,6 +272,8 @@ impl Predictor<'_> {
                 .into_iter()
                 .chain(exposure.map(|column| Notice::NoExposure { column })),
         );
+        notices
+            .extend(self.vague.clone().map(|(place, count)| Notice::VagueCounts { count, place }));
         notices
     }
 }

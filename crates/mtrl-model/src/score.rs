@@ -103,7 +103,7 @@ impl Model {
                 for example in examples.on(i) {
                     let (task, target) = (example.task as usize, example.value);
                     let question = Question { head: heads[task], inputs, coverage, weight: given };
-                    let Answer { score, probability, interval } =
+                    let Answer { score, probability, interval, .. } =
                         answerer.answer(question, || table.place(row))?;
                     let probability = probability
                         .or_else(|| answerer.probabilities.get(target as usize).copied());

@@ -4,8 +4,10 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
-use crate::cells;
+use unicode_normalization::UnicodeNormalization;
+
 use crate::dates::{self, DateOrder};
+use crate::{Notice, cells};
 
 /// What all the spellings of a name have in common.
 pub(crate) fn canonical(name: &str) -> String {
@@ -26,6 +28,18 @@ pub(crate) fn canonical(name: &str) -> String {
     let is_full = name.len() >= 10 && name.as_bytes()[4] == b'-' && name.as_bytes()[7] == b'-';
     let days = is_full.then(|| dates::days(&name, DateOrder::Year)).flatten();
     days.map_or_else(|| name.into_owned(), |days| format!("\0{days}"))
+}
+
+/// A notice if two of a column's `names` differ only in letter case, width or a final point. They may
+/// truly differ, as the genotypes `Aa` and `AA` do, so they are not joined.
+pub(crate) fn lookalikes(column: &str, names: &[String]) -> Option<Notice> {
+    let outline = |name: &str| match name.trim_end_matches('.') {
+        name if name.is_ascii() => name.to_ascii_lowercase(),
+        name => name.nfkc().flat_map(char::to_lowercase).collect(),
+    };
+    let mut seen = HashMap::with_capacity(names.len());
+    let names = names.iter().find_map(|name| Some([seen.insert(outline(name), name)?, name]))?;
+    Some(Notice::Lookalikes { column: column.into(), names: names.map(String::clone) })
 }
 
 /// Some names by their canonical spelling, worked out when one is first missed.

@@ -28,7 +28,7 @@ pub(crate) fn scale(model: &Model, estimates: &Estimates) -> String {
         (_, Some([_, positive]), _) => format!("log odds of {positive}"),
         (_, _, LossKind::Ordinal) => format!("log odds of a higher {}", target(model)),
         (_, _, LossKind::Multiclass) => format!("log odds against {}", model.class_names()[0]),
-        (_, _, LossKind::Binomial) => "log odds of a success".into(),
+        (_, _, LossKind::Binomial | LossKind::BetaBinomial) => "log odds of a success".into(),
         _ => format!("log rate of {}", target(model)),
     }
 }

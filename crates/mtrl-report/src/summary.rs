@@ -73,6 +73,7 @@ pub(crate) fn uses(used: &Used) -> String {
     if parts.is_empty() {
         parts.push("straight lines alone, since curves and trees did not help".into());
     }
+    parts.extend(used.overdispersion.then(|| "more spread between rows than the loss has".into()));
     parts.extend(used.trend.map(|trend| {
         String::from(match trend {
             Trend::Own => "each task's trend goes on in time",

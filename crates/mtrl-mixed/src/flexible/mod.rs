@@ -13,7 +13,7 @@ mod used;
 use mtrl_data::{Folds, Tasks};
 
 use crate::design::Dense;
-use crate::fit::{finish, iterate};
+use crate::fit::{NO_SLACK, finish, iterate};
 use crate::prior::{Hyperprior, Pool, Tenure, Term};
 use crate::sample::{self, Observer, Sample};
 use crate::select::Selection;
@@ -80,11 +80,14 @@ fn fit_by(
     recipe: &Recipe,
     folds: &Folds,
 ) -> Result<Fit, Error> {
-    let mut state = State::start(sample, likelihood, &recipe.settings)?;
-    state.accuracy *= LOOSENESS;
-
-    // 1. Straight lines.
-    fit_provisionally(&mut state, Selection::without_atoms)?;
+    // 1. Straight lines. If counts vary more than the likelihood allows, curves would chase their
+    //    noise, so it gives way to one that learns how much they vary.
+    let mut state = fit_lines(sample, likelihood, &recipe.settings)?;
+    if let Some(wider) = state.likelihood.overdispersed()
+        && state.diagnose().is_overdispersed(state.sample.n_rows())
+    {
+        state = fit_lines(state.sample, wider, &recipe.settings)?;
+    }
 
     // 2. The kernel features and the strong curves that the residuals call for, and then atoms.
     screen::add_terms(&mut state, Strength::Strong)?;
@@ -107,8 +110,19 @@ fn fit_by(
 
     // 5. Everything together.
     let mut selection = Selection::new(&state);
-    let (report, step) = iterate(&mut state, &mut selection, 1.0)?;
+    let (report, step) = iterate(&mut state, &mut selection, NO_SLACK)?;
     finish(state, report, &step)
+}
+
+fn fit_lines<'a>(
+    sample: Sample<'a>,
+    likelihood: Likelihood,
+    settings: &'a Settings,
+) -> Result<State<'a>, Error> {
+    let mut state = State::start(sample, likelihood, settings)?;
+    state.gain_tolerance *= LOOSENESS;
+    fit_provisionally(&mut state, Selection::without_atoms)?;
+    Ok(state)
 }
 
 fn fit_provisionally(

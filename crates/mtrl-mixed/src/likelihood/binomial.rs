@@ -54,15 +54,22 @@ impl Distribution for Binomial {
     }
 
     fn interval(&self, predictive: &Predictive, level: f64) -> Option<[f64; 2]> {
-        let (score, trials) = (predictive.widened(level), predictive.size.round());
-        let cdf = |count: f64| {
-            let (successes, failures) = (count + 1.0, trials - count);
-            let bend = log_gamma_deviation(successes).hypot(log_gamma_deviation(failures));
-            let given = |score: f64| beta_cdf(failures, successes, -score);
-            score.mean_of_step((successes / failures).ln(), bend, given)
-        };
-        let own = 1.0 / (1.0 + trials * logistic(score.mean) * logistic(-score.mean));
-        let guess = |z: f64| trials * logistic(score.mean + z * (score.variance + own).sqrt());
-        Some(counts::interval(level, trials, cdf, guess))
+        Some(interval(predictive, level, 1.0))
     }
+}
+
+/// The interval of successes with `inflation` times a binomial's variance, as if so many trials at a
+/// time had one outcome.
+pub(super) fn interval(predictive: &Predictive, level: f64, inflation: f64) -> [f64; 2] {
+    let (score, trials) = (predictive.widened(level), predictive.size.round());
+    let cdf = |count: f64| {
+        let [successes, failures] =
+            [count + 0.5, trials - count - 0.5].map(|own| own / inflation + 0.5);
+        let bend = log_gamma_deviation(successes).hypot(log_gamma_deviation(failures));
+        let given = |score: f64| beta_cdf(failures, successes, -score);
+        score.mean_of_step((successes / failures).ln(), bend, given)
+    };
+    let own = 1.0 / (1.0 + trials / inflation * logistic(score.mean) * logistic(-score.mean));
+    let guess = |z: f64| trials * logistic(score.mean + z * (score.variance + own).sqrt());
+    counts::interval(level, trials, cdf, guess)
 }

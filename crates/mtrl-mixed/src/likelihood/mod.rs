@@ -49,6 +49,8 @@ likelihoods! {
     negative_binomial::NegativeBinomial,
     /// Successes out of a number of trials.
     binomial::Binomial,
+    /// Successes that vary more than a binomial's.
+    beta_binomial::BetaBinomial,
     /// Ordered classes.
     ordinal::Ordinal,
     /// Classes with no order.
@@ -76,6 +78,15 @@ impl Likelihood {
     /// The other learned parameters, by name.
     pub fn describe(&self) -> Vec<(&'static str, Vec<f64>)> {
         self.distribution().describe()
+    }
+
+    /// The likelihood that learns how much rows vary, if this one takes that as known.
+    pub fn overdispersed(&self) -> Option<Self> {
+        match self {
+            Self::Poisson(_) => Some(Self::NegativeBinomial(NegativeBinomial::default())),
+            Self::Binomial(_) => Some(Self::BetaBinomial(BetaBinomial::default())),
+            _ => None,
+        }
     }
 
     /// The variance of Gaussian noise. Its sites are exact, and need no expectation propagation.

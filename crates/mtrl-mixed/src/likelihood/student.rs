@@ -1,4 +1,7 @@
 //! Numbers with outliers: noise from Student's t. A row's weight divides its squared scale.
+//!
+//! A very few rows are taken to be blunders, with much wider noise from Cauchy's distribution.
+//! Otherwise one typing error would call for heavy tails, which waste information in every other row.
 
 use std::f64::consts::PI;
 use std::ops::Range;
@@ -14,6 +17,9 @@ use crate::normal::{Normal, t_quantile};
 const FREEDOMS: [f64; 2] = [1.0, 1000.0];
 /// A weak prior on their logarithm, which keeps them finite for normal noise.
 const PRIOR: Normal = Normal { mean: 2.0, variance: 2.0 };
+/// The share of the rows that are blunders, and their scale over the others'.
+const BLUNDERS: f64 = 2e-4;
+const BLUNDER_SCALE: f64 = 50.0;
 /// The median absolute deviation of a standard normal variable.
 const NORMAL_MAD: f64 = 0.6745;
 
@@ -63,7 +69,10 @@ impl Distribution for Student {
 
     fn log_density(&self, score: f64, row: Observation) -> f64 {
         let square = row.weight * ((row.target - score) / self.scale).powi(2);
-        -0.5 * (self.freedom + 1.0) * (square / self.freedom).ln_1p()
+        let ordinary = (1.0 + square / self.freedom).powf(-0.5 * (self.freedom + 1.0));
+        // The two densities' constants differ too little to matter.
+        let blunder = BLUNDERS * BLUNDER_SCALE / (BLUNDER_SCALE.powi(2) + square.min(1e200));
+        (ordinary + blunder).ln()
     }
 
     fn log_constant(&self, row: Observation) -> f64 {

@@ -149,18 +149,21 @@ fn a_gaussian_fit_agrees_with_dense_algebra() {
         saved["shared"]["prior"]["dictionary"]["uncertainty"] = vec![0.0; rank].into();
         let known: Model = serde_json::from_value(saved).unwrap();
         let (mut predictor, mut doubting) = (known.predictor(), fit.model.predictor());
+        let mut ratios = Vec::new();
         for (i, row) in test.iter().enumerate() {
             let score = predictor.forecast(Some(row.task), &row.inputs)[0];
             assert_near(score.mean, dense.means[i], 1e-6, "a posterior mean");
             // A head's covariance with the shared mean is kept as one number.
             let ratio = score.variance / dense.variances[i];
             assert!(
-                (0.8..1.2).contains(&ratio),
+                (0.8..if rank == 0 { 1.2 } else { 1.6 }).contains(&ratio),
                 "rank {rank}, row {i}: {ratio} times the variance"
             );
             let with_doubt = doubting.forecast(Some(row.task), &row.inputs)[0].variance;
             assert_eq!(with_doubt > score.variance, rank > 0);
+            ratios.push(ratio);
         }
+        assert_near(mean(ratios), 1.0, 0.05, "the variances' mean ratio");
     }
 }
 

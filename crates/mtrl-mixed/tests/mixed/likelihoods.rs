@@ -4,7 +4,7 @@ use mtrl_linalg::Random;
 use mtrl_mixed::{Input, Likelihood, Model, Multiclass, Ordinal, Settings};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use rand_distr::{Binomial, Gamma, Poisson, StudentT};
+use rand_distr::{Beta, Binomial, Gamma, Poisson, StudentT};
 
 use crate::support::*;
 
@@ -167,6 +167,20 @@ fn successes_out_of_trials() {
     };
     let study = Study::new(Likelihood::Binomial(Default::default()), true, successes);
     study.recovers_the_effects();
+    study.is_calibrated(0, 0.0, |row| row.target / row.inputs[1]);
+    study.covers_counts();
+}
+
+#[test]
+fn overdispersed_successes() {
+    let successes = |score, trials: f64, generator: &mut ChaCha8Rng| {
+        let chance =
+            generator.sample(Beta::new(5.0 * sigmoid(score), 5.0 * sigmoid(-score)).unwrap());
+        generator.sample(Binomial::new(trials as u64, chance).unwrap()) as f64
+    };
+    let study = Study::new(Likelihood::BetaBinomial(Default::default()), true, successes);
+    study.recovers_the_effects();
+    assert_near(study.parameter(0)[0], 5.0, 0.7, "the dispersion");
     study.is_calibrated(0, 0.0, |row| row.target / row.inputs[1]);
     study.covers_counts();
 }

@@ -11,7 +11,7 @@ use crate::limits::{MAX_CATEGORIES, MAX_LEVELS};
 use crate::roles::{Found, LabelColumns};
 use crate::scale::{LARGEST, Moments};
 use crate::target::{Target, lone_class, own_units};
-use crate::{Error, Family, LossKind, Notice, Roles, Settings, cells, wild};
+use crate::{Error, Family, LossKind, Notice, Roles, Settings, cells, spelling, wild};
 
 /// A training table that has been read and checked, but not yet scaled or arranged.
 pub(crate) struct Draft {
@@ -66,7 +66,7 @@ impl Draft {
         Ok(draft)
     }
 
-    /// Adds the notices about single columns: wild cells, and a time that is no feature.
+    /// Adds the notices about single columns: wild cells, slips in names, and a time that is no feature.
     fn remark(&self, table: &Table, found: &Found, notices: &mut Vec<Notice>) {
         let (examples, rows) = (&self.examples, &self.examples.rows);
         if self.loss == LossKind::Squared && matches!(self.encoding.target, Target::Number(_)) {
@@ -90,6 +90,11 @@ impl Draft {
                 notices.extend(wild::find(rows.iter().map(|row| values[*row]), place));
             }
         }
+        let Encoding { columns, features, .. } = &self.encoding;
+        let tasks = std::iter::once((&columns.task, &examples.tasks));
+        let plain = features.iter().filter(|own| own.factors.is_empty());
+        let named = tasks.chain(plain.map(|own| (&own.name, &own.levels)));
+        notices.extend(named.filter_map(|(column, names)| spelling::lookalikes(column, names)));
         let sources = self.encoding.sources();
         let time = self
             .encoding

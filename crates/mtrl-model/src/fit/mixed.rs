@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use mtrl_data::Tasks;
-use mtrl_mixed::{Diagnostics, Input, Likelihood};
+use mtrl_mixed::{Input, Likelihood};
 use mtrl_opt::Observer;
 
 use crate::body::{Solved, watched};
@@ -14,11 +14,11 @@ use crate::{Error, LossKind, Notice, Settings, tune};
 
 /// A number whose range is below this share of its size may differ by rounding alone.
 const FAINT: f64 = 1e-6;
-/// The residuals' mean square above which counts are called overdispersed, besides chance.
-const OVERDISPERSED: f64 = 1.3;
 /// The kurtosis above which tails are called heavy, besides chance: that of Student's t with seven
 /// degrees of freedom.
 const HEAVY_TAILED: f64 = 5.0;
+/// The same where each task has its own noise level, which takes up part of the tails.
+const HEAVY_TAILED_WITHIN_TASKS: f64 = 4.0;
 /// The share of the residuals' variance that trees must explain for a hint to be worth reading.
 const NONLINEAR: f64 = 0.01;
 /// Among fewer tasks than this, held-out rows must confirm the atoms.
@@ -59,8 +59,7 @@ pub(super) fn learn(
     })?;
     settings.rank = settings.model.takes(Setting::Rank).then(|| fit.model.rank());
     notices.extend(
-        hint(loss, &fit.diagnostics, encoded.tasks.n_rows())
-            .filter(|_| !encoding.target.is_labelled()),
+        hint(loss, &fit, encoded.tasks.n_rows()).filter(|_| !encoding.target.is_labelled()),
     );
     if settings.model.is_mixed() && fit.diagnostics.nonlinearity > NONLINEAR {
         notices.push(Notice::hint("the residuals show curves or interactions", "--model auto"));
@@ -187,13 +186,19 @@ impl Engine<'_> {
 }
 
 /// A hint if the residuals of this many `rows` call for another loss.
-fn hint(loss: LossKind, found: &Diagnostics, rows: usize) -> Option<Notice> {
+fn hint(loss: LossKind, fit: &mtrl_mixed::Fit, rows: usize) -> Option<Notice> {
+    let found = &fit.diagnostics;
     let chance = (rows as f64).sqrt().recip();
-    if loss == LossKind::Poisson && found.dispersion > OVERDISPERSED + 5.0 * chance {
+    if fit.model.likelihood().overdispersed().is_some() && found.is_overdispersed(rows) {
+        let (reference, flag) = match loss {
+            LossKind::Poisson => ("Poisson's", "--loss negative-binomial"),
+            _ => ("a binomial's", "--loss beta-binomial"),
+        };
         let reason =
-            format!("the counts vary {:.1} times as much as Poisson's would", found.dispersion);
-        return Some(Notice::hint(reason, "--loss negative-binomial"));
+            format!("the counts vary {:.1} times as much as {reference} would", found.dispersion);
+        return Some(Notice::hint(reason, flag));
     }
-    let is_heavy = loss == LossKind::Squared && found.kurtosis > HEAVY_TAILED + 15.0 * chance;
+    let heavy = if fit.model.has_task_noise() { HEAVY_TAILED_WITHIN_TASKS } else { HEAVY_TAILED };
+    let is_heavy = loss == LossKind::Squared && found.kurtosis > heavy + 15.0 * chance;
     is_heavy.then(|| Notice::hint("the residuals have heavy tails", "--loss student"))
 }

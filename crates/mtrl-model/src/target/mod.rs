@@ -12,8 +12,8 @@ use kind::FEW;
 pub(crate) use kind::Target;
 use mtrl_data::Table;
 use mtrl_mixed::{
-    Binomial, Gaussian, Likelihood, Logistic, Multiclass, NegativeBinomial, Ordinal, Poisson,
-    Student,
+    BetaBinomial, Binomial, Gaussian, Likelihood, Logistic, Multiclass, NegativeBinomial, Ordinal,
+    Poisson, Student,
 };
 pub(crate) use number::own_units;
 
@@ -104,6 +104,7 @@ impl Target {
             LossKind::Hinge | LossKind::TruncatedHinge => return None,
             LossKind::Poisson => Likelihood::Poisson(Poisson::default()),
             LossKind::NegativeBinomial => Likelihood::NegativeBinomial(NegativeBinomial::default()),
+            LossKind::BetaBinomial => Likelihood::BetaBinomial(BetaBinomial::default()),
             LossKind::Binomial => Likelihood::Binomial(Binomial::default()),
             LossKind::Ordinal => Likelihood::Ordinal(Ordinal::new(classes)),
             LossKind::Multiclass => Likelihood::Multiclass(Multiclass::new(classes)),

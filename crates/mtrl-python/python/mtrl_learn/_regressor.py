@@ -17,13 +17,14 @@ from ._tables import Rows
 
 Self = TypeVar("Self", bound="MultitaskRegressor")
 
-LOSSES = ("squared", "student", "poisson", "negative-binomial", "binomial")
+LOSSES = ("squared", "student", "poisson", "negative-binomial", "binomial", "beta-binomial")
 
 
 class MultitaskRegressor(RegressorMixin, Multitask):
     """Regression for many related tasks, which share what they have in common.
 
-    ``loss`` is ``squared``, ``student``, ``poisson``, ``negative-binomial`` or ``binomial``.
+    ``loss`` is ``squared``, ``student``, ``poisson``, ``negative-binomial``, ``binomial`` or
+    ``beta-binomial``.
     ``exposure`` and ``trials`` name a column of ``X``. By default the loss is ``negative-binomial``
     with the first, ``binomial`` with the second, and otherwise ``squared``.
     """
@@ -131,7 +132,7 @@ class MultitaskRegressor(RegressorMixin, Multitask):
         """Return R² over all the targets that are not missing, which is one minus the nMSE."""
         rows = self._rows(X, y, tasks, sample_weight)
         truth, predicted, weights = self._labelled(rows, self._predict(rows)["score"])
-        if self.summary_["loss"] == "binomial":
+        if self.summary_["loss"] in ("binomial", "beta-binomial"):
             # Only the model knows whether its targets are successes or their share.
             columns, names = self._reader(rows).examples(self, self._target_cells)
             places, pairs = self._model.outcomes(columns, names, self._threads())
