@@ -215,8 +215,9 @@ impl<'a> Learner<'a> {
             score.mean_roots.row_mut(i).copy_from_slice(self.mean_variance.whiten(mean, dense));
         }
         score.solve(shared, features, 1.0)?;
-        let reliance = score.count_dense_uncertainty() as f32;
-        self.draft.reliances.push(before.map_or(reliance, |task| task.reliances[k].min(reliance)));
+        let earlier = before.map_or(1.0, |task| task.reliances[k]);
+        let reliance = score.count_dense_uncertainty(earlier.into()) as f32;
+        self.draft.reliances.push(earlier.min(reliance));
         Ok(())
     }
 
@@ -370,8 +371,9 @@ impl Score {
     }
 
     /// Adds to each new row's variance the part of the dense coefficients' uncertainty that the head
-    /// cannot make up for, and returns the task's reliance.
-    fn count_dense_uncertainty(&mut self) -> f64 {
+    /// cannot make up for, and returns the task's reliance. Earlier rows have made up for all but the
+    /// `earlier` reliance.
+    fn count_dense_uncertainty(&mut self, earlier: f64) -> f64 {
         let (whitened, solved) = self.solve_mean_roots();
         let (mut felt, mut offered) = (0.0, 0.0);
         for i in 0..self.sites.len() {
@@ -382,7 +384,7 @@ impl Score {
             .min(whole);
             felt += left + precision * self.expected[i].variance;
             offered += whole + precision * self.expected[i].variance;
-            self.expected[i].variance += left / precision;
+            self.expected[i].variance += left.min(earlier * whole) / precision;
         }
         if offered > 0.0 { (felt / offered).clamp(0.0, 1.0) } else { 1.0 }
     }

@@ -53,6 +53,7 @@ KINDS = {
     "poisson": ("visits", {"loss": "poisson", "exposure": "hours"}),
     "negative-binomial": ("visits", {"exposure": "hours"}),
     "binomial": ("hits", {"trials": "tries"}),
+    "beta-binomial": ("hits", {"trials": "tries", "loss": "beta-binomial"}),
     "ordinal": ("rating", {"order": RATINGS}),
     "multiclass": ("brand", {}),
     "slopes": ("y", {"features": [*FEATURES, "x1:colour"], "slopes": ["x1"]}),

@@ -2,13 +2,15 @@
 
 import json
 import zlib
+from pathlib import Path
 from statistics import NormalDist
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
-from mtrl_learn import MultitaskRegressor
+from mtrl_learn import MultitaskRegressor, load
 
 ACTIVATIONS = {"identity": lambda z: z, "relu": lambda z: z.clip(0), "tanh": np.tanh}
 
@@ -54,7 +56,6 @@ def variance(spread, x):
 @pytest.mark.parametrize(
     ("family", "settings"),
     [
-        ("hierarchical", {"rank": 1}),
         ("trace", {"penalty": 0.01}),
         ("group-lasso", {"penalty": 0.01}),
         ("dictionary", {"rank": 2, "head_norm": 2, "activation": "tanh"}),
@@ -75,8 +76,60 @@ def test_the_page_describes_the_file(train, tmp_path, family, settings):
     target = saved["encoding"]["target"]["number"]
     predicted = target["center"] + target["scale"] * h @ matrix(learned["heads"])[t]
     assert_allclose(model.predict(rows), predicted, atol=1e-9)
-    if family == "hierarchical":
-        prior, spread = learned["rule"]["posterior"], learned["spreads"][t]
-        v = variance(spread, h) + spread["reliance"] * variance(prior["mean_spread"], h)
-        reach = NormalDist().inv_cdf(0.95) * target["scale"] * np.sqrt(v + prior["noise"])
-        assert_allclose(model.predict_interval(rows)[:, 1], predicted + reach, atol=1e-5)
+
+
+def test_the_page_describes_format_1s_intervals():
+    folder = Path(__file__).parents[3] / "tests/formats/1"
+    saved = json.loads((folder / "hierarchical.json").read_bytes())
+    rows = pd.read_csv(folder / "rows.csv").dropna()
+    rows = rows[rows["task"] == saved["tasks"][0]]
+    learned, target = saved["learned"], saved["encoding"]["target"]["number"]
+    h = np.c_[inputs(saved, rows), np.ones(len(rows))]
+    predicted = target["center"] + target["scale"] * h @ matrix(learned["heads"])[0]
+    prior, spread = learned["rule"]["posterior"], learned["spreads"][0]
+    v = variance(spread, h) + spread["reliance"] * variance(prior["mean_spread"], h)
+    reach = NormalDist().inv_cdf(0.95) * target["scale"] * np.sqrt(v + prior["noise"])
+    found = load(folder / "hierarchical.json").predict_interval(rows)
+    assert len(rows) > 0
+    assert_allclose(found[:, 1], predicted + reach, atol=1e-5)
+
+
+def block(saved, x):
+    match saved:
+        case {"line": own}:
+            return (x[:, [own["input"]]] - own["centre"]) * own["slope"]
+        case {"levels": own}:
+            levels = own["first"] + np.arange(len(own["shares"]))
+            return (x[:, [own["input"]]] == levels) - np.array(own["shares"])
+        case {"curve": own}:
+            knots = np.array(own["knots"])
+            ramps = ((x[:, [own["input"]]] - knots[:-1]) / np.diff(knots)).clip(0, 1)
+            return (ramps - own["means"]) / np.sqrt(len(own["means"]))
+    assert saved == "constant"
+    return np.ones((len(x), 1))
+
+
+def mixed_input(feature, cells):
+    if "levels" in feature:
+        return cells.map(feature["levels"].index)
+    return (cells - feature["scales"][0]["center"]) / feature["scales"][0]["scale"]
+
+
+def test_the_page_describes_a_mixed_model(train, tmp_path):
+    model = MultitaskRegressor("auto", task="shop", ignore=["y", "sold"], rank=1)
+    model.fit(train, train["y"] + np.abs(train["x2"])).save(tmp_path / "model.json")
+    saved = json.loads((tmp_path / "model.json").read_bytes())
+    rows, t = train[train["shop"] == "s7"], saved["tasks"].index("s7")
+    prior, posteriors = saved["shared"]["prior"], saved["posteriors"]
+    assert not prior.get("forest") and not prior["task_means"] and not prior["indexed"]
+
+    features = saved["encoding"]["features"]
+    x = np.column_stack([mixed_input(own, rows[own["name"]]) for own in features]).astype(float)
+    phi = np.hstack([block(term["block"], x) for term in prior["mean"]])
+    own = [block(term["block"], x) * np.sqrt(term["variance"]) for term in prior["heads"]]
+    atoms = phi[:, prior["dictionary"]["columns"]] @ matrix(prior["dictionary"]["atoms"]).T
+    head = np.reshape(posteriors["heads"], (len(saved["tasks"]), -1))[t]
+    mean = prior["centre"] + phi @ saved["shared"]["means"][0]["dense"]
+    score, target = mean + np.hstack([*own, atoms]) @ head, saved["encoding"]["target"]["number"]
+    assert any("curve" in term["block"] for term in prior["mean"])
+    assert_allclose(model.predict(rows), target["center"] + target["scale"] * score, atol=1e-9)

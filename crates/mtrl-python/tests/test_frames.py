@@ -113,9 +113,12 @@ def test_files_and_frames_give_the_same_predictions(seed, mtrl, tmp_path):
         found = table(mtrl(f"predict python.json {name} --unknown-task error"))
         assert_allclose(found["prediction"], expected, atol=1e-6, err_msg=name)
         mtrl(f"fit {name} --categorical code --slopes none -o command.json")
-        assert_allclose(
-            load(tmp_path / "command.json").predict(frame), expected, 0, 1e-6, True, name
-        )
+        found = table(mtrl(f"predict command.json {name}"))
+        assert_allclose(found["prediction"], expected, atol=1e-6, err_msg=name)
+        # A sheet's times are plain numbers of days, so its model takes no clock.
+        if name != "table.xlsx":
+            found = load(tmp_path / "command.json").predict(frame)
+            assert_allclose(found, expected, atol=1e-6, err_msg=name)
 
 
 NAMES = {

@@ -60,7 +60,8 @@ pub(crate) fn effects_grid(effects: &[Effect], ratio: Option<&str>, most: usize)
 /// Each category's spread, the noise, and the likelihood's other parameters.
 pub(crate) fn components_grid(model: &Model, estimates: &Estimates) -> Grid {
     let mut rows = Vec::new();
-    for own in &estimates.categories {
+    // Fewer levels are read from their own effects, and a spread would pass for a variance component.
+    for own in estimates.categories.iter().filter(|own| own.levels >= 5) {
         rows.push(vec![
             format!("SD of {} ({})", plain(&own.column), counted(own.levels, "level")),
             number(own.sd),
