@@ -194,6 +194,25 @@ fn auto_does_not_chase_overdispersion() {
     }
 }
 
+/// Poisson's likelihood takes each row's own noise for the task's slopes, on which a row far out in a
+/// skewed column then gets an absurd rate.
+#[test]
+fn slopes_that_only_chase_overdispersion_are_left_out() {
+    let (mut study, random) = (lines(5, 150, 6, |_| 0.0), &mut Random::new(6, &[]));
+    for row in study.rows() {
+        row.cells = (0..3).map(|_| random.normal().exp().to_string()).collect();
+        row.truth = 3.0 + (row.task % 3) as f64;
+        row.target = overdispersed(2.0 * row.truth, 1.0, random);
+    }
+    let deviance = |flags: &str| {
+        let scores = study.fit(flags, "").scratch.json("score model.json test.csv");
+        scores["deviance"].as_f64().unwrap()
+    };
+    let chosen = deviance("--loss poisson");
+    assert_eq!(chosen, deviance("--loss poisson --slopes none"));
+    assert!(deviance("--loss poisson --rank 0") > 2.0 * chosen);
+}
+
 #[test]
 fn a_count_whose_rate_is_all_but_unknown_gets_a_warning() {
     let scratch = study(KINDS[0].draw).fit(KINDS[0].flags, "").scratch;

@@ -101,6 +101,14 @@ pub(crate) struct Embedding {
 }
 
 impl Dictionary {
+    /// Takes in more `columns` of the shared mean, on which the atoms start at zero.
+    pub fn widen(&mut self, columns: std::ops::Range<usize>) {
+        self.columns.extend(columns);
+        self.atoms = Matrix::from_fn(self.atoms.n_rows(), self.columns.len(), |k, j| {
+            self.atoms.row(k).get(j).copied().unwrap_or(0.0)
+        });
+    }
+
     pub fn rank(&self) -> usize {
         self.atoms.n_rows()
     }
@@ -180,12 +188,8 @@ impl Prior {
         let place =
             self.mean.iter().take_while(|own| own.hyperprior.tenure == Tenure::Permanent).count();
         if is_in_atoms {
-            let (Dictionary { columns, atoms, .. }, first) =
-                (&mut self.dictionary, width(&self.mean[..place]));
-            columns.extend(first..first + term.block.width());
-            *atoms = Matrix::from_fn(atoms.n_rows(), columns.len(), |k, j| {
-                atoms.row(k).get(j).copied().unwrap_or(0.0)
-            });
+            let first = width(&self.mean[..place]);
+            self.dictionary.widen(first..first + term.block.width());
         }
         self.mean.insert(place, term);
     }

@@ -51,8 +51,8 @@ pub(crate) struct Sample<'a> {
     pub mean_weight: f64,
     /// For each row, the cells that a kernel and a forest have derived from it.
     pub derived: Matrix,
+    pub observer: Observer<'a>,
     size_input: Option<usize>,
-    observer: Observer<'a>,
 }
 
 impl<'a> Sample<'a> {

@@ -57,6 +57,25 @@ impl<'a> State<'a> {
         drop(rows);
         let surveys = Survey::of_all(&sample, &settings.inputs)?;
         let prior = start::first_prior(&sample, &surveys, settings, origin);
+        Self::new(sample, likelihood, settings, origin, prior)
+    }
+
+    /// A fit to other rows, which starts from `prior` and from this one's likelihood.
+    pub fn moved_to<'b>(&self, sample: Sample<'b>, prior: Prior) -> Result<State<'b>, Error>
+    where
+        'a: 'b,
+    {
+        let own = State::new(sample, self.likelihood.clone(), self.settings, self.origin, prior)?;
+        Ok(State { gain_tolerance: self.gain_tolerance, ..own })
+    }
+
+    fn new(
+        sample: Sample<'a>,
+        likelihood: Likelihood,
+        settings: &'a Settings,
+        origin: Origin,
+        prior: Prior,
+    ) -> Result<Self, Error> {
         let index = Index::new(&sample, &prior)?;
         let mut posterior = Posterior::default();
         posterior.mean.indexed = vec![0.0; index.width()];

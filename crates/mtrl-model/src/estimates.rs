@@ -12,6 +12,8 @@ use crate::{Error, Model};
 
 /// The probability of an effect's interval.
 const LEVEL: f64 = 0.95;
+/// A spread between tasks below this share of the standard error comes from rounding.
+const ROUNDING: f64 = 1e-9;
 /// A category with more levels is described by its spread alone.
 const MOST_LISTED_LEVELS: usize = 32;
 /// An estimate is called shrunk once the prior has drawn it this share of the way to zero.
@@ -263,6 +265,8 @@ impl Model {
                     .in_units(less(own.estimate, first.as_ref().map(|own| own.estimate)), scale);
                 let spread =
                     own.task_deviation.hypot(first.as_ref().map_or(0.0, |own| own.task_deviation));
+                let spread =
+                    if spread > ROUNDING * own.estimate.standard_error { spread } else { 0.0 };
                 if own.shrinkage > SHRUNK
                     && comparison.change.is_some()
                     && !shrunk.contains(&comparison.name)

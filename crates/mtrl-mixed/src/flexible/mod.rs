@@ -1,12 +1,15 @@
 //! The mixed model with a richer representation: curves, kernel features and boosted trees.
 //!
 //! Each is one more block of the same model, so the marginal likelihood decides how much of it is
-//! used. Score tests decide which curves are worth trying, and held-out rows how many trees to grow.
+//! used. Score tests decide which curves are worth trying, and held-out rows how many trees to grow
+//! and whether the atoms may use the kernel.
 
 mod boost;
 mod fold;
 mod knots;
+mod reach;
 mod screen;
+mod stages;
 mod trend;
 mod used;
 
@@ -20,15 +23,12 @@ use crate::select::Selection;
 use crate::state::State;
 use crate::{Error, Fit, Likelihood, Settings};
 use screen::Strength;
+use stages::{fit_lines, fit_provisionally};
 use trend::Recipe;
 pub use used::Used;
 
 /// The trees' column is made from this many forests, each of which has not seen one fold of the rows.
 const FOLDS: usize = 4;
-/// The model is for prediction, which needs its variances less exactly than a table of estimates does.
-const LOOSENESS: f64 = 10.0;
-/// A fit that will get more terms may stop at this many times the final accuracy.
-const PROVISIONAL: f64 = 10.0;
 
 /// How the training rows depend on one another. A slice has an entry for each row.
 #[derive(Debug, Clone, Copy)]
@@ -98,7 +98,12 @@ fn fit_by(
         fit_provisionally(&mut state, Selection::without_atoms)?;
     }
 
-    // 4. Trees on what is left. A training row gets the value of the trees that did not see it, so
+    // 4. Atoms over the kernel's features too, if held-out rows agree.
+    if reach::offer_kernel_to_atoms(&mut state, folds)? {
+        fit_provisionally(&mut state, Selection::provisional)?;
+    }
+
+    // 5. Trees on what is left. A training row gets the value of the trees that did not see it, so
     //    the model learns how good they are on new rows.
     if recipe.has_trees
         && let Some((forest, values)) = boost::boost(&state, folds)?
@@ -108,28 +113,10 @@ fn fit_by(
         state.prior.forest = Some(forest);
     }
 
-    // 5. Everything together.
+    // 6. Everything together.
     let mut selection = Selection::new(&state);
     let (report, step) = iterate(&mut state, &mut selection, NO_SLACK)?;
     finish(state, report, &step)
-}
-
-fn fit_lines<'a>(
-    sample: Sample<'a>,
-    likelihood: Likelihood,
-    settings: &'a Settings,
-) -> Result<State<'a>, Error> {
-    let mut state = State::start(sample, likelihood, settings)?;
-    state.gain_tolerance *= LOOSENESS;
-    fit_provisionally(&mut state, Selection::without_atoms)?;
-    Ok(state)
-}
-
-fn fit_provisionally(
-    state: &mut State<'_>,
-    selection: fn(&State<'_>) -> Selection,
-) -> Result<(), Error> {
-    iterate(state, &mut selection(state), PROVISIONAL).map(drop)
 }
 
 /// An effect for each column of the trees' `values`, which may differ between tasks.

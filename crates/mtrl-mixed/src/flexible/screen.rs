@@ -103,7 +103,7 @@ pub(super) fn add_terms(state: &mut State<'_>, strength: Strength) -> Result<boo
 
     let before = state.prior.dense_width() + state.prior.head_width();
     match (kernel, tests.kernel_if_best()) {
-        (Some(kernel), Some(test)) => add_kernel(state, kernel, test),
+        (Some(kernel), Some(test)) => add_kernel(state, kernel, test.variance),
         (Some(_), None) => state.sample.derived = Default::default(),
         (None, _) => {}
     }
@@ -240,9 +240,9 @@ fn passing(mut tests: Vec<(&Values, Test)>, significance: f64) -> Vec<(&Values, 
     tests
 }
 
-/// A term that starts from the variance which its test suggests.
-fn term(state: &State<'_>, block: Dense, test: Test, tenure: Tenure) -> Term<Dense> {
-    let variance = test.variance.clamp(1e-4 * state.origin.unit, state.origin.unit);
+/// A term that starts from the `variance` which its test suggests.
+fn term(state: &State<'_>, block: Dense, variance: f64, tenure: Tenure) -> Term<Dense> {
+    let variance = variance.clamp(1e-4 * state.origin.unit, state.origin.unit);
     Term {
         block,
         variance,
@@ -267,7 +267,7 @@ fn add_shared_curves(state: &mut State<'_>, found: Vec<(&Values, Test)>) {
         let ramps = ramps(test.statistic, SHARED_FINENESS).min(room);
         if ramps >= COARSE {
             room -= ramps;
-            let curve = term(state, values.curve(ramps), test, Tenure::Permanent);
+            let curve = term(state, values.curve(ramps), test.variance, Tenure::Permanent);
             let joins_dictionary = has_curve(&state.prior.heads, values.input);
             state.prior.add_to_mean(curve, joins_dictionary);
         }
@@ -280,13 +280,14 @@ fn add_own_curves(state: &mut State<'_>, found: Vec<(&Values, Test)>) {
     for (values, test) in found.into_iter().take(room) {
         let signal_of_one_task = test.statistic * (2.0 / state.sample.n_tasks() as f64).sqrt();
         let curve = values.curve(ramps(signal_of_one_task, OWN_FINENESS));
-        state.prior.heads.push(term(state, curve, test, Tenure::WhileUseful));
+        state.prior.heads.push(term(state, curve, test.variance, Tenure::WhileUseful));
     }
 }
 
-fn add_kernel(state: &mut State<'_>, kernel: Kernel, test: Test) {
+/// Shared weights on the kernel's features and each task's own, both starting from this `variance`.
+fn add_kernel(state: &mut State<'_>, kernel: Kernel, variance: f64) {
     let span = span(&state.prior, &kernel);
     state.prior.kernel = Some(kernel);
-    state.prior.add_to_mean(term(state, span.clone(), test, Tenure::Permanent), true);
-    state.prior.heads.push(term(state, span, test, Tenure::WhileUseful));
+    state.prior.add_to_mean(term(state, span.clone(), variance, Tenure::Permanent), false);
+    state.prior.heads.push(term(state, span, variance, Tenure::WhileUseful));
 }

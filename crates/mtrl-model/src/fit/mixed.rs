@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use mtrl_data::Tasks;
-use mtrl_mixed::{Input, Likelihood};
+use mtrl_mixed::{Input, Likelihood, Settings as Structure};
 use mtrl_opt::Observer;
 
 use crate::body::{Solved, watched};
@@ -35,28 +35,17 @@ pub(super) fn learn(
     let loss = settings.loss.unwrap_or(LossKind::Squared);
     let unsuited = || Error::Setting(format!("a mixed model does not support --loss {loss}"));
     let likelihood = encoding.target.likelihood(loss).ok_or_else(unsuited)?;
+    let mut own = engine_settings(encoding, &settings)?;
     let fit = watched(observer.as_ref(), |observer| {
-        let engine =
-            Engine { likelihood, settings: engine_settings(encoding, &settings)?, observer };
-        if !settings.model.description().is_linear {
-            return engine.fit_flexible(encoded, encoding);
-        }
-        let fit = engine.fit(&encoded.tasks, engine.settings.rank)?;
-        // The evidence takes rows as independent and tasks as many. Rows that are not can pass for
-        // atoms, and so can the peculiarities of a few tasks.
-        let is_trusted = match encoded.order() {
-            Order::Exchangeable => encoded.tasks.n_tasks() >= FEW_TASKS || fit.model.rank() == 0,
-            _ => false,
-        };
-        if engine.settings.rank.is_some() || is_trusted {
-            return Ok(fit);
-        }
-        let splits = tune::splits(&encoded.tasks, encoded.order(), 3, settings.seed, notices)?;
-        match engine.validate_rank(&splits, fit.model.rank())? {
-            rank if rank < fit.model.rank() => engine.fit(&encoded.tasks, Some(rank)),
-            _ => Ok::<_, Error>(fit),
+        let engine = Engine { likelihood, observer };
+        match settings.model.description().is_linear {
+            true => engine.fit_linear(encoded, &mut own, notices),
+            false => engine.fit_flexible(encoded, encoding, &own),
         }
     })?;
+    if settings.slopes.is_none() && own.slopes.is_some() {
+        settings = settings.slopes(["none"]);
+    }
     settings.rank = settings.model.takes(Setting::Rank).then(|| fit.model.rank());
     notices.extend(
         hint(loss, &fit, encoded.tasks.n_rows()).filter(|_| !encoding.target.is_labelled()),
@@ -67,10 +56,7 @@ pub(super) fn learn(
     Ok((fit.into(), settings))
 }
 
-fn engine_settings(
-    encoding: &Encoding,
-    settings: &Settings,
-) -> Result<mtrl_mixed::Settings, Error> {
+fn engine_settings(encoding: &Encoding, settings: &Settings) -> Result<Structure, Error> {
     let size = encoding.width() + 1;
     if let Some(rank) = settings.rank.filter(|rank| *rank > size) {
         return Err(Error::Setting(format!(
@@ -79,7 +65,7 @@ fn engine_settings(
     }
     let inputs =
         encoding.features.iter().map(input).chain(encoding.has_size().then_some(Input::Size));
-    let mut own = mtrl_mixed::Settings::new(inputs.collect());
+    let mut own = Structure::new(inputs.collect());
     own.sharing = settings.model.description().sharing.unwrap_or_default();
     own.slopes =
         settings.slopes.as_ref().map(|names| slopes(names, &encoding.features)).transpose()?;
@@ -133,21 +119,49 @@ fn slopes(names: &[String], features: &[Feature]) -> Result<Vec<usize>, Error> {
 
 struct Engine<'a> {
     likelihood: Likelihood,
-    settings: mtrl_mixed::Settings,
     observer: mtrl_mixed::Observer<'a>,
 }
 
 impl Engine<'_> {
-    fn fit(&self, tasks: &Tasks, rank: Option<usize>) -> Result<mtrl_mixed::Fit, Error> {
-        let mut settings = self.settings.clone();
-        settings.rank = rank;
-        Ok(mtrl_mixed::fit(tasks, self.likelihood.clone(), &settings, self.observer)?)
+    fn fit(&self, tasks: &Tasks, settings: &Structure) -> Result<mtrl_mixed::Fit, Error> {
+        Ok(mtrl_mixed::fit(tasks, self.likelihood.clone(), settings, self.observer)?)
+    }
+
+    /// Where the evidence cannot be trusted, held-out rows may prefer a simpler model, which then
+    /// replaces `settings`.
+    fn fit_linear(
+        &self,
+        encoded: &Encoded,
+        settings: &mut Structure,
+        notices: &mut Vec<Notice>,
+    ) -> Result<mtrl_mixed::Fit, Error> {
+        let fit = self.fit(&encoded.tasks, settings)?;
+        let rivals = rivals(encoded, settings, &fit);
+        if rivals.len() < 2 {
+            return Ok(fit);
+        }
+        let splits = tune::splits(&encoded.tasks, encoded.order(), 3, settings.seed, notices)?;
+        let mut best = (f64::INFINITY, 0);
+        for (place, rival) in rivals.iter().enumerate() {
+            let loss =
+                |(train, test): &(Tasks, Tasks)| Ok(self.fit(train, rival)?.model.loss(test));
+            let loss = splits.iter().map(loss).sum::<Result<f64, Error>>()?;
+            if loss < best.0 {
+                best = (loss, place);
+            }
+        }
+        if best.1 == 0 {
+            return Ok(fit);
+        }
+        *settings = rivals[best.1].clone();
+        self.fit(&encoded.tasks, settings)
     }
 
     fn fit_flexible(
         self,
         encoded: &Encoded,
         encoding: &Encoding,
+        settings: &Structure,
     ) -> Result<mtrl_mixed::Fit, Error> {
         let is_time =
             |own: &Feature| Some(&own.name) == encoding.columns.time.as_ref() && !own.is_category();
@@ -161,35 +175,49 @@ impl Engine<'_> {
         Ok(mtrl_mixed::fit_flexible(
             &encoded.tasks,
             self.likelihood,
-            &self.settings,
+            settings,
             order,
             self.observer,
         )?)
     }
+}
 
-    /// Halves the rank from `most` down to zero, and returns the one that predicts held-out rows best.
-    fn validate_rank(&self, splits: &[(Tasks, Tasks)], most: usize) -> Result<usize, Error> {
-        if most == 0 {
-            return Ok(0);
-        }
-        let mut best = (f64::INFINITY, most);
-        for rank in std::iter::successors(Some(most), |rank| (*rank > 0).then_some(rank / 2)) {
-            let loss =
-                |(train, test): &(Tasks, Tasks)| Ok(self.fit(train, Some(rank))?.model.loss(test));
-            let loss = splits.iter().map(loss).sum::<Result<f64, Error>>()?;
-            if loss < best.0 {
-                best = (loss, rank);
-            }
-        }
-        Ok(best.1)
+/// The structure that `fit` chose, and then the simpler ones that held-out rows must judge against it.
+fn rivals(encoded: &Encoded, settings: &Structure, fit: &mtrl_mixed::Fit) -> Vec<Structure> {
+    if settings.rank.is_some() {
+        return Vec::new();
     }
+    let of_rank = |rank: usize| {
+        let mut own = settings.clone();
+        own.rank = Some(rank);
+        own
+    };
+    // The evidence takes rows as independent and tasks as many. Rows that are not can pass for
+    // atoms, and so can the peculiarities of a few tasks.
+    let trusts_rank =
+        matches!(encoded.order(), Order::Exchangeable) && encoded.tasks.n_tasks() >= FEW_TASKS;
+    let halved = |rank: &usize| (*rank > 0 && !trusts_rank).then_some(rank / 2);
+    let mut rivals: Vec<_> =
+        std::iter::successors(Some(fit.model.rank()), halved).map(of_rank).collect();
+    // It also takes the likelihood at its word. Counts that vary more than that allows can pass for
+    // slopes, which then predict absurd rates.
+    if settings.slopes.is_none() && is_overdispersed(fit, encoded.tasks.n_rows()) {
+        let mut intercepts_only = of_rank(0);
+        intercepts_only.slopes = Some(Vec::new());
+        rivals.push(intercepts_only);
+    }
+    rivals
+}
+
+fn is_overdispersed(fit: &mtrl_mixed::Fit, rows: usize) -> bool {
+    fit.model.likelihood().overdispersed().is_some() && fit.diagnostics.is_overdispersed(rows)
 }
 
 /// A hint if the residuals of this many `rows` call for another loss.
 fn hint(loss: LossKind, fit: &mtrl_mixed::Fit, rows: usize) -> Option<Notice> {
     let found = &fit.diagnostics;
     let chance = (rows as f64).sqrt().recip();
-    if fit.model.likelihood().overdispersed().is_some() && found.is_overdispersed(rows) {
+    if is_overdispersed(fit, rows) {
         let (reference, flag) = match loss {
             LossKind::Poisson => ("Poisson's", "--loss negative-binomial"),
             _ => ("a binomial's", "--loss beta-binomial"),
