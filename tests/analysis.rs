@@ -85,14 +85,15 @@ fn time_says_that_it_is_no_feature() {
 /// with half of their rows, or half of the tasks with all of theirs.
 #[test]
 fn plan_ranks_more_tasks_against_more_rows() {
-    // With many features the shared part is what is unknown, and with one it is each task's own.
+    // With many features the shared part is what is unknown, and any row helps it alike. With one, it
+    // is each task's own.
     let mut wide = related(4, 48, 12, 120);
     let random = &mut Random::new(5, &[]);
     for row in wide.rows() {
         row.truth = row.cells.iter().map(|cell| 0.1 * cell.parse::<f64>().unwrap()).sum();
         row.target = row.truth + 0.5 * random.normal();
     }
-    for (study, each) in [(wide, 12), (lines(6, 400, 8, |_| 1.0), 8)] {
+    for (study, each, is_tie) in [(wide, 12, true), (lines(6, 400, 8, |_| 1.0), 8, false)] {
         let tasks = study.training.len() / each;
         let part = |most_tasks: usize, most_rows: usize| {
             let kept =
@@ -103,14 +104,10 @@ fn plan_ranks_more_tasks_against_more_rows() {
         let error = |study: Study| study.fit("", "").rmse();
         let [more_tasks, more_rows] = [part(tasks, each / 2), part(tasks / 2, each)].map(error);
         let planned = part(tasks / 2, each / 2).write().json("plan train.csv");
-        if more_rows < 0.9 * more_tasks {
-            assert_eq!(planned["advice"], "more_rows", "{planned}");
-        } else {
-            assert!(
-                planned["advice"] == "undecided" || planned["advice"] == "more_tasks",
-                "{planned}"
-            );
-        }
+        let (ratios, advice) =
+            if is_tie { (0.9..1.1, "undecided") } else { (0.0..0.9, "more_rows") };
+        assert!(ratios.contains(&(more_rows / more_tasks)), "{more_rows} against {more_tasks}");
+        assert_eq!(planned["advice"], advice, "{planned}");
         let map = planned["map"].as_array().unwrap();
         let is_larger = |size: &Value| size["tasks"].as_f64() > Some(tasks as f64 / 2.0);
         assert!(map.iter().filter(|size| is_larger(size)).all(|size| size["extrapolated"] == true));

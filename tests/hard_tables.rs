@@ -286,16 +286,16 @@ fn each_target_of_a_wide_table_has_its_own_unit() {
 /// By chance, some of these tables pass the test for kernel features.
 #[test]
 fn needless_kernel_features_cost_little() {
-    let mut with_kernel = 0;
+    let (mut with_kernel, mut ratios) = (0, Vec::new());
     for seed in 0..12 {
         let mut study = related(seed, 50, 24, 16);
         study.rows().for_each(|row| row.target = f64::from(row.target > 0.7));
         let [linear, auto] = MODELS.map(|model| study.fit(model, ""));
         with_kernel +=
             usize::from(auto.scratch.run("inspect model.json").stdout.contains("kernel"));
-        let ratio = auto.score("log_loss") / linear.score("log_loss");
-        assert!(ratio < 1.03, "seed {seed}: {ratio}");
+        ratios.push(auto.score("log_loss") / linear.score("log_loss"));
     }
+    assert!(ratios.iter().all(|own| *own < 1.1) && mean(ratios.clone()) < 1.02, "{ratios:?}");
     assert!(with_kernel > 0);
 }
 

@@ -90,11 +90,12 @@ fn fit_by(
     }
 
     // 2. The kernel features and the strong curves that the residuals call for, and then atoms.
-    screen::add_terms(&mut state, Strength::Strong)?;
+    let mut is_kernel_open = true;
+    screen::add_terms(&mut state, Strength::Strong, &mut is_kernel_open)?;
     fit_provisionally(&mut state, Selection::provisional)?;
 
     // 3. Faint curves. Sooner, a strong curve could hide one, and an atom could pass for one.
-    if screen::add_terms(&mut state, Strength::Faint)? {
+    if screen::add_terms(&mut state, Strength::Faint, &mut is_kernel_open)? {
         fit_provisionally(&mut state, Selection::without_atoms)?;
     }
 

@@ -14,8 +14,12 @@ use crate::select::Selection;
 use crate::state::State;
 use crate::{Error, Model};
 
-/// Widens the atoms to the state's kernel, if it has one, unless the first of `folds` is then
-/// predicted worse. Says whether it did.
+/// The share of the held-out loss that must be left at most. The fits start from atoms that have seen
+/// those rows, and a wrong choice costs far more this way than the other.
+const CLEARLY_BETTER: f64 = 0.95;
+
+/// Widens the atoms to the state's kernel, if it has one and the first of `folds` is then clearly
+/// better predicted. Says whether it did.
 pub(super) fn offer_kernel_to_atoms(state: &mut State<'_>, folds: &Folds) -> Result<bool, Error> {
     let is_kernel = |own: &(&Term<Dense>, _)| matches!(own.0.block, Dense::Span { .. });
     let Some((_, columns)) = placed(&state.prior.mean).find(is_kernel) else { return Ok(false) };
@@ -29,8 +33,9 @@ pub(super) fn offer_kernel_to_atoms(state: &mut State<'_>, folds: &Folds) -> Res
     let with = refit(state, wide.clone(), &training)?;
     // Part of the rows may be too few to show atoms that all of them do.
     let is_untested = with.rank() == 0 && state.prior.dictionary.rank() == 0;
-    let is_taken = is_untested
-        || with.loss(&held_out) < refit(state, state.prior.clone(), &training)?.loss(&held_out);
+    let narrow_loss =
+        || Ok::<_, Error>(refit(state, state.prior.clone(), &training)?.loss(&held_out));
+    let is_taken = is_untested || with.loss(&held_out) < CLEARLY_BETTER * narrow_loss()?;
     if is_taken {
         state.prior = wide;
     }

@@ -83,7 +83,14 @@ impl Test {
 }
 
 /// Adds the terms that pass their tests, and says whether there were any.
-pub(super) fn add_terms(state: &mut State<'_>, strength: Strength) -> Result<bool, Error> {
+///
+/// Kernel features are tested while `is_kernel_open`, which ends when they fail. They get no second
+/// chance, since yes/no rows pass far too often once atoms have been fitted to them.
+pub(super) fn add_terms(
+    state: &mut State<'_>,
+    strength: Strength,
+    is_kernel_open: &mut bool,
+) -> Result<bool, Error> {
     // Lines that can all but pass through every row leave no residuals to test.
     if state.sample.n_rows() < 2 * state.prior.dense_width() && state.settings.trend.is_none() {
         return Ok(false);
@@ -92,11 +99,12 @@ pub(super) fn add_terms(state: &mut State<'_>, strength: Strength) -> Result<boo
     let rows = state.sample.tasks.rows();
     let values = columns.iter().take(MOST_CANDIDATES).map(|own| Values::of(rows, own.input));
     let values: Vec<Values> = values.filter(|own| own.can_bend(COARSE)).collect();
-    let kernel = draw_kernel(state, &columns)?;
+    let kernel = if *is_kernel_open { draw_kernel(state, &columns)? } else { None };
     if let Some(kernel) = &kernel {
         state.sample.derive(&kernel.features(rows));
     }
     let mut tests = Tests::run(state, &values, kernel.as_ref())?;
+    *is_kernel_open = tests.kernel.is_some_and(|test| test.statistic > KERNEL_SIGNIFICANCE);
     if let Some((time, Trend::Level)) = state.settings.trend {
         replace_line_by_curves(state, time, &mut tests);
     }
