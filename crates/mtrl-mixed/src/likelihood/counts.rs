@@ -85,7 +85,7 @@ pub(super) fn interval(
     };
     let quantile = |probability: f64| {
         let start = guess(t_quantile(probability, f64::INFINITY));
-        quantile(probability, if start >= 0.0 { start.min(most).floor() } else { 0.0 }, &cdf)
+        quantile(probability, if start >= 0.0 { start.min(most).floor() } else { 0.0 }, cdf)
     };
     let (lower, upper) = (quantile(0.5 - 0.5 * level), quantile(0.5 + 0.5 * level));
     let (without_lower, without_upper) =
