@@ -1,7 +1,8 @@
 //! How much of the score each input accounts for.
 
 use mtrl_data::Tasks;
-use mtrl_linalg::{Random, dot};
+use mtrl_linalg::{Random, axpy, dot};
+use rayon::prelude::*;
 
 use crate::design::{Dense, Indexed};
 use crate::model::Model;
@@ -21,24 +22,43 @@ pub(crate) fn measure(model: &Model, tasks: &Tasks) -> Vec<f64> {
         return from_coefficients(model);
     }
     let count = (MOST_PREDICTIONS / (model.n_inputs() + 1)).clamp(4, MOST_ROWS).min(tasks.n_rows());
-    let (mut random, mut predictor) = (Random::new(0, &[]), model.predictor());
-    let (mut squares, mut t) = (vec![0.0; model.n_inputs()], 0);
-    for i in (0..count).map(|k| k * tasks.n_rows() / count) {
-        while tasks.range(t).end <= i {
+    let (mut random, mut t) = (Random::new(0, &[]), 0);
+    let swap = |k: usize| {
+        let row = k * tasks.n_rows() / count;
+        while tasks.range(t).end <= row {
             t += 1;
         }
-        let (mut row, other) =
-            (tasks.rows().row(i).to_vec(), tasks.rows().row(random.below(tasks.n_rows())));
-        let own = predictor.locate(Some(t), &row).to_vec();
-        for (j, sum) in squares.iter_mut().enumerate() {
-            let cell = std::mem::replace(&mut row[j], other[j]);
-            let changed = predictor.locate(Some(t), &row).iter().zip(&own);
-            *sum += changed.map(|(new, old)| (new.mean - old.mean).powi(2)).sum::<f64>()
-                / own.len() as f64;
-            row[j] = cell;
-        }
-    }
+        Swap { task: t, row, donor: random.below(tasks.n_rows()) }
+    };
+    let swaps: Vec<Swap> = (0..count).map(swap).collect();
+    let changes: Vec<Vec<f64>> =
+        swaps.par_iter().map(|swap| swap.squared_changes(model, tasks)).collect();
+    let mut squares = vec![0.0; model.n_inputs()];
+    changes.iter().for_each(|own| axpy(1.0, own, &mut squares));
     squares.iter().map(|sum| (0.5 * sum / count as f64).sqrt().min(f64::MAX)).collect()
+}
+
+/// A row of a task, and the row whose cells it is given.
+struct Swap {
+    task: usize,
+    row: usize,
+    donor: usize,
+}
+
+impl Swap {
+    /// For each input, the mean squared change of the scores when that cell alone is swapped.
+    fn squared_changes(&self, model: &Model, tasks: &Tasks) -> Vec<f64> {
+        let (mut predictor, mut row) = (model.predictor(), tasks.rows().row(self.row).to_vec());
+        let own = predictor.locate(Some(self.task), &row).to_vec();
+        let change = |j: usize| {
+            let cell = std::mem::replace(&mut row[j], tasks.rows().row(self.donor)[j]);
+            let changed = predictor.locate(Some(self.task), &row).iter().zip(&own);
+            let sum: f64 = changed.map(|(new, old)| (new.mean - old.mean).powi(2)).sum();
+            row[j] = cell;
+            sum / own.len() as f64
+        };
+        (0..model.n_inputs()).map(change).collect()
+    }
 }
 
 fn from_coefficients(model: &Model) -> Vec<f64> {

@@ -4,6 +4,7 @@
 
 use mtrl_linalg::{Matrix, dot};
 use mtrl_trees::{Binned, Gradient, Grower, Tree};
+use rayon::prelude::*;
 
 use crate::Error;
 use crate::features::{Features, band, scale_rows};
@@ -18,6 +19,8 @@ use crate::state::State;
 /// A held-out row keeps this share of the root of its precision. It then moves no head, and its cavity
 /// is its prediction.
 const WHISPER: f64 = 1e-4;
+/// The held-out rows that go down one tree before the next is taken up.
+const ROWS_AT_ONCE: usize = 512;
 
 /// What the folds have in common.
 pub(super) struct Setting<'a> {
@@ -157,11 +160,18 @@ impl<'a> Fold<'a> {
         let mut all: Vec<Vec<Tree>> = self.scores.into_iter().map(|score| score.trees).collect();
         for (k, trees) in all.iter_mut().enumerate() {
             trees.truncate(count);
-            for tree in trees {
-                for i in &self.held {
-                    values[(*i, k)] += f64::from(tree.value(self.table.row(*i)));
+            let of_rows = |rows: &[usize]| {
+                let mut sums = vec![0.0; rows.len()];
+                for tree in trees.iter() {
+                    for (sum, i) in sums.iter_mut().zip(rows) {
+                        *sum += f64::from(tree.value(self.table.row(*i)));
+                    }
                 }
-            }
+                sums
+            };
+            let sums: Vec<f64> =
+                self.held.par_chunks(ROWS_AT_ONCE).flat_map_iter(of_rows).collect();
+            self.held.iter().zip(sums).for_each(|(i, sum)| values[(*i, k)] = sum);
         }
         all
     }
