@@ -27,5 +27,8 @@ unset PYTHONDONTWRITEBYTECODE
 "$venv/bin/ruff" check
 "$venv/bin/ruff" format --check
 "$venv/bin/mypy"
+# The tests keep one core busy, which leaves the others to clippy.
+cargo clippy --quiet --workspace --all-targets --features mtrl-python/python -- -D warnings &
+clippy=$!
 "$venv/bin/python" -m pytest -q "$@"
-cargo clippy --workspace --all-targets --features mtrl-python/python -- -D warnings
+wait "$clippy"

@@ -26,7 +26,7 @@ def main() -> None:
     package, *files = sys.argv[1:]
     rows = pd.concat([pd.read_csv(file, dtype={"task": str}) for file in files], keys=[0, 1])
     targets = rows.pop("y")
-    categories = list(rows.select_dtypes(exclude="number"))
+    categories = list(rows.select_dtypes(exclude="number").columns)
     rows[categories] = rows[categories].fillna("").astype(str).astype("category")
     model = booster(package, categories)
     start = time.process_time()
