@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use mtrl_linalg::{Matrix, Rows, axpy, scale};
 
-use crate::design::Dense;
 use crate::fill;
-use crate::prior::{Prior, Term, placed, width};
+use crate::layout::Layout;
+use crate::prior::{Prior, width};
 use crate::sample::{Batch, Sample};
 
 /// Buffers that one thread reuses from batch to batch.
@@ -16,6 +16,8 @@ pub(crate) struct Features {
     pub dense: Matrix,
     /// h.
     pub heads: Matrix,
+    dense_layout: Layout,
+    head_layout: Layout,
     /// The atoms over all the columns of `dense`, one a column.
     atoms: Matrix,
     /// The atoms' features, before they join `heads`.
@@ -32,7 +34,12 @@ impl Features {
         for (k, atom) in dictionary.atoms.rows().iter().enumerate() {
             dictionary.columns.iter().zip(atom).for_each(|(j, entry)| atoms[(*j, k)] = *entry);
         }
-        Self { atoms, ..Self::default() }
+        Self {
+            dense_layout: Layout::new(prior.dense(), |_| 1.0),
+            head_layout: Layout::new(&prior.heads, f64::sqrt),
+            atoms,
+            ..Self::default()
+        }
     }
 
     /// Loads a batch of training rows. The columns of the task means hold each row's own values until
@@ -90,8 +97,8 @@ impl Features {
             return;
         }
         let filled = if self.filled.n_rows() == 0 { rows } else { self.filled.rows() };
-        write(prior.dense(), [rows, filled], |_| 1.0, &mut self.dense);
-        write(&prior.heads, [rows, filled], f64::sqrt, &mut self.heads);
+        self.dense_layout.write(rows, filled, &mut self.dense);
+        self.head_layout.write(rows, filled, &mut self.heads);
         if prior.dictionary.rank() > 0 {
             self.load_learned(prior, rows);
         }
@@ -136,40 +143,6 @@ impl Features {
             self.set_task_means(prior, rows, &means);
         }
     }
-}
-
-/// Writes the blocks of `terms` side by side, each times the `factor` for its variance.
-fn write<'a>(
-    terms: impl IntoIterator<Item = &'a Term<Dense>>,
-    [given, filled]: [Rows<'_>; 2],
-    factor: impl Fn(f64) -> f64,
-    out: &mut Matrix,
-) {
-    let (stride, mut lines) = (out.n_columns(), Vec::new());
-    for (term, columns) in placed(terms) {
-        let (out, factor) = (&mut out.values_mut()[columns.start..], factor(term.variance));
-        match term.block {
-            Dense::Line { input, centre, slope } if given.len() > 1 => {
-                lines.push(Line { column: columns.start, input, centre, slope: slope * factor })
-            }
-            Dense::Blank { .. } => term.block.write(given, factor, out, stride),
-            _ => term.block.write(filled, factor, out, stride),
-        }
-    }
-    // Most blocks are lines, which are several times as quick to write a row at a time.
-    for (row, out) in filled.iter().zip(out.values_mut().chunks_exact_mut(stride.max(1))) {
-        for Line { column, input, centre, slope } in &lines {
-            out[*column] = Dense::line(row[*input], *centre, *slope);
-        }
-    }
-}
-
-/// A [`Dense::Line`], and the column that it is written to.
-struct Line {
-    column: usize,
-    input: usize,
-    centre: f64,
-    slope: f64,
 }
 
 /// Multiplies each row of `matrix` by its entry of `factors`.

@@ -17,6 +17,8 @@ pub(crate) struct Precision {
     pub factor: Matrix,
     /// ln det V.
     pub log_determinant: f64,
+    /// By features, the W for which U = ZW. WWᵀ is the head's posterior covariance.
+    root: Matrix,
     scratch: Matrix,
 }
 
@@ -30,10 +32,10 @@ impl Precision {
             self.factor.add_diagonal(1.0);
             self.log_determinant = invert_positive(&mut self.factor)?;
         } else {
-            self.scratch.set_product(z.t(), z);
-            self.scratch.add_diagonal(1.0);
-            self.log_determinant = inverse_root(&mut self.scratch)?;
-            self.factor.set_product(z, self.scratch.view());
+            self.root.set_product(z.t(), z);
+            self.root.add_diagonal(1.0);
+            self.log_determinant = inverse_root(&mut self.root)?;
+            self.factor.set_product(z, self.root.view());
         }
         Ok(())
     }
@@ -48,6 +50,14 @@ impl Precision {
             self.scratch.set_product(self.factor.t(), view);
             self.factor.view().add_product(-1.0, self.scratch.view(), out);
         }
+    }
+
+    /// Sets `out` to V⁻¹Z, for the `z` that was factorised. By features that is Z(I + ZᵀZ)⁻¹ = UWᵀ.
+    pub fn solve_features(&self, z: &[f64], out: &mut Matrix) {
+        let n_rows = self.factor.n_rows();
+        let right =
+            if self.by_rows { View::new(z, n_rows, z.len() / n_rows) } else { self.root.t() };
+        out.set_product(self.factor.view(), right);
     }
 
     /// Entry i of the diagonal of V⁻¹, which is one minus the row's leverage.

@@ -107,8 +107,7 @@ impl Messenger {
         let (n_rows, width) = (task.rows.len(), task.own_features.len());
         self.absorb(sender, cells, task);
         self.precision.factorise(self.absorbed.values(), n_rows, width)?;
-        self.solved.resize(n_rows, width);
-        self.precision.solve(self.absorbed.values(), width, self.solved.values_mut());
+        self.precision.solve_features(self.absorbed.values(), &mut self.solved);
         for (j, factor) in task.feature_factors.iter_mut().enumerate() {
             let left: f64 = (0..n_rows).map(|i| self.absorbed[(i, j)] * self.solved[(i, j)]).sum();
             *factor *= ratio(left, task.own_features[j]);

@@ -44,6 +44,7 @@ mod flexible;
 mod heads;
 mod importance;
 mod index;
+mod layout;
 mod levels;
 mod likelihood;
 mod mean;

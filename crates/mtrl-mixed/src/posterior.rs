@@ -14,6 +14,7 @@ use crate::evidence::{AtomSums, Evidence};
 use crate::features::{band, band_mut};
 use crate::heads::Precision;
 use crate::levels::{Messages, Messenger, TaskLeverages};
+use crate::likelihood::Site;
 use crate::mean::Mean;
 use crate::normal::Normal;
 use crate::problem::{Problem, Whitened};
@@ -193,8 +194,7 @@ impl<'a> Pass<'a> {
         task.precision.factorise(z, n_rows, n_features)?;
         task.solved.resize(n_rows, width);
         task.precision.solve(band(&self.projected, rows), width, task.solved.values_mut());
-        task.solved_features.resize(n_rows, n_features);
-        task.precision.solve(z, n_features, task.solved_features.values_mut());
+        task.precision.solve_features(z, &mut task.solved_features);
         task.overlaps.set_product(View::new(z, n_rows, n_features).t(), task.solved.view());
 
         refill(&mut task.head, (0..n_features).map(|j| task.overlaps[(j, width - 1)]));
@@ -261,15 +261,16 @@ impl<'a> Pass<'a> {
             uncertainties.zip(task.head.iter().rev()).map(|(u, c)| u * c * c).sum();
         let cavities =
             &mut self.outputs.cavities[in_sample.start - self.outputs.chunk.rows.start..];
+        let sites = &problem.sites[in_sample];
         let (mut felt, mut offered, mut misfit) =
-            (0.0, indexed_variance, task.precision.log_determinant);
-        for (i, site) in problem.sites[in_sample].iter().enumerate() {
+            (0.0, indexed_variance, task.precision.log_determinant + log_normaliser(sites));
+        for (i, site) in sites.iter().enumerate() {
             let (through_mean, alpha) = (&task.solved.row(i)[..last], task.solved[(i, last)]);
             let (projected, own) = (self.projected.row(rows.start + i), task.own_rows[i]);
             let left = (own - dot(through_mean, through_mean)).max(MARGIN) * task.row_factors[i];
             felt += (own - left) / (own * own);
             offered += dot(&projected[..last], projected);
-            misfit += projected[last] * alpha + (TAU / site.precision).ln();
+            misfit += projected[last] * alpha;
             // One minus the row's leverage.
             let left =
                 (left / (1.0 + left * site.precision * atom_variance)).clamp(MARGIN, 1.0 - MARGIN);
@@ -313,6 +314,12 @@ impl<'a> Pass<'a> {
         }
         atoms.information += information;
     }
+}
+
+/// Σ ln(2π / precision). Neighbours often have one precision, and then share a logarithm.
+fn log_normaliser(sites: &[Site]) -> f64 {
+    let runs = sites.chunk_by(|a, b| a.precision == b.precision);
+    runs.map(|run| run.len() as f64 * (TAU / run[0].precision).ln()).sum()
 }
 
 fn refill(buffer: &mut Vec<f64>, values: impl Iterator<Item = f64>) {

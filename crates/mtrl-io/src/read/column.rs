@@ -23,8 +23,9 @@ enum State {
 }
 
 /// Watches a column that was inferred to be text, in case its first rows were misleading.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 struct Tally {
+    /// Among the cells that have been taken.
     numbers: u64,
     words: u64,
     first_word: Option<(u64, String)>,
@@ -173,17 +174,25 @@ impl Builder {
                     shown(&text)
                 ));
             }
-            State::Text => {
-                if let Some(tally) = &mut self.tally {
-                    tally.count(&text, record.number);
-                }
-                let levels = self.labels.levels().len();
-                self.labels.push(Some(&text));
-                // A new level is held twice, in a list and in its index.
-                return Ok((self.labels.levels().len() - levels) * 2 * (text.len() + 40));
-            }
+            State::Text => return Ok(self.push_label(&text, record.number)),
         }
         Ok(0)
+    }
+
+    /// Returns the bytes of text that it took to hold.
+    fn push_label(&mut self, text: &str, line: u64) -> usize {
+        let levels = self.labels.levels().len();
+        self.labels.push(Some(text));
+        if self.labels.levels().len() == levels {
+            return 0;
+        }
+        if let Some(Tally { first_word: first @ None, .. }) = &mut self.tally
+            && !is_number(text)
+        {
+            *first = Some((line, text.to_owned()));
+        }
+        // A new level is held twice, in a list and in its index.
+        2 * (text.len() + 40)
     }
 
     /// A model reads a clock's text as days, and a sheet's times are numbers unless it asks for text.
@@ -225,6 +234,9 @@ impl Builder {
 
     /// The cells added since the last call.
     pub fn take(&mut self) -> Column {
+        if let Some(tally) = &mut self.tally {
+            tally.count(&self.labels);
+        }
         match self.state {
             State::Text => Column::Text(std::mem::take(&mut self.labels)),
             _ => Column::Numbers(std::mem::take(&mut self.numbers)),
@@ -233,27 +245,32 @@ impl Builder {
 
     /// At the end of the file: the line and the complaint, if a column of text was mostly numbers.
     pub fn verdict(&self) -> Option<(u64, String)> {
-        let tally = self.tally.as_ref().filter(|tally| tally.numbers > tally.words)?;
-        let (line, word) = tally.first_word.as_ref()?;
+        let mut tally = self.tally.clone()?;
+        tally.count(&self.labels);
+        let (line, word) = tally.first_word.filter(|_| tally.numbers > tally.words)?;
         let cause = format!(
             "{} is not a number, but most of the column is; name it with --missing if it marks a \
              missing value{}",
-            shown(word),
+            shown(&word),
             if self.kind == ColumnKind::Infer { CATEGORICAL } else { "" }
         );
-        Some((*line, cause))
+        Some((line, cause))
     }
 }
 
 const CATEGORICAL: &str = ". If the column holds categories, name it with --categorical";
 
 impl Tally {
-    fn count(&mut self, text: &str, line: u64) {
-        if is_number(text) {
-            self.numbers += 1;
-        } else {
-            self.words += u64::from(!is_missing_number(text));
-            self.first_word.get_or_insert_with(|| (line, text.to_owned()));
+    fn count(&mut self, labels: &Labels) {
+        let mut counts = vec![0; labels.levels().len()];
+        let filled = labels.codes().iter().filter(|code| **code != Labels::MISSING);
+        filled.for_each(|code| counts[*code as usize] += 1);
+        for (text, count) in labels.levels().iter().zip(counts) {
+            if is_number(text) {
+                self.numbers += count;
+            } else if !is_missing_number(text) {
+                self.words += count;
+            }
         }
     }
 }

@@ -60,6 +60,15 @@ impl Dense {
             Self::Line { input, centre, slope } => lines.for_each(|(row, line)| {
                 line[0] = Self::line(row[*input], *centre, slope * factor);
             }),
+            // Two levels make one column, which needs no branch on the level.
+            Self::Levels { input, first, shares } if shares.len() == 1 => {
+                let (own, share) = (*first as f64, shares[0]);
+                lines.for_each(|(row, line)| {
+                    let level = row[*input];
+                    let factor = if (0.0..BLANK).contains(&level) { factor } else { 0.0 };
+                    line[0] = factor * (f64::from(level == own) - share);
+                });
+            }
             Self::Levels { input, first, shares } => lines.for_each(|(row, line)| {
                 let (level, line) = (row[*input], &mut line[..shares.len()]);
                 let factor = if (0.0..BLANK).contains(&level) { factor } else { 0.0 };

@@ -179,7 +179,12 @@ fn through_quotes(bytes: &[u8]) -> &[u8] {
 /// Each cell is decoded alone, so a legacy byte far down a stream needs no second pass.
 #[inline]
 fn push(record: &mut Record, bytes: &[u8], wants: &[Want], legacy_line: &mut Option<u64>) {
-    if wants.get(record.cells.len()).is_some_and(|&want| want != Want::Spelling)
+    let want = wants.get(record.cells.len()).copied().unwrap_or(Want::Spelling);
+    // Of a column that is left out, all that matters is whether a cell is blank or labels a total.
+    if want == Want::Nothing && bytes.first().is_some_and(u8::is_ascii_digit) {
+        return record.cells.push(Cell::Unreadable("this column was left out"));
+    }
+    if want != Want::Spelling
         && let Ok(value) = fast_float2::parse::<f64, _>(bytes)
         && value.is_finite()
     {
