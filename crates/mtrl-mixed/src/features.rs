@@ -119,35 +119,45 @@ impl Features {
 
     /// The mean of the task means' columns over one task's `rows`.
     pub fn task_means(&self, prior: &Prior, rows: Range<usize>, means: &mut Vec<f64>) {
-        let first = width(&prior.mean);
         means.clear();
-        means.resize(width(&prior.task_means), 0.0);
-        rows.clone().for_each(|i| axpy(1.0, &self.dense.row(i)[first..], means));
-        scale(1.0 / rows.len() as f64, means);
+        means.extend(prior.task_mean_columns().map(|j| self.column_mean(j, rows.clone())));
     }
 
     /// Gives each of one task's `rows` these task means.
     pub fn set_task_means(&mut self, prior: &Prior, rows: Range<usize>, means: &[f64]) {
-        let first = width(&prior.mean);
-        rows.for_each(|i| self.dense.row_mut(i)[first..][..means.len()].copy_from_slice(means));
+        for (j, mean) in prior.task_mean_columns().zip(means) {
+            self.fill_column(j, rows.clone(), *mean);
+        }
     }
 
     /// Gives the rows of each of `tasks` their own task means.
     pub fn average(&mut self, prior: &Prior, tasks: impl Iterator<Item = Range<usize>>) {
-        if prior.task_means.is_empty() {
-            return;
-        }
-        let mut means = Vec::new();
+        let columns = prior.task_mean_columns();
         for rows in tasks {
-            self.task_means(prior, rows.clone(), &mut means);
-            self.set_task_means(prior, rows, &means);
+            for j in columns.clone() {
+                self.fill_column(j, rows.clone(), self.column_mean(j, rows.clone()));
+            }
         }
+    }
+
+    fn column_mean(&self, j: usize, rows: Range<usize>) -> f64 {
+        let share = 1.0 / rows.len() as f64;
+        share * rows.map(|i| self.dense[(i, j)]).sum::<f64>()
+    }
+
+    fn fill_column(&mut self, j: usize, rows: Range<usize>, value: f64) {
+        let stride = self.dense.n_columns();
+        band_mut(&mut self.dense, rows).chunks_exact_mut(stride).for_each(|row| row[j] = value);
     }
 }
 
-/// Multiplies each row of `matrix` by its entry of `factors`.
+/// Multiplies each row of `matrix` by its entry of `factors`, which neighbours often share.
 pub(crate) fn scale_rows(matrix: &mut Matrix, factors: &[f64]) {
-    factors.iter().enumerate().for_each(|(i, factor)| scale(*factor, matrix.row_mut(i)));
+    let mut first = 0;
+    for run in factors.chunk_by(|a, b| a == b) {
+        scale(run[0], band_mut(matrix, first..first + run.len()));
+        first += run.len();
+    }
 }
 
 /// The entries of some `rows` of `matrix`.

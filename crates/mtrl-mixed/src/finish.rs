@@ -12,9 +12,9 @@ use crate::state::State;
 use crate::step::Step;
 use crate::store::{Draft, Shape, Store};
 use crate::variances::{Unknown, step_alone};
-use crate::{Error, fill, importance, trapezoid};
+use crate::{Error, fill, trapezoid};
 
-/// `step` is the one that the state's last sweep proposed.
+/// The model, still without its importances. `step` is the one that the state's last sweep proposed.
 pub(crate) fn into_model(mut state: State<'_>, step: &Step) -> Result<Model, Error> {
     state.each_score(|problem, posterior| posterior.mean.integrate_indexed(problem))?;
     arrange_atoms(&mut state, step);
@@ -52,9 +52,7 @@ pub(crate) fn into_model(mut state: State<'_>, step: &Step) -> Result<Model, Err
         likelihood: state.likelihood,
         prior: state.prior,
     };
-    let mut model = Model::from_parts(shared, tasks.arrays).map_err(|_| Error::Numerical)?;
-    model.shared.importances = importance::measure(&model, state.sample.tasks);
-    Ok(model)
+    Model::from_parts(shared, tasks.arrays).map_err(|_| Error::Numerical)
 }
 
 /// Turns the atoms so that their codes are uncorrelated and the best measured comes first, with each

@@ -46,8 +46,10 @@ pub fn fit(
 /// The model of a state that [`iterate`] has left. The `last_step` gives the variances' degrees of
 /// freedom, and the order of the atoms.
 pub(crate) fn finish(state: State<'_>, report: Report, last_step: &Step) -> Result<Fit, Error> {
-    let diagnostics = state.diagnose();
-    Ok(Fit { model: crate::finish::into_model(state, last_step)?, report, diagnostics })
+    let (diagnostics, tasks) = (state.diagnose(), state.sample.tasks);
+    let mut model = crate::finish::into_model(state, last_step)?;
+    model.shared.importances = crate::importance::measure(&model, tasks);
+    Ok(Fit { model, report, diagnostics })
 }
 
 /// Sweeps until a step promises at most `slack` times the tolerance in log likelihood, or the sweeps

@@ -6,6 +6,7 @@ use rayon::prelude::*;
 
 use crate::design::{Dense, Indexed};
 use crate::model::Model;
+use crate::predict::Predictor;
 use crate::prior::placed;
 
 /// The rows that are looked at, for a model with few inputs,
@@ -31,8 +32,9 @@ pub(crate) fn measure(model: &Model, tasks: &Tasks) -> Vec<f64> {
         Swap { task: t, row, donor: random.below(tasks.n_rows()) }
     };
     let swaps: Vec<Swap> = (0..count).map(swap).collect();
-    let changes: Vec<Vec<f64>> =
-        swaps.par_iter().map(|swap| swap.squared_changes(model, tasks)).collect();
+    let changes: Vec<Vec<f64>> = (swaps.par_iter())
+        .map_init(|| model.predictor(), |predictor, swap| swap.squared_changes(predictor, tasks))
+        .collect();
     let mut squares = vec![0.0; model.n_inputs()];
     changes.iter().for_each(|own| axpy(1.0, own, &mut squares));
     squares.iter().map(|sum| (0.5 * sum / count as f64).sqrt().min(f64::MAX)).collect()
@@ -47,8 +49,8 @@ struct Swap {
 
 impl Swap {
     /// For each input, the mean squared change of the scores when that cell alone is swapped.
-    fn squared_changes(&self, model: &Model, tasks: &Tasks) -> Vec<f64> {
-        let (mut predictor, mut row) = (model.predictor(), tasks.rows().row(self.row).to_vec());
+    fn squared_changes(&self, predictor: &mut Predictor<'_>, tasks: &Tasks) -> Vec<f64> {
+        let mut row = tasks.rows().row(self.row).to_vec();
         let own = predictor.locate(Some(self.task), &row).to_vec();
         let change = |j: usize| {
             let cell = std::mem::replace(&mut row[j], tasks.rows().row(self.donor)[j]);
@@ -57,7 +59,7 @@ impl Swap {
             row[j] = cell;
             sum / own.len() as f64
         };
-        (0..model.n_inputs()).map(change).collect()
+        (0..tasks.dim()).map(change).collect()
     }
 }
 

@@ -199,16 +199,9 @@ impl<'a> Pass<'a> {
 
         refill(&mut task.head, (0..n_features).map(|j| task.overlaps[(j, width - 1)]));
         refill(&mut task.own_rows, (0..n_rows).map(|i| task.precision.diagonal(i)));
-        refill(&mut task.own_features, std::iter::repeat_n(0.0, n_features));
-        refill(&mut task.squared_features, std::iter::repeat_n(0.0, n_features));
-        for i in 0..n_rows {
-            let entries = z[i * n_features..].iter().zip(task.solved_features.row(i));
-            let sums = task.own_features.iter_mut().zip(&mut task.squared_features);
-            for ((z, solved), (own, squared)) in entries.zip(sums) {
-                *own += z * solved;
-                *squared += solved * solved;
-            }
-        }
+        let solved = task.solved_features.values();
+        column_dots(z, solved, n_features, &mut task.own_features);
+        column_dots(solved, solved, n_features, &mut task.squared_features);
         Ok(())
     }
 
@@ -314,6 +307,12 @@ impl<'a> Pass<'a> {
         }
         atoms.information += information;
     }
+}
+
+/// The diagonal of AᵀB, for matrices of `width` columns.
+fn column_dots(a: &[f64], b: &[f64], width: usize, dots: &mut Vec<f64>) {
+    let rows = || a.chunks_exact(width).zip(b.chunks_exact(width));
+    refill(dots, (0..width).map(|j| rows().map(|(a, b)| a[j] * b[j]).sum()));
 }
 
 /// Σ ln(2π / precision). Neighbours often have one precision, and then share a logarithm.

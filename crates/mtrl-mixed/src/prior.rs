@@ -10,6 +10,8 @@
 //! of `indexed`. h is the blocks of `heads`, each times its prior standard deviation, and then the
 //! atoms' features Dφ(x). Every entry of a head is therefore standard normal before any row is seen.
 
+use std::ops::Range;
+
 use mtrl_linalg::Matrix;
 use serde::{Deserialize, Serialize};
 
@@ -102,7 +104,7 @@ pub(crate) struct Embedding {
 
 impl Dictionary {
     /// Takes in more `columns` of the shared mean, on which the atoms start at zero.
-    pub fn widen(&mut self, columns: std::ops::Range<usize>) {
+    pub fn widen(&mut self, columns: Range<usize>) {
         self.columns.extend(columns);
         self.atoms = Matrix::from_fn(self.atoms.n_rows(), self.columns.len(), |k, j| {
             self.atoms.row(k).get(j).copied().unwrap_or(0.0)
@@ -168,7 +170,7 @@ pub(crate) fn width(terms: &[Term<Dense>]) -> usize {
 /// Each of `terms`, with its columns.
 pub(crate) fn placed<'a>(
     terms: impl IntoIterator<Item = &'a Term<Dense>>,
-) -> impl Iterator<Item = (&'a Term<Dense>, std::ops::Range<usize>)> {
+) -> impl Iterator<Item = (&'a Term<Dense>, Range<usize>)> {
     terms.into_iter().scan(0, |end, term| {
         let start = std::mem::replace(end, *end + term.block.width());
         Some((term, start..*end))
@@ -201,6 +203,11 @@ impl Prior {
 
     pub fn dense_width(&self) -> usize {
         width(&self.mean) + width(&self.task_means)
+    }
+
+    /// The dense columns that hold the task means.
+    pub fn task_mean_columns(&self) -> Range<usize> {
+        width(&self.mean)..self.dense_width()
     }
 
     /// The prior standard deviation of each dense coefficient.

@@ -5,7 +5,7 @@ use mtrl_linalg::{Matrix, Random, dot, invert_positive};
 
 use crate::mean::Mean;
 use crate::pace::Stage;
-use crate::prior::{Prior, Tenure, placed, width};
+use crate::prior::{Prior, Tenure, placed};
 use crate::search::Search;
 use crate::state::State;
 use crate::step::Step;
@@ -251,7 +251,7 @@ impl Unsupported {
                 terms.push(j);
             }
         }
-        let columns = width(&prior.mean)..prior.dense_width();
+        let columns = prior.task_mean_columns();
         let task_means = !columns.is_empty() && evidence(columns)? < share * TASK_MEANS_EVIDENCE;
         Ok(Self { terms, task_means })
     }

@@ -79,8 +79,12 @@ fn numbers_needed(size: Size, settings: &Settings) -> f64 {
         let roots = 0.5 * head * examples.min(0.5 * tasks * head);
         let scratch =
             8.0 * largest_task as f64 * head + 3.0 * COPIES * rank * (columns as f64 + rank);
+        let boosting = f64::from(settings.model == Family::Auto)
+            * examples
+            * boosting_numbers_a_row(head, scores as f64, examples / tasks);
         return table
             + scratch
+            + boosting
             + scores as f64 * (5.0 * examples + 2.0 * tasks * head + 2.0 * roots);
     }
     let own = match settings.model {
@@ -107,4 +111,11 @@ fn numbers_needed(size: Size, settings: &Settings) -> f64 {
         | Family::SparseCoding => 0.0,
     };
     table + 2.0 * tasks * features + COPIES * rank * (features + tasks + rank) + own
+}
+
+/// Boosting keeps each row's head features. Each of its folds keeps a few numbers for the row, and its
+/// part of its task's V⁻¹ in single precision.
+fn boosting_numbers_a_row(head: f64, scores: f64, rows_a_task: f64) -> f64 {
+    const FOLDS: f64 = 4.0;
+    head + FOLDS * scores * (8.0 + 0.5 * head.min(rows_a_task))
 }

@@ -38,7 +38,7 @@ pub(super) fn boost(state: &State<'_>, folds: &Folds) -> Result<Option<(Forest, 
             Grower::new(&table, shape(n_rows), Random::new(state.settings.seed, &[2, k as u64]));
         Fold::new(&setting, &table, grower, |i| folds.holds_out(k, i))
     };
-    let mut folds: Vec<Fold<'_>> = (0..folds.count()).map(start).collect();
+    let mut folds: Vec<Fold<'_>> = (0..folds.count()).into_par_iter().map(start).collect();
 
     let count = best_count(&mut folds, n_rows as f64)?;
     if count == 0 {

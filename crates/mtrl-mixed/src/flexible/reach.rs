@@ -5,9 +5,9 @@
 
 use mtrl_data::{Folds, Tasks};
 
-use super::stages::PROVISIONAL;
+use super::stages::fit_provisionally;
 use crate::design::Dense;
-use crate::fit::{finish, iterate};
+use crate::finish::into_model;
 use crate::prior::{Prior, Term, placed};
 use crate::sample::Sample;
 use crate::select::Selection;
@@ -49,7 +49,6 @@ fn refit(state: &State<'_>, prior: Prior, rows: &Tasks) -> Result<Model, Error> 
         sample.derive(&kernel.features(rows.rows()));
     }
     let mut own = state.moved_to(sample, prior)?;
-    let mut selection = Selection::provisional(&own);
-    let (report, step) = iterate(&mut own, &mut selection, PROVISIONAL)?;
-    Ok(finish(own, report, &step)?.model)
+    let last_step = fit_provisionally(&mut own, Selection::provisional)?;
+    into_model(own, &last_step)
 }

@@ -4,6 +4,7 @@
 //! each variance then wants to grow says whether the term is needed, and how fine it should be.
 
 use mtrl_linalg::Random;
+use rayon::prelude::*;
 
 use super::knots::Values;
 use crate::design::{Dense, Kernel, KernelColumn};
@@ -97,7 +98,7 @@ pub(super) fn add_terms(
     }
     let columns = numeric_columns(&state.prior);
     let rows = state.sample.tasks.rows();
-    let values = columns.iter().take(MOST_CANDIDATES).map(|own| Values::of(rows, own.input));
+    let values = columns.par_iter().take(MOST_CANDIDATES).map(|own| Values::of(rows, own.input));
     let values: Vec<Values> = values.filter(|own| own.can_bend(COARSE)).collect();
     let kernel = if *is_kernel_open { draw_kernel(state, &columns)? } else { None };
     if let Some(kernel) = &kernel {

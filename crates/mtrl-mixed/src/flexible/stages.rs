@@ -4,12 +4,13 @@ use crate::fit::iterate;
 use crate::sample::Sample;
 use crate::select::Selection;
 use crate::state::State;
+use crate::step::Step;
 use crate::{Error, Likelihood, Settings};
 
 /// The model is for prediction, which needs its variances less exactly than a table of estimates does.
 const LOOSENESS: f64 = 10.0;
 /// A fit that will get more terms may stop at this many times the final accuracy.
-pub(super) const PROVISIONAL: f64 = 10.0;
+const PROVISIONAL: f64 = 10.0;
 
 pub(super) fn fit_lines<'a>(
     sample: Sample<'a>,
@@ -25,6 +26,6 @@ pub(super) fn fit_lines<'a>(
 pub(super) fn fit_provisionally(
     state: &mut State<'_>,
     selection: fn(&State<'_>) -> Selection,
-) -> Result<(), Error> {
-    iterate(state, &mut selection(state), PROVISIONAL).map(drop)
+) -> Result<Step, Error> {
+    iterate(state, &mut selection(state), PROVISIONAL).map(|(_, last_step)| last_step)
 }
