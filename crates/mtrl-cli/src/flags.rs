@@ -17,7 +17,8 @@ impl Compute {
     /// Sizes the global thread pool. Call it once, before any parallel work.
     pub fn start(&self) -> anyhow::Result<()> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.map_or(0, usize::from));
-        pool.build_global().context("cannot start the worker threads")
+        // The main thread is one of the workers, which saves handing every job to another.
+        pool.use_current_thread().build_global().context("cannot start the worker threads")
     }
 }
 

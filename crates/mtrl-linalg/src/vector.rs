@@ -81,5 +81,16 @@ pub fn norm(x: &[f64]) -> f64 {
 /// Multiplies `x` by `factor`.
 #[inline]
 pub fn scale(factor: f64, x: &mut [f64]) {
-    x.iter_mut().for_each(|x| *x *= factor);
+    struct Scale<'a>(f64, &'a mut [f64]);
+    impl WithSimd for Scale<'_> {
+        type Output = ();
+        #[inline(always)]
+        fn with_simd<S: Simd>(self, _: S) {
+            self.1.iter_mut().for_each(|x| *x *= self.0);
+        }
+    }
+    if x.len() < SHORT {
+        return x.iter_mut().for_each(|x| *x *= factor);
+    }
+    Arch::new().dispatch(Scale(factor, x));
 }

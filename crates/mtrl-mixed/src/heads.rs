@@ -6,6 +6,7 @@
 //! rows"), or of the head's posterior precision I + ZᵀZ ("by features").
 
 use mtrl_linalg::{Matrix, View, axpy, dot, inverse_root, invert_positive};
+use pulp::{Arch, Simd, WithSimd};
 
 use crate::Error;
 
@@ -123,22 +124,29 @@ impl Precisions {
 
     /// Writes V⁻¹ times `vector`, which has an entry for each row of each task, to `out`.
     pub fn solve(&self, vector: &[f64], out: &mut [f64]) {
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || self.solve_in_any_lanes(vector, out),
-        );
+        Arch::new().dispatch(Solve { precisions: self, vector, out });
     }
+}
 
-    /// Inlined, so that it is compiled for each instruction set.
+struct Solve<'a> {
+    precisions: &'a Precisions,
+    vector: &'a [f64],
+    out: &'a mut [f64],
+}
+
+impl WithSimd for Solve<'_> {
+    type Output = ();
+
     #[inline(always)]
-    fn solve_in_any_lanes(&self, mut vector: &[f64], mut out: &mut [f64]) {
-        let mut entries = &self.entries[..];
-        for Shape { by_rows, n_rows, n_columns } in &self.shapes {
+    fn with_simd<S: Simd>(self, _: S) {
+        let Self { precisions, mut vector, mut out } = self;
+        let mut entries = &precisions.entries[..];
+        for Shape { by_rows, n_rows, n_columns } in &precisions.shapes {
             let n_rows = *n_rows as usize;
             let own = vector.split_off(..n_rows).unwrap_or_default();
             let result = out.split_off_mut(..n_rows).unwrap_or_default();
             let columns = entries.split_off(..n_rows * *n_columns as usize).unwrap_or_default();
-            let kept = Self::SLACK + f64::from(!by_rows);
+            let kept = Precisions::SLACK + f64::from(!by_rows);
             for (result, own) in result.iter_mut().zip(own) {
                 *result = kept * own;
             }

@@ -1,6 +1,7 @@
 //! Where each block of a design matrix goes, and how it is quickest to write.
 
 use mtrl_linalg::{Matrix, Rows};
+use pulp::{Arch, Simd, WithSimd};
 
 use crate::design::Dense;
 use crate::prior::{Term, placed};
@@ -63,10 +64,7 @@ impl Layout {
             block.write(rows, *factor, &mut out.values_mut()[*column..], stride);
         }
         for run in &self.runs {
-            pulp::Arch::new().dispatch(
-                #[inline(always)]
-                || run.write(filled, out),
-            );
+            Arch::new().dispatch(WriteRun { run, rows: filled, out });
         }
     }
 }
@@ -92,17 +90,31 @@ impl Run {
         }
         run
     }
+}
 
-    /// Inlined, so that it is compiled for each instruction set.
+struct WriteRun<'a> {
+    run: &'a Run,
+    rows: Rows<'a>,
+    out: &'a mut Matrix,
+}
+
+impl WithSimd for WriteRun<'_> {
+    type Output = ();
+
     #[inline(always)]
-    fn write(&self, rows: Rows<'_>, out: &mut Matrix) {
-        for i in 0..rows.len() {
-            let cells = rows.row(i)[self.first_input..].iter().zip(&self.centres).zip(&self.slopes);
-            for (out, ((x, centre), slope)) in
-                out.row_mut(i)[self.first_column..].iter_mut().zip(cells)
-            {
-                *out = Dense::line(*x, *centre, *slope);
-            }
+    fn with_simd<S: Simd>(self, _: S) {
+        let Run { first_input, first_column, centres, slopes } = self.run;
+        for i in 0..self.rows.len() {
+            let cells = &self.rows.row(i)[*first_input..][..centres.len()];
+            let out = &mut self.out.row_mut(i)[*first_column..][..centres.len()];
+            write_lines(cells, centres, slopes, out);
         }
+    }
+}
+
+#[inline(always)]
+fn write_lines(cells: &[f64], centres: &[f64], slopes: &[f64], out: &mut [f64]) {
+    for (((out, x), centre), slope) in out.iter_mut().zip(cells).zip(centres).zip(slopes) {
+        *out = Dense::line(*x, *centre, *slope);
     }
 }

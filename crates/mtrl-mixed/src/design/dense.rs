@@ -49,7 +49,9 @@ impl Dense {
     /// The value of a line at `x`.
     #[inline]
     pub fn line(x: f64, centre: f64, slope: f64) -> f64 {
-        if x == BLANK { 0.0 } else { (x - centre) * slope }
+        // Written as a choice between two numbers, it needs no branch.
+        let x = if x == BLANK { centre } else { x };
+        (x - centre) * slope
     }
 
     /// Writes `factor` times the block of each of `rows` to `out`, at every `stride`-th place.
