@@ -72,10 +72,6 @@ impl Absorption {
 }
 
 impl Messenger {
-    pub fn new(width: usize) -> Self {
-        Self { totals: vec![0.0; width], ..Self::default() }
-    }
-
     /// Sends the task's messages to every block, given the `last` sweep's totals. Returns the sum
     /// over its rows of their precision times the variance of their indexed score.
     pub fn pass(

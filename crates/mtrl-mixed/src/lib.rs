@@ -64,6 +64,7 @@ mod search;
 mod select;
 mod settings;
 mod sites;
+mod spares;
 mod start;
 mod state;
 mod step;

@@ -12,6 +12,7 @@ use crate::heads::{Precision, Precisions};
 use crate::index::IndexedBlock;
 use crate::problem::{Problem, Whitened};
 use crate::sample::Chunk;
+use crate::spares::Spares;
 
 const MOST_STEPS: usize = 200;
 /// A solve within a sweep may stop once it has removed all but this share of its error.
@@ -94,12 +95,27 @@ impl Mean {
 }
 
 /// Sums over tasks. The last column of each matrix is the response's.
+#[derive(Default)]
 struct Sums {
     /// ΦᵀV⁻¹Φ: its dense block, its cross block with a row for each indexed column, and the
     /// diagonal of its indexed block.
     dense: Matrix,
     cross: Matrix,
     diagonal: Vec<f64>,
+}
+
+impl Sums {
+    fn clear(&mut self, n_indexed: usize, width: usize) {
+        self.dense.reset(width, width);
+        self.cross.reset(n_indexed, width);
+        self.diagonal = vec![0.0; n_indexed];
+    }
+
+    fn add(&mut self, other: &Self) {
+        axpy(1.0, other.dense.values(), self.dense.values_mut());
+        axpy(1.0, other.cross.values(), self.cross.values_mut());
+        axpy(1.0, &other.diagonal, &mut self.diagonal);
+    }
 }
 
 /// What a product with one chunk's part of the indexed block needs.
@@ -123,13 +139,17 @@ struct Equations<'a> {
 impl<'a> Equations<'a> {
     fn gather(problem: Problem<'a>, indexed: &[f64]) -> Result<Self, Error> {
         let (mut total, mut kept): (Option<Sums>, _) = (None, Vec::new());
-        let gather = |chunk: &Chunk, ()| gather_chunk(problem, chunk, indexed);
+        let (spare_buffers, spare_sums) = (Spares::none(), Spares::none());
+        let gather = |chunk: &Chunk, ()| {
+            let sums = spare_sums.take().unwrap_or_default();
+            let job = |buffers: &mut Buffers| gather_chunk(problem, chunk, indexed, sums, buffers);
+            spare_buffers.lend(|| Buffers::new(problem), job)
+        };
         problem.sample.fold_with(std::iter::repeat(()), gather, |(sums, own)| {
             kept.push(own);
             let Some(total) = &mut total else { return total = Some(sums) };
-            axpy(1.0, sums.dense.values(), total.dense.values_mut());
-            axpy(1.0, sums.cross.values(), total.cross.values_mut());
-            axpy(1.0, &sums.diagonal, &mut total.diagonal);
+            total.add(&sums);
+            spare_sums.put_back(sums);
         })?;
         let sums = total.ok_or(Error::Numerical)?;
         let (root, log_determinant) = dense_root(&sums.dense, &problem.prior.dense_deviations())?;
@@ -264,39 +284,52 @@ fn dense_root(information: &Matrix, deviations: &[f64]) -> Result<(Matrix, f64),
     Ok((root, outcome?))
 }
 
+/// What one thread reuses from batch to batch.
+struct Buffers {
+    batch_rows: Whitened,
+    precision: Precision,
+    /// V⁻¹(Φ, response).
+    solved: Matrix,
+}
+
+impl Buffers {
+    fn new(problem: Problem<'_>) -> Self {
+        let batch_rows = Whitened::new(problem.prior);
+        Self { batch_rows, precision: Precision::default(), solved: Matrix::default() }
+    }
+}
+
+/// A chunk's part of the equations. What `sums` held is overwritten.
 fn gather_chunk(
     problem: Problem<'_>,
     chunk: &Chunk,
     indexed: &[f64],
+    mut sums: Sums,
+    Buffers { batch_rows, precision, solved }: &mut Buffers,
 ) -> Result<(Sums, Kept), Error> {
     let Problem { sample, prior, index, .. } = problem;
     let (width, head_width) = (prior.dense_width() + 1, prior.head_width());
-    let mut sums = Sums {
-        dense: Matrix::zeros(width, width),
-        cross: Matrix::zeros(indexed.len(), width),
-        diagonal: vec![0.0; indexed.len()],
-    };
+    sums.clear(indexed.len(), width);
     let lengths = sample.tasks_in(&chunk.whole()).map(|(_, rows)| rows.len());
     let entries = lengths.map(|n| n * n.min(head_width) * usize::from(!indexed.is_empty())).sum();
     let mut kept = Kept { precisions: Precisions::with_capacity(entries), roots: Vec::new() };
-    let (mut batch_rows, mut precision) = (Whitened::new(prior), Precision::default());
-    let (mut solved, mut scratch) = (Matrix::default(), [Vec::new(), Vec::new()]);
+    let mut scratch = [Vec::new(), Vec::new()];
     for batch in &chunk.batches {
         sample.poll()?;
         batch_rows.load(problem, batch, indexed);
-        let Whitened { features, roots } = &batch_rows;
+        let Whitened { features, roots } = &*batch_rows;
         solved.resize(roots.len(), width);
         for (t, rows) in sample.tasks_in(batch) {
             precision.factorise(band(&features.heads, rows.clone()), rows.len(), head_width)?;
-            let out = band_mut(&mut solved, rows.clone());
+            let out = band_mut(solved, rows.clone());
             precision.solve(band(&features.dense, rows.clone()), width, out);
             for block in &index.blocks {
                 let task = TaskRows { problem, t, roots: &roots[rows.clone()] };
                 let diagonal = &mut sums.diagonal[block.coefficients.clone()];
-                task.add_diagonal(block, &mut precision, diagonal, &mut scratch);
+                task.add_diagonal(block, precision, diagonal, &mut scratch);
             }
             if !indexed.is_empty() {
-                kept.precisions.push(&precision);
+                kept.precisions.push(precision);
             }
         }
         features.dense.t().add_product(1.0, solved.view(), sums.dense.values_mut());

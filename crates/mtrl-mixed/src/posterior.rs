@@ -19,6 +19,7 @@ use crate::mean::Mean;
 use crate::normal::Normal;
 use crate::problem::{Problem, Whitened};
 use crate::sample::{Batch, Chunk};
+use crate::spares::Spares;
 
 /// Leverages are kept this far from 0 and 1.
 const MARGIN: f64 = 1e-14;
@@ -54,11 +55,11 @@ impl Posterior {
         let outputs = (sample.split_rows(cavities, 1).into_iter())
             .zip(sample.split_tasks(heads.values_mut(), prior.head_width() + 1))
             .zip(sample.split_rows(&mut messages.sent, index.blocks.len()));
+        let shared = Shared { problem, mean, projection: &projection, told: &messages.totals };
+        let spares = Spares::none();
         let infer = |chunk: &Chunk, ((cavities, heads), sent)| {
-            let shared = Shared { problem, mean, projection: &projection, told: &messages.totals };
-            let mut pass = Pass::new(shared, Outputs { chunk, cavities, heads, sent });
-            chunk.batches.iter().try_for_each(|batch| pass.batch(batch))?;
-            Ok(Sums { totals: pass.messenger.totals, ..pass.sums })
+            let outputs = Outputs { chunk, cavities, heads, sent };
+            spares.lend(|| Buffers::new(problem), |own| Pass::new(shared, outputs, own).run())
         };
         let mut total = Sums { totals: vec![0.0; index.width()], ..Sums::new(problem) };
         sample.fold_with(outputs, infer, |sums| total.add(&sums))?;
@@ -122,12 +123,33 @@ struct Pass<'a> {
     shared: Shared<'a>,
     outputs: Outputs<'a>,
     sums: Sums,
+    messenger: &'a mut Messenger,
+    rows: &'a mut Whitened,
+    /// For the batch: (ΦR, residual), and the weights of its rows in the atoms' gradient.
+    projected: &'a mut Matrix,
+    atom_weights: &'a mut Matrix,
+    task: &'a mut TaskPosterior,
+}
+
+/// What a [`Pass`] works in.
+struct Buffers {
     messenger: Messenger,
     rows: Whitened,
-    /// For the batch: (ΦR, residual), and the weights of its rows in the atoms' gradient.
     projected: Matrix,
     atom_weights: Matrix,
     task: TaskPosterior,
+}
+
+impl Buffers {
+    fn new(problem: Problem<'_>) -> Self {
+        Self {
+            messenger: Messenger::default(),
+            rows: Whitened::new(problem.prior),
+            projected: Matrix::default(),
+            atom_weights: Matrix::default(),
+            task: TaskPosterior::default(),
+        }
+    }
 }
 
 /// Buffers that describe the task in hand.
@@ -151,17 +173,16 @@ struct TaskPosterior {
 }
 
 impl<'a> Pass<'a> {
-    fn new(shared: Shared<'a>, outputs: Outputs<'a>) -> Self {
-        Self {
-            shared,
-            outputs,
-            sums: Sums::new(shared.problem),
-            messenger: Messenger::new(shared.problem.index.width()),
-            rows: Whitened::new(shared.problem.prior),
-            projected: Matrix::default(),
-            atom_weights: Matrix::default(),
-            task: TaskPosterior::default(),
-        }
+    fn new(shared: Shared<'a>, outputs: Outputs<'a>, buffers: &'a mut Buffers) -> Self {
+        let Buffers { messenger, rows, projected, atom_weights, task } = buffers;
+        let sums = Sums::new(shared.problem);
+        Self { shared, outputs, sums, messenger, rows, projected, atom_weights, task }
+    }
+
+    fn run(mut self) -> Result<Sums, Error> {
+        self.messenger.totals = vec![0.0; self.shared.problem.index.width()];
+        self.outputs.chunk.batches.iter().try_for_each(|batch| self.batch(batch))?;
+        Ok(Sums { totals: std::mem::take(&mut self.messenger.totals), ..self.sums })
     }
 
     fn batch(&mut self, batch: &Batch) -> Result<(), Error> {
@@ -181,19 +202,19 @@ impl<'a> Pass<'a> {
             }
         }
         if rank > 0 {
-            self.sums.atoms.add_batch(problem, batch, &self.rows, &self.atom_weights);
+            self.sums.atoms.add_batch(problem, batch, self.rows, self.atom_weights);
         }
         Ok(())
     }
 
     fn solve_task(&mut self, rows: Range<usize>) -> Result<(), Error> {
-        let (task, n_rows) = (&mut self.task, rows.len());
+        let (task, n_rows) = (&mut *self.task, rows.len());
         let (width, n_features) =
             (self.projected.n_columns(), self.rows.features.heads.n_columns());
         let z = band(&self.rows.features.heads, rows.clone());
         task.precision.factorise(z, n_rows, n_features)?;
         task.solved.resize(n_rows, width);
-        task.precision.solve(band(&self.projected, rows), width, task.solved.values_mut());
+        task.precision.solve(band(self.projected, rows), width, task.solved.values_mut());
         task.precision.solve_features(z, &mut task.solved_features);
         task.overlaps.set_product(View::new(z, n_rows, n_features).t(), task.solved.view());
 
@@ -207,7 +228,7 @@ impl<'a> Pass<'a> {
 
     /// Returns the whitened variance of the indexed blocks' scores, summed over the task's rows.
     fn pass_messages(&mut self, t: usize, rows: Range<usize>) -> Result<f64, Error> {
-        let (Shared { problem, told, .. }, task) = (self.shared, &mut self.task);
+        let (Shared { problem, told, .. }, task) = (self.shared, &mut *self.task);
         refill(&mut task.row_factors, std::iter::repeat_n(1.0, rows.len()));
         refill(&mut task.feature_factors, std::iter::repeat_n(1.0, task.head.len()));
         let (blocks, in_sample) = (problem.index.blocks.len(), problem.sample.tasks.range(t));
@@ -226,7 +247,7 @@ impl<'a> Pass<'a> {
     }
 
     fn add_head_evidence(&mut self) {
-        let task = &self.task;
+        let task = &*self.task;
         let last = task.overlaps.n_columns() - 1;
         for (j, evidence) in self.sums.heads.iter_mut().enumerate() {
             let (own, through_mean) = (task.own_features[j], &task.overlaps.row(j)[..last]);
@@ -247,7 +268,7 @@ impl<'a> Pass<'a> {
 
     /// Writes the task's head and its rows' cavities, and adds its misfit.
     fn write_task(&mut self, t: usize, rows: Range<usize>, indexed_variance: f64) {
-        let (problem, task) = (self.shared.problem, &self.task);
+        let (problem, task) = (self.shared.problem, &*self.task);
         let (last, in_sample) = (self.projected.n_columns() - 1, problem.sample.tasks.range(t));
         let uncertainties = problem.prior.dictionary.uncertainty.iter().rev();
         let atom_variance: f64 =
@@ -282,10 +303,10 @@ impl<'a> Pass<'a> {
     /// The gradient of the log likelihood in an atom is Φᵀ(αc − (V⁻¹ − YYᵀ)z), where z is the atom's
     /// feature and c the head's entry for it. This sets the bracket, and adds to the atoms' sums.
     fn weigh_for_atoms(&mut self, rows: Range<usize>) {
-        let (task, rank) = (&self.task, self.atom_weights.n_columns());
+        let (task, rank) = (&*self.task, self.atom_weights.n_columns());
         let (first, last) = (task.head.len() - rank, task.solved.n_columns() - 1);
         let (codes, factors) = (&task.head[first..], &task.feature_factors[first..]);
-        let weights = band_mut(&mut self.atom_weights, rows.clone());
+        let weights = band_mut(self.atom_weights, rows.clone());
         let overlaps = View::new(band(&task.overlaps, first..first + rank), rank, last + 1);
         task.solved.view().write_product(overlaps.t(), weights);
         let mut information = 0.0;

@@ -2,7 +2,9 @@
 //! sums come out the same on any number of threads.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::{Mutex, PoisonError};
 
 use mtrl_data::Tasks;
 use mtrl_linalg::{Matrix, Rows};
@@ -17,7 +19,6 @@ const BATCH_ROWS: usize = 192;
 const LEAST_CELLS: usize = 20_000;
 /// Each chunk has sums of its own, as large as the shared mean.
 const MOST_CHUNKS: usize = 16;
-const CHUNKS_PER_THREAD: usize = 4;
 
 /// Is told, from any thread, that work goes on. It answers whether to proceed.
 pub type Observer<'a> = &'a (dyn Fn() -> bool + Sync);
@@ -129,26 +130,25 @@ impl<'a> Sample<'a> {
     }
 
     /// Runs `job` on each chunk and its entry of `parts`, and hands the results to `merge` in order.
-    /// Only a few are held at a time.
+    /// A result is held only until those before it are done.
     pub fn fold_with<P: Send, R: Send>(
         &self,
         parts: impl IntoIterator<Item = P>,
         job: impl Fn(&Chunk, P) -> Result<R, Error> + Sync,
-        mut merge: impl FnMut(R),
+        mut merge: impl FnMut(R) + Send,
     ) -> Result<(), Error> {
-        let (mut jobs, threads) = (self.chunks.iter().zip(parts), rayon::current_num_threads());
-        if self.chunks.len() == 1 || threads == 1 {
+        let mut jobs = self.chunks.iter().zip(parts);
+        if self.chunks.len() == 1 || rayon::current_num_threads() == 1 {
             return jobs.try_for_each(|(chunk, part)| job(chunk, part).map(&mut merge));
         }
-        loop {
-            let wave: Vec<_> = jobs.by_ref().take(CHUNKS_PER_THREAD * threads).collect();
-            if wave.is_empty() {
-                return Ok(());
-            }
-            let results =
-                wave.into_par_iter().with_max_len(1).map(|(chunk, part)| job(chunk, part));
-            results.collect::<Result<Vec<R>, Error>>()?.into_iter().for_each(&mut merge);
-        }
+        let queue = Mutex::new(Queue { next: 0, waiting: BTreeMap::new(), merge });
+        // The bridge hands the chunks out in order, so few results have to wait.
+        let jobs: Vec<_> = jobs.enumerate().collect();
+        jobs.into_iter().par_bridge().try_for_each(|(place, (chunk, part))| {
+            let result = job(chunk, part)?;
+            queue.lock().unwrap_or_else(PoisonError::into_inner).join(place, result);
+            Ok(())
+        })
     }
 
     /// Runs `job` on each chunk and its entry of `parts`, and returns the results in order.
@@ -168,6 +168,23 @@ impl<'a> Sample<'a> {
         job: impl Fn(&Chunk) -> Result<R, Error> + Sync,
     ) -> Result<Vec<R>, Error> {
         self.map_with(std::iter::repeat(()), |chunk, ()| job(chunk))
+    }
+}
+
+/// Results that arrive in any order, and are merged in the order of their places.
+struct Queue<R, M> {
+    next: usize,
+    waiting: BTreeMap<usize, R>,
+    merge: M,
+}
+
+impl<R, M: FnMut(R)> Queue<R, M> {
+    fn join(&mut self, place: usize, result: R) {
+        self.waiting.insert(place, result);
+        while let Some(result) = self.waiting.remove(&self.next) {
+            (self.merge)(result);
+            self.next += 1;
+        }
     }
 }
 

@@ -40,14 +40,14 @@ pub(super) fn boost(state: &State<'_>, folds: &Folds) -> Result<Option<(Forest, 
     };
     let mut folds: Vec<Fold<'_>> = (0..folds.count()).into_par_iter().map(start).collect();
 
-    let count = best_count(&mut folds, n_rows as f64)?;
-    if count == 0 {
+    let gain = grow_while_gaining(&mut folds, n_rows as f64)?;
+    if gain <= LEAST_GAIN.max(LEAST_GAIN_A_ROW * n_rows as f64) {
         return Ok(None);
     }
     let mut values = Matrix::zeros(n_rows, state.sites.len());
     let (mut trees, share) = (vec![Vec::new(); state.sites.len()], 1.0 / folds.len() as f32);
     for fold in folds {
-        for (all, mut own) in trees.iter_mut().zip(fold.finish(count, &mut values)) {
+        for (all, mut own) in trees.iter_mut().zip(fold.finish(&mut values)) {
             own.iter_mut().for_each(|tree| tree.scale(share));
             all.append(&mut own);
         }
@@ -63,27 +63,33 @@ fn shape(n_rows: usize) -> Shape {
     shape
 }
 
-/// Grows the folds in step until their held-out rows stop gaining, and returns the best number of trees.
-fn best_count(folds: &mut [Fold<'_>], n_rows: f64) -> Result<usize, Error> {
-    let mut grow = |more: usize| {
-        let losses = folds.par_iter_mut().with_max_len(1).map(|fold| fold.grow(more, RATE));
-        Ok::<f64, Error>(losses.collect::<Result<Vec<f64>, Error>>()?.iter().sum())
-    };
+/// Grows the folds in step until their held-out rows stop gaining. They keep the best number of trees,
+/// whose gain in log likelihood is returned.
+fn grow_while_gaining(folds: &mut [Fold<'_>], n_rows: f64) -> Result<f64, Error> {
     // The sites first settle to the folds' own rows.
-    let start = [grow(0)?, grow(0)?][1];
-    let (mut count, mut best, mut last_worthwhile) = (0, (0, start), (0, start));
+    grow(folds, 0)?;
+    let start = grow(folds, 0)?;
+    let (mut count, mut best_gain) = (0, 0.0);
+    let (mut worthwhile_count, mut worthwhile_loss) = (0, start);
     while count < MOST_TREES
-        && count < last_worthwhile.0 + (last_worthwhile.0 / 3).max(3 * FEWEST_AT_ONCE)
+        && count < worthwhile_count + (worthwhile_count / 3).max(3 * FEWEST_AT_ONCE)
     {
         let more = (count / 5).max(FEWEST_AT_ONCE);
-        let loss = grow(more)?;
+        let loss = grow(folds, more)?;
         count += more;
-        if loss < best.1 {
-            best = (count, loss);
+        if start - loss > best_gain {
+            best_gain = start - loss;
+            folds.iter_mut().for_each(Fold::keep);
         }
-        if last_worthwhile.1 - loss > WORTHWHILE * n_rows * (count - last_worthwhile.0) as f64 {
-            last_worthwhile = (count, loss);
+        if worthwhile_loss - loss > WORTHWHILE * n_rows * (count - worthwhile_count) as f64 {
+            (worthwhile_count, worthwhile_loss) = (count, loss);
         }
     }
-    Ok(if start - best.1 > LEAST_GAIN.max(LEAST_GAIN_A_ROW * n_rows) { best.0 } else { 0 })
+    Ok(best_gain)
+}
+
+/// Gives each fold `more` trees, and returns the negative log likelihood of all the held-out rows.
+fn grow(folds: &mut [Fold<'_>], more: usize) -> Result<f64, Error> {
+    let losses = folds.par_iter_mut().with_max_len(1).map(|fold| fold.grow(more, RATE));
+    Ok(losses.collect::<Result<Vec<f64>, Error>>()?.iter().sum())
 }

@@ -4,7 +4,6 @@
 
 use mtrl_linalg::{Matrix, dot};
 use mtrl_trees::{Binned, Gradient, Grower, Tree};
-use rayon::prelude::*;
 
 use crate::Error;
 use crate::features::{Features, band, scale_rows};
@@ -19,8 +18,6 @@ use crate::state::State;
 /// A held-out row keeps this share of the root of its precision. It then moves no head, and its cavity
 /// is its prediction.
 const WHISPER: f64 = 1e-4;
-/// The held-out rows that go down one tree before the next is taken up.
-const ROWS_AT_ONCE: usize = 512;
 
 /// What the folds have in common.
 pub(super) struct Setting<'a> {
@@ -66,10 +63,14 @@ pub(super) struct Fold<'a> {
     scores: Vec<Score>,
 }
 
-/// One score in one fold. The vectors have an entry for each row.
+/// One score in one fold. From `means` on, the vectors have an entry for each row.
 #[derive(Default)]
 struct Score {
     trees: Vec<Tree>,
+    /// On the held-out rows alone: the sum of the trees so far, and of those that are to be kept.
+    held_sums: Vec<f64>,
+    kept_sums: Vec<f64>,
+    kept_count: usize,
     /// The shared mean and the trees so far.
     means: Vec<f64>,
     /// The sites that `roots`, `precisions` and the gradients' curvatures were made from.
@@ -88,6 +89,7 @@ impl<'a> Fold<'a> {
         holds_out: impl Fn(usize) -> bool,
     ) -> Self {
         let is_held: Vec<bool> = (0..setting.state.sample.n_rows()).map(holds_out).collect();
+        let held: Vec<usize> = (0..is_held.len()).filter(|i| is_held[*i]).collect();
         let score = |(k, sites): (usize, &Vec<Site>)| Score {
             means: setting
                 .chunks
@@ -96,10 +98,10 @@ impl<'a> Fold<'a> {
                 .map(|row| row[k])
                 .collect(),
             sites: sites.clone(),
+            held_sums: vec![0.0; held.len()],
             ..Score::default()
         };
         let training = (0..).zip(&is_held).filter(|own| !own.1).map(|own| own.0).collect();
-        let held = (0..is_held.len()).filter(|i| is_held[*i]).collect();
         let mut scores: Vec<Score> = setting.state.sites.iter().enumerate().map(score).collect();
         scores.iter_mut().for_each(|own| own.gradients.resize(is_held.len(), Gradient::default()));
         Self { setting, table, grower, is_held, held, training, scores }
@@ -119,8 +121,10 @@ impl<'a> Fold<'a> {
                 let mut tree = self.grower.grow(&self.training, &score.gradients);
                 tree.scale(rate);
                 self.grower.add_values(&tree, &mut score.means);
-                for i in &self.held {
-                    score.means[*i] += f64::from(tree.value(self.table.row(*i)));
+                for (i, sum) in self.held.iter().zip(&mut score.held_sums) {
+                    let value = f64::from(tree.value(self.table.row(*i)));
+                    score.means[*i] += value;
+                    *sum += value;
                 }
                 score.trees.push(tree);
             }
@@ -155,25 +159,22 @@ impl<'a> Fold<'a> {
         loss
     }
 
-    /// Each score's first `count` trees. Their values on the held-out rows go to `values`.
-    pub fn finish(self, count: usize, values: &mut Matrix) -> Vec<Vec<Tree>> {
-        let mut all: Vec<Vec<Tree>> = self.scores.into_iter().map(|score| score.trees).collect();
-        for (k, trees) in all.iter_mut().enumerate() {
-            trees.truncate(count);
-            let of_rows = |rows: &[usize]| {
-                let mut sums = vec![0.0; rows.len()];
-                for tree in trees.iter() {
-                    for (sum, i) in sums.iter_mut().zip(rows) {
-                        *sum += f64::from(tree.value(self.table.row(*i)));
-                    }
-                }
-                sums
-            };
-            let sums: Vec<f64> =
-                self.held.par_chunks(ROWS_AT_ONCE).flat_map_iter(of_rows).collect();
-            self.held.iter().zip(sums).for_each(|(i, sum)| values[(*i, k)] = sum);
+    /// Marks the trees so far as the ones to keep.
+    pub fn keep(&mut self) {
+        for score in &mut self.scores {
+            score.kept_count = score.trees.len();
+            score.kept_sums.clone_from(&score.held_sums);
         }
-        all
+    }
+
+    /// Each score's kept trees. Their values on the held-out rows go to `values`.
+    pub fn finish(self, values: &mut Matrix) -> Vec<Vec<Tree>> {
+        let finish = |(k, mut score): (usize, Score)| {
+            self.held.iter().zip(score.kept_sums).for_each(|(i, sum)| values[(*i, k)] = sum);
+            score.trees.truncate(score.kept_count);
+            score.trees
+        };
+        self.scores.into_iter().enumerate().map(finish).collect()
     }
 }
 
