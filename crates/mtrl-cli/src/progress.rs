@@ -1,5 +1,6 @@
 //! A progress bar on stderr that appears once work has lasted a second, and only on a terminal.
 
+use std::io::IsTerminal;
 use std::sync::LazyLock;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
@@ -31,6 +32,9 @@ impl Progress {
         let bar = ProgressBar::hidden().with_message(message.into());
         if let Some(length) = length {
             bar.set_length(length);
+        }
+        if !std::io::stderr().is_terminal() {
+            return Self { bar, painter: None };
         }
         let (stop, stopped) = mpsc::channel();
         let painted = bar.clone();

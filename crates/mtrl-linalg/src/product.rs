@@ -45,7 +45,7 @@ pub(crate) fn multiply(left: View<'_>, right: View<'_>, factor: Option<f64>, out
     TRANSPOSED.with_borrow_mut(|rows| {
         rows.resize(SMALL, 0.0);
         for (j, column) in right.values.chunks_exact(right.rows).enumerate() {
-            column.iter().enumerate().for_each(|(k, entry)| rows[k * width + j] = *entry);
+            rows.chunks_exact_mut(width).zip(column).for_each(|(row, entry)| row[j] = *entry);
         }
         product(&rows[..right.values.len()]);
     });

@@ -32,6 +32,7 @@ impl TryFrom<Unchecked> for Model {
 }
 
 /// All of a [`Model`] that does not belong to one task.
+#[doc(hidden)]
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Shared {
@@ -133,12 +134,14 @@ impl Shared {
 
 impl Model {
     /// Puts a model together from what [`Model::parts`] gives, or says why they do not make one.
+    #[doc(hidden)]
     pub fn from_parts(shared: Shared, tasks: TaskArrays) -> Result<Self, Error> {
         shared.check()?;
         Ok(Self { tasks: Store::from_arrays(tasks, shared.shape())?, shared })
     }
 
     /// What the tasks share, and their own arrays, for saving in a format that has raw arrays.
+    #[doc(hidden)]
     pub fn parts(&self) -> (&Shared, &TaskArrays) {
         (&self.shared, &self.tasks.arrays)
     }

@@ -25,6 +25,7 @@ impl Shape {
 }
 
 /// The tasks' arrays. Each holds the first task's entries, then the second's, and so on.
+#[doc(hidden)]
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TaskArrays {

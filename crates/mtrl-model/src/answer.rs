@@ -66,7 +66,7 @@ impl Model {
     }
 
     /// Whether predictions can come with intervals.
-    pub fn has_intervals(&self) -> bool {
+    pub(crate) fn has_intervals(&self) -> bool {
         let knows_uncertainty =
             self.body.as_mixed().is_some() || self.settings.model == Family::Hierarchical;
         knows_uncertainty && !self.encoding.target.is_labelled()
