@@ -88,11 +88,13 @@ pub(crate) fn update(
 
     let rank = dictionary.rank();
     let before: Vec<_> = (0..rank).map(|k| space.coordinates(&dictionary, k, false)).collect();
+    let plain = basis.times(sums.plain_reliability.view()).times(basis.t());
     let atom = |k: usize| Atom {
         entries: &before[k],
         all: &before,
         gradient: space.coordinates(&gradient, k, true),
         reliability: reliabilities[k].clamp(1e-9, 1.0 - 1e-9),
+        mean_reliability: (plain[(k, k)] / codes.count).clamp(1e-9, 1.0 - 1e-9),
         code_square: codes.mean_squares[k],
         n_codes: codes.count,
         space: &space,
@@ -253,7 +255,10 @@ struct Atom<'a> {
     /// The entries of every atom.
     all: &'a [Vec<f64>],
     gradient: Vec<f64>,
+    /// With each task weighed by its information, as a step needs it.
     reliability: f64,
+    /// With each task counting once, as it does in `code_square`.
+    mean_reliability: f64,
     /// The mean square of the tasks' codes for it, and their number.
     code_square: f64,
     n_codes: f64,
@@ -303,7 +308,7 @@ impl Atom<'_> {
 
     /// The log likelihood that the atom adds, if the codes are independent and equally reliable.
     fn gain(&self) -> f64 {
-        let left = 1.0 - self.reliability;
+        let left = 1.0 - self.mean_reliability;
         0.5 * self.n_codes * (self.code_square / left + left.ln())
     }
 

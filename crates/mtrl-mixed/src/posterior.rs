@@ -170,6 +170,8 @@ struct TaskPosterior {
     /// The factors by which the indexed blocks' uncertainty shrinks the first two.
     row_factors: Vec<f64>,
     feature_factors: Vec<f64>,
+    /// ZᵀV⁻¹Z on the atoms' features.
+    reliability: Matrix,
 }
 
 impl<'a> Pass<'a> {
@@ -303,7 +305,7 @@ impl<'a> Pass<'a> {
     /// The gradient of the log likelihood in an atom is Φᵀ(αc − (V⁻¹ − YYᵀ)z), where z is the atom's
     /// feature and c the head's entry for it. This sets the bracket, and adds to the atoms' sums.
     fn weigh_for_atoms(&mut self, rows: Range<usize>) {
-        let (task, rank) = (&*self.task, self.atom_weights.n_columns());
+        let (task, rank) = (&mut *self.task, self.atom_weights.n_columns());
         let (first, last) = (task.head.len() - rank, task.solved.n_columns() - 1);
         let (codes, factors) = (&task.head[first..], &task.feature_factors[first..]);
         let weights = band_mut(self.atom_weights, rows.clone());
@@ -318,15 +320,15 @@ impl<'a> Pass<'a> {
             }
             information += self.rows.roots[rows.start + i].powi(2) * task.own_rows[i];
         }
-        let atoms = &mut self.sums.atoms;
+        task.reliability.reset(rank, rank);
         for (i, row) in rows.enumerate() {
             let z = &self.rows.features.heads.row(row)[first..];
+            let solved = &task.solved_features.row(i)[first..];
             for (k, z) in z.iter().enumerate() {
-                let solved = &task.solved_features.row(i)[first..];
-                axpy(information * z, solved, atoms.reliability.row_mut(k));
+                axpy(*z, solved, task.reliability.row_mut(k));
             }
         }
-        atoms.information += information;
+        self.sums.atoms.add_task(&task.reliability, information);
     }
 }
 
