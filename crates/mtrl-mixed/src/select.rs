@@ -104,9 +104,10 @@ impl Selection {
             stage == Stage::Settled || state.sweeps == self.grown_at + PROBATION,
         );
         let grew = !dropped_atoms && self.add_atoms(state, stage)?;
-        let dropped_terms =
-            (stage == Stage::Settled && !self.keeps_slopes && drop_slopes(state, step))
-                | unsupported.remove(&mut state.prior);
+        let dropped_slopes = stage == Stage::Settled
+            && !self.keeps_slopes
+            && drop_slopes(&mut state.prior, step, state.sample.n_rows());
+        let dropped_terms = unsupported.remove(&mut state.prior) || dropped_slopes;
         self.are_terms_open &= stage < Stage::Settled;
         let changed = dropped_atoms || grew || dropped_terms;
         Ok(changed || (stage == Stage::Settled && !self.is_rank_open && self.free_noise(state)))
@@ -203,8 +204,8 @@ fn drop_atoms(state: &mut State<'_>, step: &Step, is_judged: bool) -> bool {
 }
 
 /// Drops the heads' terms that are too small to matter, and are not growing.
-fn drop_slopes(state: &mut State<'_>, step: &Step) -> bool {
-    let terms = &step.variances[step.variances.len() - state.prior.heads.len()..];
+pub(crate) fn drop_slopes(prior: &mut Prior, step: &Step, n_rows: usize) -> bool {
+    let terms = &step.variances[step.variances.len() - prior.heads.len()..];
     let mut losses: Vec<(f64, usize)> = Vec::new();
     for (j, (unknown, log_ratio)) in terms.iter().enumerate() {
         let (evidence, ratio) = (unknown.evidence, log_ratio.exp());
@@ -214,14 +215,13 @@ fn drop_slopes(state: &mut State<'_>, step: &Step) -> bool {
         }
     }
     losses.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let (mut budget, mut stays) =
-        (NEGLIGIBLE * state.sample.n_rows() as f64, vec![true; terms.len()]);
+    let (mut budget, mut stays) = (NEGLIGIBLE * n_rows as f64, vec![true; terms.len()]);
     for (loss, j) in losses {
         budget -= loss;
         stays[j] = budget < 0.0;
     }
     let mut verdicts = stays.iter();
-    state.prior.heads.retain(|_| verdicts.next() == Some(&true));
+    prior.heads.retain(|_| verdicts.next() == Some(&true));
     stays.contains(&false)
 }
 

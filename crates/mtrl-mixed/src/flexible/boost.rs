@@ -8,7 +8,9 @@ use rayon::prelude::*;
 use super::fold::{Fold, Setting};
 use crate::Error;
 use crate::design::Forest;
+use crate::select::drop_slopes;
 use crate::state::State;
+use crate::step::Step;
 
 /// The share of Newton's step that each tree takes.
 const RATE: f32 = 0.1;
@@ -26,13 +28,24 @@ const WORTHWHILE: f64 = 1e-5;
 /// The trees are kept if they gain this much in all, and so much on each row.
 const LEAST_GAIN: f64 = 4.0;
 const LEAST_GAIN_A_ROW: f64 = 3e-4;
+/// The folds hold 24 bytes for each head feature of each row. Beyond this many, about 100 MB, they do
+/// without the slopes that are too faint to matter.
+const MOST_HEAD_CELLS: usize = 4_000_000;
 
 /// The folds' forests as one, and for each row and score the value of the forest that did not see
 /// it. There are none if held-out rows gain nothing.
-pub(super) fn boost(state: &State<'_>, folds: &Folds) -> Result<Option<(Forest, Matrix)>, Error> {
+pub(super) fn boost(
+    state: &State<'_>,
+    last_step: &Step,
+    folds: &Folds,
+) -> Result<Option<(Forest, Matrix)>, Error> {
     let (rows, n_rows) = (state.sample.tasks.rows(), state.sample.n_rows());
     let bins = Bins::learn(rows, &Forest::columns(&state.settings.inputs));
-    let (table, setting) = (bins.apply(rows), Setting::of(state)?);
+    let mut prior = state.prior.clone();
+    if n_rows * prior.head_width() > MOST_HEAD_CELLS {
+        drop_slopes(&mut prior, last_step, n_rows);
+    }
+    let (table, setting) = (bins.apply(rows), Setting::of(state, &prior)?);
     let start = |k: usize| {
         let grower =
             Grower::new(&table, shape(n_rows), Random::new(state.settings.seed, &[2, k as u64]));

@@ -10,6 +10,7 @@ use crate::features::{Features, band, scale_rows};
 use crate::heads::{Precision, Precisions};
 use crate::likelihood::{Observation, Site};
 use crate::normal::Normal;
+use crate::prior::Prior;
 use crate::quadrature::Quadrature;
 use crate::sample::Chunk;
 use crate::sites::damping;
@@ -27,8 +28,9 @@ pub(super) struct Setting<'a> {
 }
 
 impl<'a> Setting<'a> {
-    pub fn of(state: &'a State<'a>) -> Result<Self, Error> {
-        let State { sample, prior, index, posteriors, .. } = state;
+    /// `prior` is the state's, perhaps with fewer terms in its heads.
+    pub fn of(state: &'a State<'a>, prior: &Prior) -> Result<Self, Error> {
+        let State { sample, index, posteriors, .. } = state;
         let of_chunk = |chunk: &Chunk| {
             let (mut features, mut heads) = (Features::new(prior, 0), Vec::new());
             let mut means = Matrix::zeros(chunk.rows.len(), posteriors.len());

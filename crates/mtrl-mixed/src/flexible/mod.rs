@@ -92,22 +92,22 @@ fn fit_by(
     // 2. The kernel features and the strong curves that the residuals call for, and then atoms.
     let mut is_kernel_open = true;
     screen::add_terms(&mut state, Strength::Strong, &mut is_kernel_open)?;
-    fit_provisionally(&mut state, Selection::provisional)?;
+    let mut last_step = fit_provisionally(&mut state, Selection::provisional)?;
 
     // 3. Faint curves. Sooner, a strong curve could hide one, and an atom could pass for one.
     if screen::add_terms(&mut state, Strength::Faint, &mut is_kernel_open)? {
-        fit_provisionally(&mut state, Selection::without_atoms)?;
+        last_step = fit_provisionally(&mut state, Selection::without_atoms)?;
     }
 
     // 4. Atoms over the kernel's features too, if held-out rows agree.
     if reach::offer_kernel_to_atoms(&mut state, folds)? {
-        fit_provisionally(&mut state, Selection::provisional)?;
+        last_step = fit_provisionally(&mut state, Selection::provisional)?;
     }
 
     // 5. Trees on what is left. A training row gets the value of the trees that did not see it, so
     //    the model learns how good they are on new rows.
     if recipe.has_trees
-        && let Some((forest, values)) = boost::boost(&state, folds)?
+        && let Some((forest, values)) = boost::boost(&state, &last_step, folds)?
     {
         add_forest_terms(&mut state, &values);
         state.sample.derive(&values);

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 use super::knots::Values;
 use crate::design::{Dense, Kernel, KernelColumn};
 use crate::evidence::Evidence;
+use crate::mean::Mean;
 use crate::prior::{Hyperprior, Pool, Prior, Tenure, Term};
 use crate::state::State;
 use crate::{Error, Input, Trend, variances};
@@ -133,7 +134,7 @@ struct Tests<'a> {
 }
 
 impl<'a> Tests<'a> {
-    /// Leaves the state's model as it was.
+    /// Leaves the state's model and its shared mean as they were.
     fn run(
         state: &mut State<'_>,
         columns: &'a [Values],
@@ -159,10 +160,12 @@ impl<'a> Tests<'a> {
         trial.kernel = trial.kernel.or(kernel.cloned());
 
         let prior = std::mem::replace(&mut state.prior, trial);
+        let means: Vec<Mean> = state.posteriors.iter().map(|own| own.mean.clone()).collect();
         state.infer_mean()?;
         state.infer_heads()?;
         let evidence = variances::gather(&state.prior, &state.index, &state.posteriors);
         state.prior = prior;
+        state.posteriors.iter_mut().zip(means).for_each(|(own, mean)| own.mean = mean);
 
         let tests = |first: usize| evidence[first..].iter().map(|own| Test::new(*own, variance));
         let first_own = evidence.len() - own.len() - usize::from(kernel.is_some());
