@@ -85,12 +85,20 @@ impl<'a> Rows<'a> {
     where
         'a: 's,
     {
+        View::new(self.end_to_end(scratch), self.len, self.dim)
+    }
+
+    /// The entries, row by row. Listed rows are first gathered into `scratch`.
+    pub fn end_to_end<'s>(self, scratch: &'s mut Vec<f64>) -> &'s [f64]
+    where
+        'a: 's,
+    {
         if self.index.is_none() {
-            return View::new(self.values, self.len, self.dim);
+            return self.values;
         }
         scratch.clear();
         self.iter().for_each(|row| scratch.extend_from_slice(row));
-        View::new(scratch, self.len, self.dim)
+        scratch
     }
 
     /// A copy of the rows.

@@ -22,6 +22,8 @@ pub(crate) struct Features {
     atoms: Matrix,
     /// The atoms' features, before they join `heads`.
     learned: Matrix,
+    /// The inputs end to end, if the sample does not have them so.
+    gathered: Vec<f64>,
     /// The inputs with their blanks filled, and then the derived cells.
     filled: Matrix,
 }
@@ -96,9 +98,10 @@ impl Features {
         if rows.is_empty() {
             return;
         }
-        let filled = if self.filled.n_rows() == 0 { rows } else { self.filled.rows() };
-        self.dense_layout.write(rows, filled, &mut self.dense);
-        self.head_layout.write(rows, filled, &mut self.heads);
+        let given = rows.end_to_end(&mut self.gathered);
+        let filled = if self.filled.n_rows() == 0 { given } else { self.filled.values() };
+        self.dense_layout.write(given, filled, &mut self.dense);
+        self.head_layout.write(given, filled, &mut self.heads);
         if prior.dictionary.rank() > 0 {
             self.load_learned(prior, rows);
         }

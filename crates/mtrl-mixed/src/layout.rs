@@ -1,6 +1,6 @@
 //! Where each block of a design matrix goes, and how it is quickest to write.
 
-use mtrl_linalg::{Matrix, Rows};
+use mtrl_linalg::Matrix;
 use pulp::{Arch, Simd, WithSimd};
 
 use crate::design::Dense;
@@ -56,15 +56,15 @@ impl Layout {
         layout
     }
 
-    /// Writes the blocks of some rows, which come as they were `given` and with their blanks `filled`.
-    pub fn write(&self, given: Rows<'_>, filled: Rows<'_>, out: &mut Matrix) {
-        let stride = out.n_columns();
+    /// Writes the blocks to each row of `out`, which must have one. The rows' cells come end to end, as
+    /// they were `given` and with their blanks `filled`.
+    pub fn write(&self, given: &[f64], filled: &[f64], out: &mut Matrix) {
         for Placed { block, column, factor } in &self.others {
-            let rows = if matches!(block, Dense::Blank { .. }) { given } else { filled };
-            block.write(rows, *factor, &mut out.values_mut()[*column..], stride);
+            let cells = if matches!(block, Dense::Blank { .. }) { given } else { filled };
+            block.write(cells, *factor, out, *column);
         }
         for run in &self.runs {
-            Arch::new().dispatch(WriteRun { run, rows: filled, out });
+            Arch::new().dispatch(WriteRun { run, cells: filled, out });
         }
     }
 }
@@ -94,7 +94,7 @@ impl Run {
 
 struct WriteRun<'a> {
     run: &'a Run,
-    rows: Rows<'a>,
+    cells: &'a [f64],
     out: &'a mut Matrix,
 }
 
@@ -104,8 +104,9 @@ impl WithSimd for WriteRun<'_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, _: S) {
         let Run { first_input, first_column, centres, slopes } = self.run;
-        for i in 0..self.rows.len() {
-            let cells = &self.rows.row(i)[*first_input..][..centres.len()];
+        let n_cells = self.cells.len() / self.out.n_rows();
+        for (i, row) in self.cells.chunks_exact(n_cells).enumerate() {
+            let cells = &row[*first_input..][..centres.len()];
             let out = &mut self.out.row_mut(i)[*first_column..][..centres.len()];
             write_lines(cells, centres, slopes, out);
         }
@@ -116,5 +117,33 @@ impl WithSimd for WriteRun<'_> {
 fn write_lines(cells: &[f64], centres: &[f64], slopes: &[f64], out: &mut [f64]) {
     for (((out, x), centre), slope) in out.iter_mut().zip(cells).zip(centres).zip(slopes) {
         *out = Dense::line(*x, *centre, *slope);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::BLANK;
+
+    #[test]
+    fn lines_are_the_same_in_a_run_and_out_of_one() {
+        // Input 9 is left out, so the first nine lines make a run and the last two do not.
+        let inputs: Vec<usize> = (0..12).filter(|input| *input != 9).collect();
+        let term = |block| Term { block, variance: 4.0, hyperprior: Default::default() };
+        let line =
+            |input: &usize| Dense::Line { input: *input, centre: *input as f64, slope: 0.25 };
+        let blocks = std::iter::once(Dense::Constant).chain(inputs.iter().map(line));
+        let layout = Layout::new(&blocks.map(term).collect::<Vec<_>>(), f64::sqrt);
+        assert_eq!((layout.runs.len(), layout.others.len()), (1, 3));
+
+        let cells = Matrix::from_fn(12, 12, |i, j| if i == j { BLANK } else { (i * j) as f64 });
+        let mut out = Matrix::zeros(12, 12);
+        layout.write(cells.values(), cells.values(), &mut out);
+        let expected = Matrix::from_fn(12, 12, |i, column| match column.checked_sub(1) {
+            None => 2.0,
+            Some(k) if inputs[k] == i => 0.0,
+            Some(k) => 0.5 * (i as f64 - 1.0) * inputs[k] as f64,
+        });
+        assert_eq!(out, expected);
     }
 }

@@ -119,3 +119,18 @@ fn boosting_numbers_a_row(head: f64, scores: f64, rows_a_task: f64) -> f64 {
     const FOLDS: f64 = 4.0;
     head + FOLDS * scores * (8.0 + 0.5 * head.min(rows_a_task))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn auto_is_expected_to_need_what_its_folds_hold() {
+        let mixed = Some(MixedSize { scores: 1, largest_task: 50, columns: 20 });
+        let size = Size { rows: 500_000, examples: 500_000, tasks: 10_000, features: 20, mixed };
+        let bytes_a_row = |family| 8.0 * numbers_needed(size, &Settings::new(family)) / 500_000.0;
+        let more = bytes_a_row(Family::Auto) - bytes_a_row(Family::Hierarchical);
+        // The heads' features in double precision, and four folds' factors in single.
+        assert!(more > 20.0 * (8.0 + 4.0 * 4.0) && more < 1000.0, "{more}");
+    }
+}

@@ -6,6 +6,8 @@ use crate::process::Bench;
 /// mtrl's score may be this much worse, or this share of a score above one, and still count as the
 /// same quality.
 const SLACK: f64 = 0.003;
+/// mtrl is timed at least this many times.
+const RUNS: usize = 5;
 /// Of a data set that comes with R, one row in this many is held out.
 const HELD_OUT: usize = 10;
 
@@ -20,6 +22,8 @@ struct Match<'a> {
     /// The flags that say which column is which, and those that each row shows.
     roles: &'a str,
     flags: &'a [&'a str],
+    /// How many times the two sides take turns. A fit that is over in a moment needs several.
+    rounds: usize,
 }
 
 const WIDE: Match<'_> = Match {
@@ -29,6 +33,7 @@ const WIDE: Match<'_> = Match {
     score: "nmse",
     roles: "",
     flags: &["--rank 0", ""],
+    rounds: 1,
 };
 
 pub fn narrow(bench: &Bench) -> anyhow::Result<Vec<Row>> {
@@ -42,6 +47,7 @@ pub fn narrow(bench: &Bench) -> anyhow::Result<Vec<Row>> {
         name: "Chem97",
         formula: "score~gender+age+gcsescore+(1+gcsescore|school)",
         roles: "--task school --target score --features gender,age,gcsescore",
+        rounds: 10,
         ..WIDE
     };
     let mut rows = Vec::new();
@@ -76,21 +82,32 @@ pub fn glmmtmb(bench: &Bench) -> anyhow::Result<Vec<Row>> {
 impl Match<'_> {
     fn play(&self, bench: &Bench) -> anyhow::Result<Vec<Row>> {
         let Self { name, peer, formula, score: key, roles, .. } = *self;
-        let [theirs, their_score] =
-            bench.r("mixed_model.R", peer, &format!("{peer} {formula} train.csv test.csv"))?;
-        let row = |flags: &&str| {
-            let ours = bench.mtrl(&format!("fit train.csv -o model.json {roles} {flags}"), 1, 5)?;
+        let (mut ours, mut theirs) = (vec![f64::INFINITY; self.flags.len()], f64::INFINITY);
+        let mut their_score = f64::NAN;
+        let fit = |flags: &str, runs| {
+            bench.mtrl(&format!("fit train.csv -o model.json {roles} {flags}"), 1, runs)
+        };
+        for _ in 0..self.rounds {
+            let [seconds, score] =
+                bench.r("mixed_model.R", peer, &format!("{peer} {formula} train.csv test.csv"))?;
+            (theirs, their_score) = (theirs.min(seconds), score);
+            for (best, flags) in ours.iter_mut().zip(self.flags) {
+                *best = best.min(fit(flags, RUNS.div_ceil(self.rounds))?.cpu_seconds);
+            }
+        }
+        let row = |(flags, ours): (&&str, f64)| {
+            fit(flags, 1)?;
             let score = bench.score(key)?;
             let excess = if key == "auc" { their_score - score } else { score - their_score };
             let shown = if flags.is_empty() { "no flags".into() } else { format!("`{flags}`") };
             Ok(Row {
                 work: format!("{name}, {shown}"),
                 against: peer,
-                seconds: [ours.cpu_seconds, theirs],
+                seconds: [ours, theirs],
                 quality: format!("test {key} {score:.4}, {their_score:.4}"),
                 fair: excess <= SLACK * their_score.max(1.0),
             })
         };
-        self.flags.iter().map(row).collect()
+        self.flags.iter().zip(ours).map(row).collect()
     }
 }

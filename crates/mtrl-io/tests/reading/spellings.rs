@@ -87,6 +87,16 @@ fn a_task_may_be_called_total() {
 }
 
 #[test]
+fn a_column_that_is_left_out_can_still_fill_a_row_or_label_a_total() {
+    let rows = format!("skip,x\n{}", "7.5,2\n".repeat(1500));
+    let (table, notices) = read(format!("{rows}Total,3000\n")).unwrap();
+    assert_eq!(table.n_rows(), 1500);
+    assert!(notices.contains("totals the rows above"), "{notices}");
+    let (table, _) = read(format!("{rows},\n8,\n9 in total,3000\n")).unwrap();
+    assert_eq!(table.n_rows(), 1502);
+}
+
+#[test]
 fn encodings() {
     let units = |text: &str, bytes: fn(u16) -> [u8; 2]| {
         text.encode_utf16().flat_map(bytes).collect::<Vec<_>>()

@@ -1,6 +1,6 @@
 //! Blocks that are narrow enough to write out.
 
-use mtrl_linalg::Rows;
+use mtrl_linalg::Matrix;
 use serde::{Deserialize, Serialize};
 
 use crate::BLANK;
@@ -54,49 +54,52 @@ impl Dense {
         (x - centre) * slope
     }
 
-    /// Writes `factor` times the block of each of `rows` to `out`, at every `stride`-th place.
-    pub fn write(&self, rows: Rows<'_>, factor: f64, out: &mut [f64], stride: usize) {
-        let lines = rows.iter().zip(out.chunks_mut(stride));
+    /// Writes `factor` times the block to each row of `out`, from its column `at` on. The `cells` are as
+    /// many rows, end to end.
+    pub fn write(&self, cells: &[f64], factor: f64, out: &mut Matrix, at: usize) {
+        let (n_cells, stride) = (cells.len() / out.n_rows(), out.n_columns());
+        let rows =
+            cells.chunks_exact(n_cells.max(1)).zip(out.values_mut().chunks_exact_mut(stride));
         match self {
-            Self::Constant => lines.for_each(|(_, line)| line[0] = factor),
-            Self::Line { input, centre, slope } => lines.for_each(|(row, line)| {
-                line[0] = Self::line(row[*input], *centre, slope * factor);
+            // It needs no cells, and there may be none.
+            Self::Constant => (0..out.n_rows()).for_each(|i| out[(i, at)] = factor),
+            Self::Line { input, centre, slope } => rows.for_each(|(row, out)| {
+                out[at] = Self::line(row[*input], *centre, slope * factor);
             }),
             // Two levels make one column, which needs no branch on the level.
             Self::Levels { input, first, shares } if shares.len() == 1 => {
                 let (own, share) = (*first as f64, shares[0]);
-                lines.for_each(|(row, line)| {
+                rows.for_each(|(row, out)| {
                     let level = row[*input];
                     let factor = if (0.0..BLANK).contains(&level) { factor } else { 0.0 };
-                    line[0] = factor * (f64::from(level == own) - share);
+                    out[at] = factor * (f64::from(level == own) - share);
                 });
             }
-            Self::Levels { input, first, shares } => lines.for_each(|(row, line)| {
-                let (level, line) = (row[*input], &mut line[..shares.len()]);
+            Self::Levels { input, first, shares } => rows.for_each(|(row, out)| {
+                let (level, out) = (row[*input], &mut out[at..][..shares.len()]);
                 let factor = if (0.0..BLANK).contains(&level) { factor } else { 0.0 };
-                line.iter_mut().zip(shares).for_each(|(out, share)| *out = -factor * share);
-                if let Some(own) = line.get_mut((level as usize).wrapping_sub(*first)) {
+                out.iter_mut().zip(shares).for_each(|(out, share)| *out = -factor * share);
+                if let Some(own) = out.get_mut((level as usize).wrapping_sub(*first)) {
                     *own += factor;
                 }
             }),
             Self::Blank { input } => {
-                lines.for_each(|(row, line)| line[0] = factor * f64::from(row[*input] == BLANK));
+                rows.for_each(|(row, out)| out[at] = factor * f64::from(row[*input] == BLANK));
             }
-            Self::Curve { input, knots, means } => lines.for_each(|(row, line)| {
-                let x = row[*input];
+            Self::Curve { input, knots, means } => rows.for_each(|(row, out)| {
+                let (x, out) = (row[*input], &mut out[at..]);
                 let factor = if x == BLANK { 0.0 } else { factor / (means.len() as f64).sqrt() };
                 let passed = knots[1..].partition_point(|knot| *knot <= x);
-                for (k, (out, mean)) in line.iter_mut().zip(means).enumerate() {
+                for (k, (out, mean)) in out.iter_mut().zip(means).enumerate() {
                     *out = factor * (f64::from(k < passed) - mean);
                 }
                 if let Some([from, to]) = knots.get(passed..passed + 2) {
-                    line[passed] += factor * ((x - from) / (to - from)).max(0.0);
+                    out[passed] += factor * ((x - from) / (to - from)).max(0.0);
                 }
             }),
-            Self::Span { first, count } => lines.for_each(|(row, line)| {
-                line.iter_mut()
-                    .zip(&row[*first..][..*count])
-                    .for_each(|(out, x)| *out = factor * x);
+            Self::Span { first, count } => rows.for_each(|(row, out)| {
+                let pairs = out[at..].iter_mut().zip(&row[*first..][..*count]);
+                pairs.for_each(|(out, x)| *out = factor * x);
             }),
         }
     }

@@ -1,6 +1,7 @@
 //! Learns an encoding from the training rows alone.
 
 use mtrl_data::{Column, Table, Tasks};
+use rayon::prelude::*;
 
 use super::arrange::{Arranged, Encoded};
 use super::encoding::Encoding;
@@ -84,12 +85,14 @@ impl Draft {
         if self.loss == LossKind::Multiclass {
             notices.extend(lone_class(table, examples, self.encoding.target.many_classes()));
         }
-        for (j, _) in found.features.iter().filter(|(_, is_category)| !is_category) {
-            if let Column::Numbers(values) = &table.columns()[*j] {
+        let wild_cells = |(j, is_category): &(usize, bool)| match &table.columns()[*j] {
+            Column::Numbers(values) if !is_category => {
                 let place = |at: usize| (table.place(rows[at]), table.names()[*j].clone());
-                notices.extend(wild::find(rows.iter().map(|row| values[*row]), place));
+                wild::find(rows.iter().map(|row| values[*row]), place)
             }
-        }
+            _ => None,
+        };
+        notices.par_extend(found.features.par_iter().filter_map(wild_cells));
         let Encoding { columns, features, .. } = &self.encoding;
         let tasks = std::iter::once((&columns.task, &examples.tasks));
         let plain = features.iter().filter(|own| own.factors.is_empty());

@@ -19,6 +19,8 @@ const MOST_HELPERS: usize = 3;
 /// The work on one filling of the reader's buffer.
 pub(super) struct Ahead {
     job: Arc<Job>,
+    /// For the pieces that the reader splits. One is slow to make.
+    tokenizer: Tokenizer,
     /// The reader's piece, and its next row there.
     piece: usize,
     row: usize,
@@ -26,7 +28,6 @@ pub(super) struct Ahead {
 
 struct Job {
     buffer: Arc<Vec<u8>>,
-    separator: u8,
     wants: Vec<Want>,
     pieces: Vec<(Range<usize>, OnceLock<Piece>)>,
     claimed: AtomicUsize,
@@ -56,13 +57,16 @@ impl Ahead {
             start = end;
         }
         let (buffer, wants, claimed) = (buffer.clone(), wants.to_vec(), AtomicUsize::new(0));
-        let job = Arc::new(Job { buffer, separator, wants, pieces, claimed });
+        let job = Arc::new(Job { buffer, wants, pieces, claimed });
         for _ in 0..Self::helpers() {
             // A helper that starts late must not keep the buffer alive.
             let job = Arc::downgrade(&job);
-            rayon::spawn(move || while job.upgrade().is_some_and(|job| job.split_one()) {});
+            rayon::spawn(move || {
+                let mut tokenizer = Tokenizer::new(separator);
+                while job.upgrade().is_some_and(|job| job.split_one(&mut tokenizer)) {}
+            });
         }
-        Self { job, piece: 0, row: 0 }
+        Self { job, tokenizer: Tokenizer::new(separator), piece: 0, row: 0 }
     }
 
     /// Fills the cleared `record` with the row that starts at `at`, if it has been split.
@@ -72,7 +76,7 @@ impl Ahead {
         }
         let piece = &self.job.pieces[self.piece].1;
         // The reader helps too, so it never waits for a thread that has not started.
-        while piece.get().is_none() && self.job.split_one() {}
+        while piece.get().is_none() && self.job.split_one(&mut self.tokenizer) {}
         let Piece { records, spans } = piece.wait();
         while spans.get(self.row)?.0.start < at {
             self.row += 1;
@@ -85,11 +89,12 @@ impl Ahead {
 
 impl Job {
     /// Splits the next piece, up to its first row that is at all unusual. False if none is left.
-    fn split_one(&self) -> bool {
+    fn split_one(&self, tokenizer: &mut Tokenizer) -> bool {
         let next = self.pieces.get(self.claimed.fetch_add(1, Ordering::Relaxed));
         let Some((Range { start, end }, slot)) = next else { return false };
         let (mut at, mut piece) = (*start, Piece::default());
-        let (mut tokenizer, mut record) = (Tokenizer::new(self.separator), Record::default());
+        let mut record = Record::default();
+        tokenizer.legacy_line = None;
         while let Step::Row { bytes, lines } =
             tokenizer.row(&self.buffer[at..*end], &self.wants, &mut record)
             && tokenizer.legacy_line.is_none()
