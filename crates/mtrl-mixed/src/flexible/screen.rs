@@ -155,13 +155,14 @@ impl<'a> Tests<'a> {
         let (variance, mut trial) = (NEXT_TO_ZERO * state.origin.unit, prior.clone());
         let term = |block| Term { block, variance, hyperprior: Hyperprior::default() };
         trial.mean.extend(shared.iter().map(|values| term(values.curve(COARSE))));
-        trial.heads.extend(own.iter().map(|values| term(values.curve(COARSE))));
-        trial.heads.extend(kernel.map(|kernel| term(span(prior, kernel))));
         trial.kernel = trial.kernel.or(kernel.cloned());
 
         let prior = std::mem::replace(&mut state.prior, trial);
         let means: Vec<Mean> = state.posteriors.iter().map(|own| own.mean.clone()).collect();
         state.infer_mean()?;
+        // The heads' candidates are too faint to move the mean, and would make solving for it far dearer.
+        state.prior.heads.extend(own.iter().map(|values| term(values.curve(COARSE))));
+        state.prior.heads.extend(kernel.map(|kernel| term(span(&prior, kernel))));
         state.infer_heads()?;
         let evidence = variances::gather(&state.prior, &state.index, &state.posteriors);
         state.prior = prior;

@@ -39,6 +39,24 @@ fn a_linear_table_is_left_linear() {
 }
 
 #[test]
+fn effects_of_task_means_are_not_left_to_trees() {
+    for seed in 0..3 {
+        let (random, mut rows) = (&mut Random::new(seed, &[]), Vec::new());
+        for task in 0..150 {
+            let level = random.normal();
+            let mut own: Vec<Vec<f64>> = (0..20).map(|_| normals(4, 1.0, random)).collect();
+            own.iter_mut().for_each(|inputs| inputs[0] += level);
+            let task_mean = mean(own.iter().map(|inputs| inputs[0]));
+            rows.extend(own.into_iter().map(|inputs| {
+                let truth = inputs[0] - 3.0 * task_mean;
+                Row { task, inputs, target: truth + 0.5 * random.normal(), truth }
+            }));
+        }
+        assert_eq!(flexible(&rows).used().trees, 0, "seed {seed}");
+    }
+}
+
+#[test]
 fn curves_and_interactions_are_found_and_intervals_still_cover() {
     let shapes: [fn(&[f64]) -> f64; 2] = [|x| (2.0 * x[1]).sin(), |x| (x[1] * x[2]).tanh()];
     for shape in shapes {

@@ -3,4 +3,5 @@
 mod exact;
 mod flexible;
 mod likelihoods;
+mod rank;
 mod support;
