@@ -5,14 +5,14 @@ use mtrl_mixed::{Input, Settings};
 
 use crate::support::*;
 
-/// One task in twenty has 100 rows, and the others two. A task's slope follows its intercept by `link`.
+/// One task in ten has 60 rows, and the others two. A task's slope follows its intercept by `link`.
 fn unequal_tasks(seed: u64, link: f64) -> Vec<Row> {
     let (random, mut rows) = (&mut Random::new(seed, &[]), Vec::new());
-    for task in 0..2000 {
+    for task in 0..3000 {
         let code = 0.25 * random.normal();
         let intercept = code + 0.15 * random.normal();
         let slope = 1.0 + link * code + 0.05 * random.normal();
-        for _ in 0..if task % 20 == 0 { 100 } else { 2 } {
+        for _ in 0..if task % 10 == 0 { 60 } else { 2 } {
             let inputs = normals(2, 1.0, random);
             let truth = intercept + slope * inputs[0];
             rows.push(Row { task, inputs, target: truth + random.normal(), truth });
