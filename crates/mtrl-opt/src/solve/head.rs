@@ -107,6 +107,12 @@ impl HeadSolver {
                 return Err(Error::Numerical);
             }
             if promised <= 1e-15 * self.value {
+                // With no penalty the duality gap is linear in the gradient, so it still feels a
+                // step that is too small to change the value.
+                let is_free = problem.penalty == 0.0 && self.multiplier == 0.0;
+                if is_free && norm(&self.step) <= 1e-9 * norm(head) {
+                    axpy(1.0, &self.step, head);
+                }
                 return Ok(Ending::EXACT);
             }
             problem.features.scores(&self.step, &mut self.moves);
