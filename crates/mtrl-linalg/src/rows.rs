@@ -89,6 +89,7 @@ impl<'a> Rows<'a> {
     }
 
     /// The entries, row by row. Listed rows are first gathered into `scratch`.
+    #[doc(hidden)]
     pub fn end_to_end<'s>(self, scratch: &'s mut Vec<f64>) -> &'s [f64]
     where
         'a: 's,

@@ -18,6 +18,7 @@ pub(crate) struct Features {
     pub heads: Matrix,
     dense_layout: Layout,
     head_layout: Layout,
+    task_mean_columns: Range<usize>,
     /// The atoms over all the columns of `dense`, one a column.
     atoms: Matrix,
     /// The atoms' features, before they join `heads`.
@@ -31,17 +32,21 @@ pub(crate) struct Features {
 impl Features {
     /// Buffers for `prior`, with `spare` columns of zeros after the dense ones.
     pub fn new(prior: &Prior, spare: usize) -> Self {
+        let mut features = Self::default();
+        features.prepare(prior, spare);
+        features
+    }
+
+    /// As [`Features::new`], keeping the memory.
+    pub fn prepare(&mut self, prior: &Prior, spare: usize) {
         let dictionary = &prior.dictionary;
-        let mut atoms = Matrix::zeros(prior.dense_width() + spare, dictionary.rank());
+        self.atoms.reset(prior.dense_width() + spare, dictionary.rank());
         for (k, atom) in dictionary.atoms.rows().iter().enumerate() {
-            dictionary.columns.iter().zip(atom).for_each(|(j, entry)| atoms[(*j, k)] = *entry);
+            dictionary.columns.iter().zip(atom).for_each(|(j, entry)| self.atoms[(*j, k)] = *entry);
         }
-        Self {
-            dense_layout: Layout::new(prior.dense(), |_| 1.0),
-            head_layout: Layout::new(&prior.heads, f64::sqrt),
-            atoms,
-            ..Self::default()
-        }
+        self.dense_layout = Layout::new(prior.dense(), |_| 1.0);
+        self.head_layout = Layout::new(&prior.heads, f64::sqrt);
+        self.task_mean_columns = prior.task_mean_columns();
     }
 
     /// Loads a batch of training rows. The columns of the task means hold each row's own values until
@@ -121,36 +126,29 @@ impl Features {
     }
 
     /// The mean of the task means' columns over one task's `rows`.
-    pub fn task_means(&self, prior: &Prior, rows: Range<usize>, means: &mut Vec<f64>) {
+    pub fn task_means(&self, rows: Range<usize>, means: &mut Vec<f64>) {
+        let share = 1.0 / rows.len() as f64;
+        let mean = |j| share * rows.clone().map(|i| self.dense[(i, j)]).sum::<f64>();
         means.clear();
-        means.extend(prior.task_mean_columns().map(|j| self.column_mean(j, rows.clone())));
+        means.extend(self.task_mean_columns.clone().map(mean));
     }
 
     /// Gives each of one task's `rows` these task means.
-    pub fn set_task_means(&mut self, prior: &Prior, rows: Range<usize>, means: &[f64]) {
-        for (j, mean) in prior.task_mean_columns().zip(means) {
-            self.fill_column(j, rows.clone(), *mean);
+    pub fn set_task_means(&mut self, rows: Range<usize>, means: &[f64]) {
+        let stride = self.dense.n_columns();
+        for (j, mean) in self.task_mean_columns.clone().zip(means) {
+            let rows = band_mut(&mut self.dense, rows.clone()).chunks_exact_mut(stride);
+            rows.for_each(|row| row[j] = *mean);
         }
     }
 
     /// Gives the rows of each of `tasks` their own task means.
-    pub fn average(&mut self, prior: &Prior, tasks: impl Iterator<Item = Range<usize>>) {
-        let columns = prior.task_mean_columns();
+    pub fn average(&mut self, tasks: impl Iterator<Item = Range<usize>>) {
+        let mut means = Vec::new();
         for rows in tasks {
-            for j in columns.clone() {
-                self.fill_column(j, rows.clone(), self.column_mean(j, rows.clone()));
-            }
+            self.task_means(rows.clone(), &mut means);
+            self.set_task_means(rows, &means);
         }
-    }
-
-    fn column_mean(&self, j: usize, rows: Range<usize>) -> f64 {
-        let share = 1.0 / rows.len() as f64;
-        share * rows.map(|i| self.dense[(i, j)]).sum::<f64>()
-    }
-
-    fn fill_column(&mut self, j: usize, rows: Range<usize>, value: f64) {
-        let stride = self.dense.n_columns();
-        band_mut(&mut self.dense, rows).chunks_exact_mut(stride).for_each(|row| row[j] = value);
     }
 }
 

@@ -97,7 +97,7 @@ fn store_chunk(state: &State<'_>, chunk: &Chunk, shape: Shape) -> Result<Store, 
                 continue;
             }
             draft.clear(rows.len());
-            features.task_means(prior, rows.clone(), &mut draft.means);
+            features.task_means(rows.clone(), &mut draft.means);
             fill::tally(&prior.fills, sample.inputs(in_sample.clone()), &mut draft.fills);
             draft.residuals = state.residuals.get(t).copied().unwrap_or_default();
             for (sites, posterior) in state.sites.iter().zip(&state.posteriors) {

@@ -15,6 +15,7 @@ use crate::accelerate::Accelerator;
 use crate::pace::{EARLY_SWEEPS, Progress};
 use crate::sample::{Observer, Sample};
 use crate::select::Selection;
+use crate::spares::Workspace;
 use crate::state::State;
 use crate::step::Step;
 use crate::{Error, Fit, Likelihood, Report, Settings};
@@ -61,14 +62,14 @@ pub(crate) fn iterate(
     slack: f64,
 ) -> Result<(Report, Step), Error> {
     let (mut progress, mut accelerator) = (Progress::default(), Accelerator::default());
-    let mut noise_gain = 0.0;
+    let (mut noise_gain, workspace) = (0.0, Workspace::default());
     state.pace = 1.0;
     loop {
         state.sweeps += 1;
 
         // 1. The posterior of the effects, given the variances and the rows' Gaussian sites.
-        state.infer_mean()?;
-        state.infer_heads()?;
+        state.infer_mean(&workspace)?;
+        state.infer_heads(&workspace)?;
 
         // 2. Each row against its leave-one-out prediction. With Gaussian noise that sums the
         //    residuals, and otherwise it updates the row's site.

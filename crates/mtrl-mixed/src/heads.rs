@@ -5,6 +5,8 @@
 //! else follows from V⁻¹. That takes one small inverse, in the smaller dimension: of V itself ("by
 //! rows"), or of the head's posterior precision I + ZᵀZ ("by features").
 
+use std::ops::Range;
+
 use mtrl_linalg::{Matrix, View, axpy, dot, inverse_root, invert_positive};
 use pulp::{Arch, Simd, WithSimd};
 
@@ -18,6 +20,8 @@ pub(crate) struct Precision {
     pub factor: Matrix,
     /// ln det V.
     pub log_determinant: f64,
+    /// The features that are too faint to change V, and are left out of it.
+    pub faint: Range<usize>,
     /// By features, the W for which U = ZW. WWᵀ is the head's posterior covariance.
     root: Matrix,
     scratch: Matrix,
@@ -26,8 +30,18 @@ pub(crate) struct Precision {
 impl Precision {
     /// Factorises V for the features Z, which are `n_rows` rows of `n_features` entries.
     pub fn factorise(&mut self, z: &[f64], n_rows: usize, n_features: usize) -> Result<(), Error> {
-        let z = View::new(z, n_rows, n_features);
-        self.by_rows = n_rows <= n_features;
+        let n_others = n_features - self.faint.len();
+        if !self.faint.is_empty() {
+            self.scratch.resize(n_rows, n_others);
+            for (i, row) in z.chunks_exact(n_features).enumerate() {
+                let (before, after) = self.scratch.row_mut(i).split_at_mut(self.faint.start);
+                before.copy_from_slice(&row[..self.faint.start]);
+                after.copy_from_slice(&row[self.faint.end..]);
+            }
+        }
+        let others = if self.faint.is_empty() { z } else { self.scratch.values() };
+        let z = View::new(others, n_rows, n_others);
+        self.by_rows = n_rows <= n_others;
         if self.by_rows {
             self.factor.set_product(z, z.t());
             self.factor.add_diagonal(1.0);
@@ -53,12 +67,16 @@ impl Precision {
         }
     }
 
-    /// Sets `out` to V⁻¹Z, for the `z` that was factorised. By features that is Z(I + ZᵀZ)⁻¹ = UWᵀ.
-    pub fn solve_features(&self, z: &[f64], out: &mut Matrix) {
+    /// Sets `out` to V⁻¹Z, for the `z` that was factorised. By features that is Z(I + ZᵀZ)⁻¹ = UWᵀ,
+    /// unless some were left out.
+    pub fn solve_features(&mut self, z: &[f64], out: &mut Matrix) {
         let n_rows = self.factor.n_rows();
-        let right =
-            if self.by_rows { View::new(z, n_rows, z.len() / n_rows) } else { self.root.t() };
-        out.set_product(self.factor.view(), right);
+        if self.by_rows || !self.faint.is_empty() {
+            out.resize(n_rows, z.len() / n_rows);
+            self.solve(z, out.n_columns(), out.values_mut());
+        } else {
+            out.set_product(self.factor.view(), self.root.t());
+        }
     }
 
     /// Entry i of the diagonal of V⁻¹, which is one minus the row's leverage.
@@ -84,6 +102,13 @@ impl Precision {
             out.extend(entries().map(|(i, value)| value - dot(factor.row(i), sum)));
         }
     }
+}
+
+/// The diagonal of AᵀB, for matrices of `width` columns.
+pub(crate) fn column_dots(a: &[f64], b: &[f64], width: usize, dots: &mut Vec<f64>) {
+    let rows = || a.chunks_exact(width).zip(b.chunks_exact(width));
+    dots.clear();
+    dots.extend((0..width).map(|j| rows().map(|(a, b)| a[j] * b[j]).sum::<f64>()));
 }
 
 /// The V⁻¹ of many tasks in single precision, for the many products of conjugate gradients.

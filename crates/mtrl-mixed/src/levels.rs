@@ -11,7 +11,7 @@ use std::ops::Range;
 use mtrl_linalg::{Matrix, axpy, dot};
 
 use crate::Error;
-use crate::heads::Precision;
+use crate::heads::{Precision, column_dots};
 use crate::index::{Cells, IndexedBlock};
 use crate::problem::Problem;
 
@@ -40,16 +40,19 @@ pub(crate) struct TaskLeverages<'a> {
     pub feature_factors: &'a mut [f64],
     /// The task's part of [`Messages::sent`].
     pub sent: &'a mut [f32],
+    /// The sums that its messages are added to, as in [`Messages::totals`].
+    pub totals: &'a mut [f64],
 }
 
-/// Buffers that one thread reuses from task to task, and the totals of the messages that it sends.
+/// Buffers that one thread reuses from task to task.
 #[derive(Default)]
 pub(crate) struct Messenger {
-    pub totals: Vec<f64>,
-    precision: Precision,
+    pub precision: Precision,
     /// Z with the levels' share taken out, and V⁻¹ times it.
     absorbed: Matrix,
     solved: Matrix,
+    /// The diagonal of their product.
+    left: Vec<f64>,
     cell_values: Vec<f64>,
     cell_solved: Vec<f64>,
     cell_sum: Vec<f64>,
@@ -86,7 +89,7 @@ impl Messenger {
             let sender = Sender { block, b, variance, last: &last[block.coefficients.clone()] };
             uncertainty += match &block.cells {
                 Some(cells) => self.pass_to_levels(&sender, cells, task)?,
-                None => self.pass_to_numbers(&sender, problem, task),
+                None => pass_to_numbers(&sender, problem, task),
             };
         }
         Ok(uncertainty)
@@ -104,9 +107,9 @@ impl Messenger {
         self.absorb(sender, cells, task);
         self.precision.factorise(self.absorbed.values(), n_rows, width)?;
         self.precision.solve_features(self.absorbed.values(), &mut self.solved);
+        column_dots(self.absorbed.values(), self.solved.values(), width, &mut self.left);
         for (j, factor) in task.feature_factors.iter_mut().enumerate() {
-            let left: f64 = (0..n_rows).map(|i| self.absorbed[(i, j)] * self.solved[(i, j)]).sum();
-            *factor *= ratio(left, task.own_features[j]);
+            *factor *= ratio(self.left[j], task.own_features[j]);
         }
 
         let mut uncertainty = 0.0;
@@ -128,7 +131,7 @@ impl Messenger {
             let Absorption { variance, precision, .. } = absorption;
             let message = precision * overlap / (1.0 + variance * precision * (1.0 - overlap));
             task.sent[slot] = message.min(1e38) as f32;
-            self.totals[sender.block.coefficients.start + cell.level] += f64::from(task.sent[slot]);
+            task.totals[sender.block.coefficients.start + cell.level] += f64::from(task.sent[slot]);
             uncertainty += precision / (1.0 / variance + message);
         }
         Ok(uncertainty)
@@ -151,30 +154,25 @@ impl Messenger {
             });
         }
     }
+}
 
-    /// Each of very many numbers hears little from any one row, so the rows share one cavity, and
-    /// the block's uncertainty is independent noise on each of them.
-    fn pass_to_numbers(
-        &mut self,
-        sender: &Sender<'_>,
-        problem: Problem<'_>,
-        task: &mut TaskLeverages<'_>,
-    ) -> f64 {
-        let (block, totals) =
-            (&sender.block.block, &mut self.totals[sender.block.coefficients.clone()]);
-        let (mut uncertainty, mut factors) = (0.0, 0.0);
-        for (i, row) in problem.sample.inputs(task.rows.clone()).iter().enumerate() {
-            let (precision, mut variance) = (task.roots[i].powi(2), 0.0);
-            block.entries(row, |j, x| variance += x * x / (1.0 / sender.variance + sender.last[j]));
-            let factor = 1.0 / (1.0 + task.own_rows[i] * precision * variance);
-            block.entries(row, |j, x| totals[j] += x * x * precision * task.own_rows[i] * factor);
-            task.row_factors[i] *= factor;
-            uncertainty += precision * variance;
-            factors += factor;
-        }
-        mtrl_linalg::scale(factors / task.rows.len() as f64, task.feature_factors);
-        uncertainty
+/// Each of very many numbers hears little from any one row, so the rows share one cavity, and
+/// the block's uncertainty is independent noise on each of them.
+fn pass_to_numbers(sender: &Sender<'_>, problem: Problem<'_>, task: &mut TaskLeverages<'_>) -> f64 {
+    let (block, totals) =
+        (&sender.block.block, &mut task.totals[sender.block.coefficients.clone()]);
+    let (mut uncertainty, mut factors) = (0.0, 0.0);
+    for (i, row) in problem.sample.inputs(task.rows.clone()).iter().enumerate() {
+        let (precision, mut variance) = (task.roots[i].powi(2), 0.0);
+        block.entries(row, |j, x| variance += x * x / (1.0 / sender.variance + sender.last[j]));
+        let factor = 1.0 / (1.0 + task.own_rows[i] * precision * variance);
+        block.entries(row, |j, x| totals[j] += x * x * precision * task.own_rows[i] * factor);
+        task.row_factors[i] *= factor;
+        uncertainty += precision * variance;
+        factors += factor;
     }
+    mtrl_linalg::scale(factors / task.rows.len() as f64, task.feature_factors);
+    uncertainty
 }
 
 /// The block that messages go to.

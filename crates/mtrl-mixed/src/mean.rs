@@ -12,7 +12,7 @@ use crate::heads::{Precision, Precisions};
 use crate::index::IndexedBlock;
 use crate::problem::{Problem, Whitened};
 use crate::sample::Chunk;
-use crate::spares::Spares;
+use crate::spares::{BatchBuffers, Workspace};
 
 const MOST_STEPS: usize = 200;
 /// A solve within a sweep may stop once it has removed all but this share of its error.
@@ -40,8 +40,13 @@ pub(crate) struct Mean {
 
 impl Mean {
     /// The posterior, from a `start` for the indexed coefficients. `accuracy` is in log likelihood.
-    pub fn solve(problem: Problem<'_>, start: Vec<f64>, accuracy: f64) -> Result<Self, Error> {
-        let equations = Equations::gather(problem, &start)?;
+    pub fn solve(
+        problem: Problem<'_>,
+        start: Vec<f64>,
+        accuracy: f64,
+        workspace: &Workspace,
+    ) -> Result<Self, Error> {
+        let equations = Equations::gather(problem, &start, workspace)?;
         let mut indexed = start;
         let mut right_side = equations.dense_right_side();
         if !indexed.is_empty() {
@@ -51,18 +56,12 @@ impl Mean {
         }
         let dense = equations.dense_solve(&right_side);
         let occam = equations.occam(&dense, &indexed);
-        let Equations { root, sums, .. } = equations;
+        let Equations { root, mut sums, .. } = equations;
         let information = Matrix::from_fn(dense.len(), dense.len(), |j, k| sums.dense[(j, k)]);
+        let indexed_information = std::mem::take(&mut sums.diagonal);
+        workspace.sums.put_back(sums);
         let deviations = problem.prior.dense_deviations();
-        Ok(Self {
-            dense,
-            root,
-            deviations,
-            information,
-            indexed,
-            indexed_information: sums.diagonal,
-            occam,
-        })
+        Ok(Self { dense, root, deviations, information, indexed, indexed_information, occam })
     }
 
     /// Widens the dense coefficients' covariance by the uncertainty of the indexed ones. A column
@@ -71,7 +70,7 @@ impl Mean {
         if self.indexed.is_empty() {
             return Ok(());
         }
-        let equations = Equations::gather(problem, &self.indexed)?;
+        let equations = Equations::gather(problem, &self.indexed, &Workspace::default())?;
         let size = self.dense.len();
         // With C the cross block and S the Schur complement, the covariance is R(I + MᵀS⁻¹M)Rᵀ for
         // M = CR.
@@ -96,7 +95,7 @@ impl Mean {
 
 /// Sums over tasks. The last column of each matrix is the response's.
 #[derive(Default)]
-struct Sums {
+pub(crate) struct Sums {
     /// ΦᵀV⁻¹Φ: its dense block, its cross block with a row for each indexed column, and the
     /// diagonal of its indexed block.
     dense: Matrix,
@@ -137,19 +136,17 @@ struct Equations<'a> {
 }
 
 impl<'a> Equations<'a> {
-    fn gather(problem: Problem<'a>, indexed: &[f64]) -> Result<Self, Error> {
+    fn gather(problem: Problem<'a>, indexed: &[f64], workspace: &Workspace) -> Result<Self, Error> {
         let (mut total, mut kept): (Option<Sums>, _) = (None, Vec::new());
-        let (spare_buffers, spare_sums) = (Spares::none(), Spares::none());
         let gather = |chunk: &Chunk, ()| {
-            let sums = spare_sums.take().unwrap_or_default();
-            let job = |buffers: &mut Buffers| gather_chunk(problem, chunk, indexed, sums, buffers);
-            spare_buffers.lend(|| Buffers::new(problem), job)
+            let sums = workspace.sums.take();
+            workspace.batches.lend(|buffers| gather_chunk(problem, chunk, indexed, sums, buffers))
         };
         problem.sample.fold_with(std::iter::repeat(()), gather, |(sums, own)| {
             kept.push(own);
             let Some(total) = &mut total else { return total = Some(sums) };
             total.add(&sums);
-            spare_sums.put_back(sums);
+            workspace.sums.put_back(sums);
         })?;
         let sums = total.ok_or(Error::Numerical)?;
         let (root, log_determinant) = dense_root(&sums.dense, &problem.prior.dense_deviations())?;
@@ -284,32 +281,19 @@ fn dense_root(information: &Matrix, deviations: &[f64]) -> Result<(Matrix, f64),
     Ok((root, outcome?))
 }
 
-/// What one thread reuses from batch to batch.
-struct Buffers {
-    batch_rows: Whitened,
-    precision: Precision,
-    /// V⁻¹(Φ, response).
-    solved: Matrix,
-}
-
-impl Buffers {
-    fn new(problem: Problem<'_>) -> Self {
-        let batch_rows = Whitened::new(problem.prior);
-        Self { batch_rows, precision: Precision::default(), solved: Matrix::default() }
-    }
-}
-
 /// A chunk's part of the equations. What `sums` held is overwritten.
 fn gather_chunk(
     problem: Problem<'_>,
     chunk: &Chunk,
     indexed: &[f64],
     mut sums: Sums,
-    Buffers { batch_rows, precision, solved }: &mut Buffers,
+    BatchBuffers { rows: batch_rows, product: solved, precision }: &mut BatchBuffers,
 ) -> Result<(Sums, Kept), Error> {
     let Problem { sample, prior, index, .. } = problem;
     let (width, head_width) = (prior.dense_width() + 1, prior.head_width());
     sums.clear(indexed.len(), width);
+    batch_rows.prepare(prior);
+    precision.faint = prior.trial_columns();
     let lengths = sample.tasks_in(&chunk.whole()).map(|(_, rows)| rows.len());
     let entries = lengths.map(|n| n * n.min(head_width) * usize::from(!indexed.is_empty())).sum();
     let mut kept = Kept { precisions: Precisions::with_capacity(entries), roots: Vec::new() };

@@ -12,14 +12,14 @@ use mtrl_linalg::{Matrix, View, axpy, dot};
 use crate::Error;
 use crate::evidence::{AtomSums, Evidence};
 use crate::features::{band, band_mut};
-use crate::heads::Precision;
+use crate::heads::column_dots;
 use crate::levels::{Messages, Messenger, TaskLeverages};
 use crate::likelihood::Site;
 use crate::mean::Mean;
 use crate::normal::Normal;
-use crate::problem::{Problem, Whitened};
+use crate::problem::Problem;
 use crate::sample::{Batch, Chunk};
-use crate::spares::Spares;
+use crate::spares::{BatchBuffers, Workspace};
 
 /// Leverages are kept this far from 0 and 1.
 const MARGIN: f64 = 1e-14;
@@ -43,7 +43,11 @@ pub(crate) struct Posterior {
 
 impl Posterior {
     /// Updates all but `mean`, which must be solved for the same problem.
-    pub fn infer_heads(&mut self, problem: Problem<'_>) -> Result<(), Error> {
+    pub fn infer_heads(
+        &mut self,
+        problem: Problem<'_>,
+        workspace: &Workspace,
+    ) -> Result<(), Error> {
         let Problem { sample, prior, index, .. } = problem;
         let Self { mean, messages, cavities, heads, .. } = self;
         messages.totals.resize(index.width(), 0.0);
@@ -56,12 +60,14 @@ impl Posterior {
             .zip(sample.split_tasks(heads.values_mut(), prior.head_width() + 1))
             .zip(sample.split_rows(&mut messages.sent, index.blocks.len()));
         let shared = Shared { problem, mean, projection: &projection, told: &messages.totals };
-        let spares = Spares::none();
         let infer = |chunk: &Chunk, ((cavities, heads), sent)| {
             let outputs = Outputs { chunk, cavities, heads, sent };
-            spares.lend(|| Buffers::new(problem), |own| Pass::new(shared, outputs, own).run())
+            let sums = Sums::new(problem);
+            workspace.batches.lend(|batch| {
+                workspace.tasks.lend(|task| Pass { shared, outputs, sums, batch, task }.run())
+            })
         };
-        let mut total = Sums { totals: vec![0.0; index.width()], ..Sums::new(problem) };
+        let mut total = Sums::new(problem);
         sample.fold_with(outputs, infer, |sums| total.add(&sums))?;
         self.messages.totals = total.totals;
         (self.head_evidence, self.atom_sums, self.misfit) =
@@ -107,7 +113,12 @@ struct Sums {
 impl Sums {
     fn new(problem: Problem<'_>) -> Self {
         let heads = vec![Evidence::default(); problem.prior.head_width()];
-        Self { heads, atoms: AtomSums::new(problem.prior), misfit: 0.0, totals: Vec::new() }
+        Self {
+            heads,
+            atoms: AtomSums::new(problem.prior),
+            misfit: 0.0,
+            totals: vec![0.0; problem.index.width()],
+        }
     }
 
     fn add(&mut self, other: &Self) {
@@ -123,39 +134,15 @@ struct Pass<'a> {
     shared: Shared<'a>,
     outputs: Outputs<'a>,
     sums: Sums,
-    messenger: &'a mut Messenger,
-    rows: &'a mut Whitened,
-    /// For the batch: (ΦR, residual), and the weights of its rows in the atoms' gradient.
-    projected: &'a mut Matrix,
-    atom_weights: &'a mut Matrix,
-    task: &'a mut TaskPosterior,
-}
-
-/// What a [`Pass`] works in.
-struct Buffers {
-    messenger: Messenger,
-    rows: Whitened,
-    projected: Matrix,
-    atom_weights: Matrix,
-    task: TaskPosterior,
-}
-
-impl Buffers {
-    fn new(problem: Problem<'_>) -> Self {
-        Self {
-            messenger: Messenger::default(),
-            rows: Whitened::new(problem.prior),
-            projected: Matrix::default(),
-            atom_weights: Matrix::default(),
-            task: TaskPosterior::default(),
-        }
-    }
+    /// Its `product` is (ΦR, residual).
+    batch: &'a mut BatchBuffers,
+    task: &'a mut TaskBuffers,
 }
 
 /// Buffers that describe the task in hand.
 #[derive(Default)]
-struct TaskPosterior {
-    precision: Precision,
+pub(crate) struct TaskBuffers {
+    messenger: Messenger,
     /// V⁻¹(ΦR, residual), which is Y and then the scaled residual α.
     solved: Matrix,
     /// V⁻¹Z.
@@ -172,28 +159,27 @@ struct TaskPosterior {
     feature_factors: Vec<f64>,
     /// ZᵀV⁻¹Z on the atoms' features.
     reliability: Matrix,
+    /// The weights in the atoms' gradient of its rows, and of the others in its batch.
+    atom_weights: Matrix,
 }
 
-impl<'a> Pass<'a> {
-    fn new(shared: Shared<'a>, outputs: Outputs<'a>, buffers: &'a mut Buffers) -> Self {
-        let Buffers { messenger, rows, projected, atom_weights, task } = buffers;
-        let sums = Sums::new(shared.problem);
-        Self { shared, outputs, sums, messenger, rows, projected, atom_weights, task }
-    }
-
+impl Pass<'_> {
     fn run(mut self) -> Result<Sums, Error> {
-        self.messenger.totals = vec![0.0; self.shared.problem.index.width()];
-        self.outputs.chunk.batches.iter().try_for_each(|batch| self.batch(batch))?;
-        Ok(Sums { totals: std::mem::take(&mut self.messenger.totals), ..self.sums })
+        let prior = self.shared.problem.prior;
+        self.batch.rows.prepare(prior);
+        self.batch.precision.faint = prior.trial_columns();
+        self.task.messenger.precision.faint = prior.trial_columns();
+        self.outputs.chunk.batches.iter().try_for_each(|batch| self.infer_batch(batch))?;
+        Ok(self.sums)
     }
 
-    fn batch(&mut self, batch: &Batch) -> Result<(), Error> {
+    fn infer_batch(&mut self, batch: &Batch) -> Result<(), Error> {
         let Shared { problem, mean, projection, .. } = self.shared;
         let rank = problem.prior.dictionary.rank();
         problem.sample.poll()?;
-        self.rows.load(problem, batch, &mean.indexed);
-        self.projected.set_product(self.rows.features.dense.view(), projection.view());
-        self.atom_weights.resize(batch.rows.len(), rank);
+        self.batch.rows.load(problem, batch, &mean.indexed);
+        self.batch.product.set_product(self.batch.rows.features.dense.view(), projection.view());
+        self.task.atom_weights.resize(batch.rows.len(), rank);
         for (t, rows) in problem.sample.tasks_in(batch) {
             self.solve_task(rows.clone())?;
             let indexed_variance = self.pass_messages(t, rows.clone())?;
@@ -204,7 +190,7 @@ impl<'a> Pass<'a> {
             }
         }
         if rank > 0 {
-            self.sums.atoms.add_batch(problem, batch, self.rows, self.atom_weights);
+            self.sums.atoms.add_batch(problem, batch, &self.batch.rows, &self.task.atom_weights);
         }
         Ok(())
     }
@@ -212,16 +198,20 @@ impl<'a> Pass<'a> {
     fn solve_task(&mut self, rows: Range<usize>) -> Result<(), Error> {
         let (task, n_rows) = (&mut *self.task, rows.len());
         let (width, n_features) =
-            (self.projected.n_columns(), self.rows.features.heads.n_columns());
-        let z = band(&self.rows.features.heads, rows.clone());
-        task.precision.factorise(z, n_rows, n_features)?;
+            (self.batch.product.n_columns(), self.batch.rows.features.heads.n_columns());
+        let z = band(&self.batch.rows.features.heads, rows.clone());
+        self.batch.precision.factorise(z, n_rows, n_features)?;
         task.solved.resize(n_rows, width);
-        task.precision.solve(band(self.projected, rows), width, task.solved.values_mut());
-        task.precision.solve_features(z, &mut task.solved_features);
+        self.batch.precision.solve(
+            band(&self.batch.product, rows),
+            width,
+            task.solved.values_mut(),
+        );
+        self.batch.precision.solve_features(z, &mut task.solved_features);
         task.overlaps.set_product(View::new(z, n_rows, n_features).t(), task.solved.view());
 
         refill(&mut task.head, (0..n_features).map(|j| task.overlaps[(j, width - 1)]));
-        refill(&mut task.own_rows, (0..n_rows).map(|i| task.precision.diagonal(i)));
+        refill(&mut task.own_rows, (0..n_rows).map(|i| self.batch.precision.diagonal(i)));
         let solved = task.solved_features.values();
         column_dots(z, solved, n_features, &mut task.own_features);
         column_dots(solved, solved, n_features, &mut task.squared_features);
@@ -237,15 +227,16 @@ impl<'a> Pass<'a> {
         let first = in_sample.start - self.outputs.chunk.rows.start;
         let mut leverages = TaskLeverages {
             sent: &mut self.outputs.sent[blocks * first..][..blocks * rows.len()],
+            totals: &mut self.sums.totals,
             rows: in_sample,
-            roots: &self.rows.roots[rows.clone()],
-            features: band(&self.rows.features.heads, rows),
+            roots: &self.batch.rows.roots[rows.clone()],
+            features: band(&self.batch.rows.features.heads, rows),
             own_rows: &task.own_rows,
             own_features: &task.own_features,
             row_factors: &mut task.row_factors,
             feature_factors: &mut task.feature_factors,
         };
-        self.messenger.pass(problem, told, &mut leverages)
+        task.messenger.pass(problem, told, &mut leverages)
     }
 
     fn add_head_evidence(&mut self) {
@@ -271,7 +262,7 @@ impl<'a> Pass<'a> {
     /// Writes the task's head and its rows' cavities, and adds its misfit.
     fn write_task(&mut self, t: usize, rows: Range<usize>, indexed_variance: f64) {
         let (problem, task) = (self.shared.problem, &*self.task);
-        let (last, in_sample) = (self.projected.n_columns() - 1, problem.sample.tasks.range(t));
+        let (last, in_sample) = (self.batch.product.n_columns() - 1, problem.sample.tasks.range(t));
         let uncertainties = problem.prior.dictionary.uncertainty.iter().rev();
         let atom_variance: f64 =
             uncertainties.zip(task.head.iter().rev()).map(|(u, c)| u * c * c).sum();
@@ -279,10 +270,10 @@ impl<'a> Pass<'a> {
             &mut self.outputs.cavities[in_sample.start - self.outputs.chunk.rows.start..];
         let sites = &problem.sites[in_sample];
         let (mut felt, mut offered, mut misfit) =
-            (0.0, indexed_variance, task.precision.log_determinant + log_normaliser(sites));
+            (0.0, indexed_variance, self.batch.precision.log_determinant + log_normaliser(sites));
         for (i, site) in sites.iter().enumerate() {
             let (through_mean, alpha) = (&task.solved.row(i)[..last], task.solved[(i, last)]);
-            let (projected, own) = (self.projected.row(rows.start + i), task.own_rows[i]);
+            let (projected, own) = (self.batch.product.row(rows.start + i), task.own_rows[i]);
             let left = (own - dot(through_mean, through_mean)).max(MARGIN) * task.row_factors[i];
             felt += (own - left) / (own * own);
             offered += dot(&projected[..last], projected);
@@ -291,7 +282,7 @@ impl<'a> Pass<'a> {
             let left =
                 (left / (1.0 + left * site.precision * atom_variance)).clamp(MARGIN, 1.0 - MARGIN);
             cavities[i] = Normal {
-                mean: site.target - alpha / (self.rows.roots[rows.start + i] * left),
+                mean: site.target - alpha / (self.batch.rows.roots[rows.start + i] * left),
                 variance: (1.0 - left) / (site.precision * left),
             };
         }
@@ -305,10 +296,10 @@ impl<'a> Pass<'a> {
     /// The gradient of the log likelihood in an atom is Φᵀ(αc − (V⁻¹ − YYᵀ)z), where z is the atom's
     /// feature and c the head's entry for it. This sets the bracket, and adds to the atoms' sums.
     fn weigh_for_atoms(&mut self, rows: Range<usize>) {
-        let (task, rank) = (&mut *self.task, self.atom_weights.n_columns());
+        let (task, rank) = (&mut *self.task, self.shared.problem.prior.dictionary.rank());
         let (first, last) = (task.head.len() - rank, task.solved.n_columns() - 1);
         let (codes, factors) = (&task.head[first..], &task.feature_factors[first..]);
-        let weights = band_mut(self.atom_weights, rows.clone());
+        let weights = band_mut(&mut task.atom_weights, rows.clone());
         let overlaps = View::new(band(&task.overlaps, first..first + rank), rank, last + 1);
         task.solved.view().write_product(overlaps.t(), weights);
         let mut information = 0.0;
@@ -318,11 +309,11 @@ impl<'a> Pass<'a> {
                 let observed = alpha * codes[k];
                 weights[k] = observed + factors[k] * (weights[k] - observed - solved[k]);
             }
-            information += self.rows.roots[rows.start + i].powi(2) * task.own_rows[i];
+            information += self.batch.rows.roots[rows.start + i].powi(2) * task.own_rows[i];
         }
         task.reliability.reset(rank, rank);
         for (i, row) in rows.enumerate() {
-            let z = &self.rows.features.heads.row(row)[first..];
+            let z = &self.batch.rows.features.heads.row(row)[first..];
             let solved = &task.solved_features.row(i)[first..];
             for (k, z) in z.iter().enumerate() {
                 axpy(*z, solved, task.reliability.row_mut(k));
@@ -330,12 +321,6 @@ impl<'a> Pass<'a> {
         }
         self.sums.atoms.add_task(&task.reliability, information);
     }
-}
-
-/// The diagonal of AᵀB, for matrices of `width` columns.
-fn column_dots(a: &[f64], b: &[f64], width: usize, dots: &mut Vec<f64>) {
-    let rows = || a.chunks_exact(width).zip(b.chunks_exact(width));
-    refill(dots, (0..width).map(|j| rows().map(|(a, b)| a[j] * b[j]).sum()));
 }
 
 /// Σ ln(2π / precision). Neighbours often have one precision, and then share a logarithm.

@@ -82,7 +82,7 @@ impl Predictor<'_> {
             self.task.map_or(&[], |own| own.fills),
         );
         let task_means = self.task.map_or(&shared.population_means[..], |own| own.means);
-        self.features.set_task_means(prior, 0..1, task_means);
+        self.features.set_task_means(0..1, task_means);
         for (k, (score, mean)) in self.scores.iter_mut().zip(&shared.means).enumerate() {
             let own = self.task.map_or(0.0, |own| dot(own.head(k), self.features.heads.values()));
             let mean = shared.mean_score(mean, self.features.dense.values(), row) + own;

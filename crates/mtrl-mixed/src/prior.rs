@@ -76,6 +76,9 @@ pub(crate) enum Tenure {
     WhileUseful,
     /// It goes unless the evidence for it is strong.
     OnEvidence,
+    /// It is there for one score test, at a variance too small to change the rows' covariance. Such
+    /// terms come last among the heads'.
+    OnTrial,
 }
 
 /// The dictionary D, whose atoms are the directions in which tasks differ together.
@@ -220,6 +223,12 @@ impl Prior {
     /// The number of entries in a head.
     pub fn head_width(&self) -> usize {
         width(&self.heads) + self.dictionary.rank()
+    }
+
+    /// The entries of a head that are on trial.
+    pub fn trial_columns(&self) -> Range<usize> {
+        let first = self.heads.partition_point(|term| term.hyperprior.tenure != Tenure::OnTrial);
+        width(&self.heads[..first])..width(&self.heads)
     }
 
     /// Each term's variance and hyperprior: the dense terms', the indexed ones', then the heads'.

@@ -15,6 +15,7 @@ pub(crate) struct Problem<'a> {
 }
 
 /// A batch with each row multiplied by the square root of its site's precision.
+#[derive(Default)]
 pub(crate) struct Whitened {
     /// The last dense column is the response: the site's target, less the centre and the indexed
     /// blocks' score.
@@ -24,8 +25,9 @@ pub(crate) struct Whitened {
 }
 
 impl Whitened {
-    pub fn new(prior: &Prior) -> Self {
-        Self { features: Features::new(prior, 1), roots: Vec::new() }
+    /// Must come before the first batch under this `prior`.
+    pub fn prepare(&mut self, prior: &Prior) {
+        self.features.prepare(prior, 1);
     }
 
     /// Loads `batch`, given the coefficients of the `indexed` blocks.
@@ -33,7 +35,7 @@ impl Whitened {
         let Problem { sample, prior, index, sites } = problem;
         let (features, sites) = (&mut self.features, &sites[batch.rows.clone()]);
         features.load_batch(prior, sample, batch);
-        features.average(prior, sample.tasks_in(batch).map(|(_, rows)| rows));
+        features.average(sample.tasks_in(batch).map(|(_, rows)| rows));
         let response = features.dense.n_columns() - 1;
         for (i, site) in sites.iter().enumerate() {
             features.dense[(i, response)] = site.target - prior.centre;

@@ -10,6 +10,7 @@ use crate::posterior::Posterior;
 use crate::prior::Prior;
 use crate::problem::Problem;
 use crate::sample::Sample;
+use crate::spares::Workspace;
 use crate::{Error, Report, Settings, sites, start};
 
 /// The accuracy that is sought is no finer than for this many rows.
@@ -112,18 +113,18 @@ impl<'a> State<'a> {
     }
 
     /// Solves for the shared mean, with the heads integrated out.
-    pub fn infer_mean(&mut self) -> Result<(), Error> {
+    pub fn infer_mean(&mut self, workspace: &Workspace) -> Result<(), Error> {
         let accuracy = self.gain_tolerance.min(0.1);
         self.each_score(|problem, posterior| {
             let start = std::mem::take(&mut posterior.mean.indexed);
-            posterior.mean = Mean::solve(problem, start, accuracy)?;
+            posterior.mean = Mean::solve(problem, start, accuracy, workspace)?;
             Ok(())
         })
     }
 
     /// Solves for each head and each row's cavity, given the shared mean's posterior.
-    pub fn infer_heads(&mut self) -> Result<(), Error> {
-        self.each_score(|problem, posterior| posterior.infer_heads(problem))
+    pub fn infer_heads(&mut self, workspace: &Workspace) -> Result<(), Error> {
+        self.each_score(|problem, posterior| posterior.infer_heads(problem, workspace))
     }
 
     /// Compares each row with its cavity. A Gaussian likelihood gives residuals, and any other

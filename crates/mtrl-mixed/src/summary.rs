@@ -180,7 +180,7 @@ impl Model {
         let (mut value, mut entries) = (0.0, std::collections::BTreeMap::new());
         for (sign, row) in [(1.0, to)].into_iter().chain(from.map(|row| (-1.0, row))) {
             features.load(prior, Rows::new(row, 1, prior.n_inputs), &[]);
-            features.set_task_means(prior, 0..1, &shared.population_means);
+            features.set_task_means(0..1, &shared.population_means);
             value += sign * shared.mean_score(mean, features.dense.values(), row);
             axpy(sign, features.dense.values(), &mut dense);
             axpy(sign, features.heads.values(), &mut heads);

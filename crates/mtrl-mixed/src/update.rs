@@ -174,12 +174,12 @@ impl<'a> Learner<'a> {
         self.draft.fills.extend_from_slice(before.map_or(&[], |task| task.fills));
         fill::tally(&prior.fills, inputs, &mut self.draft.fills);
         self.features.load(prior, inputs, &self.draft.fills);
-        self.features.task_means(prior, 0..new, &mut self.draft.means);
+        self.features.task_means(0..new, &mut self.draft.means);
         if let Some(before) = before {
             scale(new as f64 / (new + old) as f64, &mut self.draft.means);
             axpy(old as f64 / (new + old) as f64, before.means, &mut self.draft.means);
         }
-        self.features.set_task_means(prior, 0..new, &self.draft.means);
+        self.features.set_task_means(0..new, &self.draft.means);
     }
 
     /// Sets up score `k`, and adds the task's reliance on it to the draft.

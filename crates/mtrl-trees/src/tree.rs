@@ -26,6 +26,15 @@ impl Rule {
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Split(pub u16, pub Rule, pub [u8; 2]);
 
+impl Split {
+    /// The node that a row with these `bins` goes to.
+    #[inline]
+    fn child(&self, bins: &[u8]) -> usize {
+        let Self(column, rule, children) = self;
+        children[usize::from(!rule.holds(bins[usize::from(*column)]))].into()
+    }
+}
+
 /// A regression tree over a row's bins.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -40,10 +49,31 @@ impl Tree {
     #[inline]
     pub fn value(&self, bins: &[u8]) -> f32 {
         let mut node = 0;
-        while let Some(Split(column, rule, children)) = self.splits.get(node) {
-            node = children[usize::from(!rule.holds(bins[usize::from(*column)]))].into();
+        while let Some(split) = self.splits.get(node) {
+            node = split.child(bins);
         }
         self.leaves[node - self.splits.len()]
+    }
+
+    /// The sum of the [`Tree::value`]s of `trees`. It walks down several at once, so that their waits
+    /// for memory overlap.
+    pub fn sum(trees: &[Self], bins: &[u8]) -> f64 {
+        const AT_ONCE: usize = 8;
+        let mut sum = 0.0;
+        for group in trees.chunks(AT_ONCE) {
+            let (mut nodes, mut is_walking) = ([0; AT_ONCE], true);
+            while std::mem::take(&mut is_walking) {
+                for (node, tree) in nodes.iter_mut().zip(group) {
+                    if let Some(split) = tree.splits.get(*node) {
+                        (*node, is_walking) = (split.child(bins), true);
+                    }
+                }
+            }
+            for (node, tree) in nodes.iter().zip(group) {
+                sum += f64::from(tree.leaves[node - tree.splits.len()]);
+            }
+        }
+        sum
     }
 
     /// Multiplies every leaf by `factor`.

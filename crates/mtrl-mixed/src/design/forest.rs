@@ -32,7 +32,7 @@ impl Forest {
         let mut bins = Vec::new();
         self.bins.extend(row, &mut bins);
         for (out, trees) in out.iter_mut().zip(&self.trees) {
-            *out = trees.iter().map(|tree| f64::from(tree.value(&bins))).sum();
+            *out = Tree::sum(trees, &bins);
         }
     }
 

@@ -3,6 +3,7 @@
 use mtrl_data::Folds;
 use mtrl_linalg::{Matrix, Random};
 use mtrl_trees::{Bins, Grower, Shape};
+use rayon::ScopeFifo;
 use rayon::prelude::*;
 
 use super::fold::{Fold, Setting};
@@ -103,6 +104,27 @@ fn grow_while_gaining(folds: &mut [Fold<'_>], n_rows: f64) -> Result<f64, Error>
 
 /// Gives each fold `more` trees, and returns the negative log likelihood of all the held-out rows.
 fn grow(folds: &mut [Fold<'_>], more: usize) -> Result<f64, Error> {
-    let losses = folds.par_iter_mut().with_max_len(1).map(|fold| fold.grow(more, RATE));
-    Ok(losses.collect::<Result<Vec<f64>, Error>>()?.iter().sum())
+    let mut losses = Vec::from_iter(folds.iter().map(|_| Ok(0.0)));
+    rayon::scope_fifo(|scope| {
+        for (fold, loss) in folds.iter_mut().zip(&mut losses) {
+            scope.spawn_fifo(move |scope| take_turn(scope, fold, more, loss));
+        }
+    });
+    losses.into_iter().sum()
+}
+
+/// Grows half of the trees that are `left`, and goes to the back of the queue. Folds that take turns
+/// end together, however many threads there are and however fast each is.
+fn take_turn<'scope>(
+    scope: &ScopeFifo<'scope>,
+    fold: &'scope mut Fold<'_>,
+    left: usize,
+    loss: &'scope mut Result<f64, Error>,
+) {
+    let count = left.div_ceil(2);
+    match (0..count).try_for_each(|_| fold.grow(RATE)) {
+        Err(error) => *loss = Err(error),
+        Ok(()) if left == 0 => *loss = fold.assess(),
+        Ok(()) => scope.spawn_fifo(move |scope| take_turn(scope, fold, left - count, loss)),
+    }
 }

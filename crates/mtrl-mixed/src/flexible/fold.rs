@@ -37,7 +37,7 @@ impl<'a> Setting<'a> {
             for batch in &chunk.batches {
                 sample.poll()?;
                 features.load_batch(prior, sample, batch);
-                features.average(prior, sample.tasks_in(batch).map(|(_, rows)| rows));
+                features.average(sample.tasks_in(batch).map(|(_, rows)| rows));
                 heads.extend_from_slice(features.heads.values());
                 let first = batch.rows.start - chunk.rows.start;
                 for (k, mean) in posteriors.iter().map(|own| &own.mean).enumerate() {
@@ -63,6 +63,9 @@ pub(super) struct Fold<'a> {
     held: Vec<usize>,
     training: Vec<u32>,
     scores: Vec<Score>,
+    /// The number of each score's trees that are to be kept.
+    kept_count: usize,
+    have_sites_moved: bool,
 }
 
 /// One score in one fold. From `means` on, the vectors have an entry for each row.
@@ -72,7 +75,6 @@ struct Score {
     /// On the held-out rows alone: the sum of the trees so far, and of those that are to be kept.
     held_sums: Vec<f64>,
     kept_sums: Vec<f64>,
-    kept_count: usize,
     /// The shared mean and the trees so far.
     means: Vec<f64>,
     /// The sites that `roots`, `precisions` and the gradients' curvatures were made from.
@@ -106,33 +108,56 @@ impl<'a> Fold<'a> {
         let training = (0..).zip(&is_held).filter(|own| !own.1).map(|own| own.0).collect();
         let mut scores: Vec<Score> = setting.state.sites.iter().enumerate().map(score).collect();
         scores.iter_mut().for_each(|own| own.gradients.resize(is_held.len(), Gradient::default()));
-        Self { setting, table, grower, is_held, held, training, scores }
+        Self {
+            setting,
+            table,
+            grower,
+            is_held,
+            held,
+            training,
+            scores,
+            kept_count: 0,
+            have_sites_moved: true,
+        }
     }
 
-    /// Grows `count` more trees for each score, and returns the held-out rows' negative log likelihood.
-    pub fn grow(&mut self, count: usize, rate: f32) -> Result<f64, Error> {
-        let sample = &self.setting.state.sample;
-        let is_exact = self.setting.state.likelihood.noise().is_some();
+    /// Grows one more tree for each score.
+    pub fn grow(&mut self, rate: f32) -> Result<(), Error> {
+        self.factorise()?;
         for score in &mut self.scores {
-            if score.roots.is_empty() || !is_exact {
-                score.factorise(self.setting, &self.is_held)?;
+            self.setting.state.sample.poll()?;
+            score.set_slopes();
+            let mut tree = self.grower.grow(&self.training, &score.gradients);
+            tree.scale(rate);
+            self.grower.add_values(&tree, &mut score.means);
+            for (i, sum) in self.held.iter().zip(&mut score.held_sums) {
+                let value = f64::from(tree.value(self.table.row(*i)));
+                score.means[*i] += value;
+                *sum += value;
             }
-            for _ in 0..count {
-                sample.poll()?;
-                score.set_slopes();
-                let mut tree = self.grower.grow(&self.training, &score.gradients);
-                tree.scale(rate);
-                self.grower.add_values(&tree, &mut score.means);
-                for (i, sum) in self.held.iter().zip(&mut score.held_sums) {
-                    let value = f64::from(tree.value(self.table.row(*i)));
-                    score.means[*i] += value;
-                    *sum += value;
-                }
-                score.trees.push(tree);
-            }
-            score.set_cavities();
+            score.trees.push(tree);
         }
+        Ok(())
+    }
+
+    /// Brings the sites up to date with the trees, and returns the held-out rows' negative log
+    /// likelihood.
+    pub fn assess(&mut self) -> Result<f64, Error> {
+        self.factorise()?;
+        self.scores.iter_mut().for_each(Score::set_cavities);
+        let is_exact = self.setting.state.likelihood.noise().is_some();
+        self.have_sites_moved = !is_exact;
         Ok(if is_exact { self.gaussian_loss() } else { self.refine_sites() })
+    }
+
+    /// Makes each score's V⁻¹, unless it still goes with the sites.
+    fn factorise(&mut self) -> Result<(), Error> {
+        if std::mem::take(&mut self.have_sites_moved) {
+            self.scores
+                .iter_mut()
+                .try_for_each(|own| own.factorise(self.setting, &self.is_held))?;
+        }
+        Ok(())
     }
 
     fn gaussian_loss(&self) -> f64 {
@@ -163,8 +188,8 @@ impl<'a> Fold<'a> {
 
     /// Marks the trees so far as the ones to keep.
     pub fn keep(&mut self) {
+        self.kept_count = self.scores[0].trees.len();
         for score in &mut self.scores {
-            score.kept_count = score.trees.len();
             score.kept_sums.clone_from(&score.held_sums);
         }
     }
@@ -173,7 +198,7 @@ impl<'a> Fold<'a> {
     pub fn finish(self, values: &mut Matrix) -> Vec<Vec<Tree>> {
         let finish = |(k, mut score): (usize, Score)| {
             self.held.iter().zip(score.kept_sums).for_each(|(i, sum)| values[(*i, k)] = sum);
-            score.trees.truncate(score.kept_count);
+            score.trees.truncate(self.kept_count);
             score.trees
         };
         self.scores.into_iter().enumerate().map(finish).collect()

@@ -9,8 +9,8 @@ use rayon::prelude::*;
 use super::knots::Values;
 use crate::design::{Dense, Kernel, KernelColumn};
 use crate::evidence::Evidence;
-use crate::mean::Mean;
 use crate::prior::{Hyperprior, Pool, Prior, Tenure, Term};
+use crate::spares::Workspace;
 use crate::state::State;
 use crate::{Error, Input, Trend, variances};
 
@@ -134,7 +134,7 @@ struct Tests<'a> {
 }
 
 impl<'a> Tests<'a> {
-    /// Leaves the state's model and its shared mean as they were.
+    /// Leaves the state as it was.
     fn run(
         state: &mut State<'_>,
         columns: &'a [Values],
@@ -153,20 +153,20 @@ impl<'a> Tests<'a> {
             .collect();
 
         let (variance, mut trial) = (NEXT_TO_ZERO * state.origin.unit, prior.clone());
-        let term = |block| Term { block, variance, hyperprior: Hyperprior::default() };
+        let hyperprior = Hyperprior { tenure: Tenure::OnTrial, ..Hyperprior::default() };
+        let term = |block| Term { block, variance, hyperprior };
         trial.mean.extend(shared.iter().map(|values| term(values.curve(COARSE))));
         trial.kernel = trial.kernel.or(kernel.cloned());
 
         let prior = std::mem::replace(&mut state.prior, trial);
-        let means: Vec<Mean> = state.posteriors.iter().map(|own| own.mean.clone()).collect();
-        state.infer_mean()?;
-        // The heads' candidates are too faint to move the mean, and would make solving for it far dearer.
+        let (posteriors, workspace) = (state.posteriors.clone(), Workspace::default());
+        state.infer_mean(&workspace)?;
+        // The heads' candidates are too faint to move the mean.
         state.prior.heads.extend(own.iter().map(|values| term(values.curve(COARSE))));
         state.prior.heads.extend(kernel.map(|kernel| term(span(&prior, kernel))));
-        state.infer_heads()?;
+        state.infer_heads(&workspace)?;
         let evidence = variances::gather(&state.prior, &state.index, &state.posteriors);
-        state.prior = prior;
-        state.posteriors.iter_mut().zip(means).for_each(|(own, mean)| own.mean = mean);
+        (state.prior, state.posteriors) = (prior, posteriors);
 
         let tests = |first: usize| evidence[first..].iter().map(|own| Test::new(*own, variance));
         let first_own = evidence.len() - own.len() - usize::from(kernel.is_some());
