@@ -198,13 +198,17 @@ pub fn real_data(variable: &str, file: &str) -> Result<String, Missing> {
         .map_err(|_| Missing(format!("set {variable} to a folder that holds {file}")))
 }
 
-/// The best of `rounds` pairs of times. The two sides take turns, so that a machine whose speed
-/// drifts favours neither.
-pub fn in_turns(
+/// Each side's best time in so many `rounds`. The sides take turns, so that a machine whose speed
+/// drifts favours none.
+pub fn in_turns<Times: AsMut<[f64]>>(
     rounds: usize,
-    mut round: impl FnMut() -> anyhow::Result<[f64; 2]>,
-) -> anyhow::Result<[f64; 2]> {
-    (0..rounds).try_fold([f64::INFINITY; 2], |best, _| {
-        round().map(|times| [best[0].min(times[0]), best[1].min(times[1])])
-    })
+    mut round: impl FnMut() -> anyhow::Result<Times>,
+) -> anyhow::Result<Times> {
+    let mut best = round()?;
+    for _ in 1..rounds {
+        for (best, time) in best.as_mut().iter_mut().zip(round()?.as_mut()) {
+            *best = best.min(*time);
+        }
+    }
+    Ok(best)
 }

@@ -46,6 +46,17 @@ fn frozen_stability_lies_under_the_bound() {
 }
 
 #[test]
+fn frozen_fits_close_their_gap_though_no_penalty_holds_them() {
+    for seed in 0..10 {
+        let world = Environment::new(EnvironmentKind::Offset, 10, 0, 0.5, seed).unwrap();
+        let tasks = world.sample(0..40, 25, 0).unwrap();
+        let held: Vec<bool> = (0..tasks.n_rows()).map(|i| i % 25 < 20).collect();
+        let probe = ReplaceOne::new(1.0, 0.01).radius(2.0).seed(seed);
+        assert!(probe.measure(&tasks, &held, |_| true).unwrap().converged, "seed {seed}");
+    }
+}
+
+#[test]
 fn free_weights_break_the_bound() {
     // Task 0 has the input 1 and task 1 the input 1000. One of task 0's two labels is flipped.
     let inputs = Matrix::new(5, 1, vec![1.0, 1.0, 1.0, 1000.0, 1000.0]).unwrap();

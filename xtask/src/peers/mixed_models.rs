@@ -1,7 +1,7 @@
 //! The hierarchical model against R's mixed models, on real data.
 
 use super::Row;
-use crate::process::Bench;
+use crate::process::{Bench, in_turns};
 
 /// mtrl's score may be this much worse, or this share of a score above one, and still count as the
 /// same quality.
@@ -82,32 +82,31 @@ pub fn glmmtmb(bench: &Bench) -> anyhow::Result<Vec<Row>> {
 impl Match<'_> {
     fn play(&self, bench: &Bench) -> anyhow::Result<Vec<Row>> {
         let Self { name, peer, formula, score: key, roles, .. } = *self;
-        let (mut ours, mut theirs) = (vec![f64::INFINITY; self.flags.len()], f64::INFINITY);
-        let mut their_score = f64::NAN;
-        let fit = |flags: &str, runs| {
-            bench.mtrl(&format!("fit train.csv -o model.json {roles} {flags}"), 1, runs)
-        };
-        for _ in 0..self.rounds {
+        let (mut their_score, mut scores) = (f64::NAN, vec![f64::NAN; self.flags.len()]);
+        let times = in_turns(self.rounds, || {
             let [seconds, score] =
                 bench.r("mixed_model.R", peer, &format!("{peer} {formula} train.csv test.csv"))?;
-            (theirs, their_score) = (theirs.min(seconds), score);
-            for (best, flags) in ours.iter_mut().zip(self.flags) {
-                *best = best.min(fit(flags, RUNS.div_ceil(self.rounds))?.cpu_seconds);
+            their_score = score;
+            let mut times = vec![seconds];
+            for (flags, score) in self.flags.iter().zip(&mut scores) {
+                let command = format!("fit train.csv -o model.json {roles} {flags}");
+                times.push(bench.mtrl(&command, 1, RUNS.div_ceil(self.rounds))?.cpu_seconds);
+                *score = bench.score(key)?;
             }
-        }
-        let row = |(flags, ours): (&&str, f64)| {
-            fit(flags, 1)?;
-            let score = bench.score(key)?;
+            Ok(times)
+        })?;
+        let row = |k: usize| {
+            let (flags, score) = (self.flags[k], scores[k]);
             let excess = if key == "auc" { their_score - score } else { score - their_score };
             let shown = if flags.is_empty() { "no flags".into() } else { format!("`{flags}`") };
-            Ok(Row {
+            Row {
                 work: format!("{name}, {shown}"),
                 against: peer,
-                seconds: [ours, theirs],
+                seconds: [times[1 + k], times[0]],
                 quality: format!("test {key} {score:.4}, {their_score:.4}"),
                 fair: excess <= SLACK * their_score.max(1.0),
-            })
+            }
         };
-        self.flags.iter().zip(ours).map(row).collect()
+        Ok((0..self.flags.len()).map(row).collect())
     }
 }
