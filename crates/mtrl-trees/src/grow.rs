@@ -6,7 +6,7 @@ use mtrl_linalg::Random;
 
 use crate::bins::Binned;
 use crate::split::{Candidate, Caution, Gradient, Shape};
-use crate::tree::{Split, Tree};
+use crate::tree::{Split, Test, Tree};
 
 /// A node's number must fit in a byte.
 const MOST_LEAVES: usize = 128;
@@ -88,7 +88,7 @@ impl<'a> Grower<'a> {
             let split = splits.len();
             hang(&mut splits, leaf.parent, split);
             leaves.extend(self.children(leaf, column, candidate, gradients, split, caution));
-            splits.push(Split(column as u16, candidate.rule, [0; 2]));
+            splits.push(Split(column as u16, candidate.rule.into(), [0; 2]));
         }
 
         let values = leaves.iter().map(|leaf| caution.value(leaf.sum)).collect();
@@ -138,10 +138,11 @@ impl<'a> Grower<'a> {
     fn part(&mut self, rows: Range<usize>, column: usize, candidate: Candidate) -> usize {
         let (own, mut inside, mut outside) = (&mut self.rows[rows.clone()], 0, 0);
         self.parted.resize(self.parted.len().max(own.len()), 0);
+        let test = Test::from(candidate.rule);
         // Each row is written to both sides, so that there is no branch to mispredict.
         for at in 0..own.len() {
             let row = own[at];
-            let holds = candidate.rule.holds(self.table.row(row as usize)[column]);
+            let holds = test.holds(self.table.row(row as usize)[column]);
             (own[inside], self.parted[outside]) = (row, row);
             inside += usize::from(holds);
             outside += usize::from(!holds);

@@ -12,26 +12,55 @@ pub(crate) enum Rule {
     Among(u64),
 }
 
-impl Rule {
+/// A rule of either kind, in a form that needs no branch on the kind. The part of the other kind
+/// admits no bin.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Rule", into = "Rule")]
+pub(crate) struct Test {
+    between: [u8; 2],
+    /// As bytes, so that a split is not padded.
+    among: [u8; 8],
+}
+
+impl Test {
+    const NO_RANGE: [u8; 2] = [1, 0];
+
     #[inline]
     pub fn holds(self, bin: u8) -> bool {
-        match self {
-            Self::Between([first, last]) => (first <= bin) & (bin <= last),
-            Self::Among(bits) => bits.wrapping_shr(bin.into()) & 1 == 1,
+        let ([first, last], bits) = (self.between, u64::from_le_bytes(self.among));
+        ((first <= bin) & (bin <= last)) | (bits.wrapping_shr(bin.into()) & 1 == 1)
+    }
+}
+
+impl From<Rule> for Test {
+    #[inline]
+    fn from(rule: Rule) -> Self {
+        match rule {
+            Rule::Between(between) => Self { between, among: [0; 8] },
+            Rule::Among(bits) => Self { between: Self::NO_RANGE, among: bits.to_le_bytes() },
+        }
+    }
+}
+
+impl From<Test> for Rule {
+    fn from(test: Test) -> Self {
+        match test.between {
+            Test::NO_RANGE => Self::Among(u64::from_le_bytes(test.among)),
+            between => Self::Between(between),
         }
     }
 }
 
 /// A column of bins, a rule on it, and the children for which that holds and fails.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Split(pub u16, pub Rule, pub [u8; 2]);
+pub(crate) struct Split(pub u16, pub Test, pub [u8; 2]);
 
 impl Split {
     /// The node that a row with these `bins` goes to.
     #[inline]
     fn child(&self, bins: &[u8]) -> usize {
-        let Self(column, rule, children) = self;
-        children[usize::from(!rule.holds(bins[usize::from(*column)]))].into()
+        let Self(column, test, children) = self;
+        children[usize::from(!test.holds(bins[usize::from(*column)]))].into()
     }
 }
 

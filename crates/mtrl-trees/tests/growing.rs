@@ -70,3 +70,21 @@ fn a_tree_that_loops_is_not_sound() {
     let is_sound = |text: &str| serde_json::from_str::<Tree>(text).unwrap().is_sound(1);
     assert!(!is_sound(looping) && is_sound(&looping.replace("[0, 2]", "[1, 2]")));
 }
+
+#[test]
+fn a_sum_of_trees_is_the_sum_of_their_values() {
+    let random = &mut Random::new(0, &[]);
+    let inputs = Matrix::from_fn(300, 2, |_, _| random.below(12) as f64);
+    let columns = [Column::Number, Column::Category { levels: 12 }];
+    // They differ in depth, and the first is a single leaf.
+    let tree = |leaves| {
+        let targets: Vec<f32> = (0..300).map(|_| random.normal() as f32).collect();
+        grow(&inputs, &columns, &targets, leaves)
+    };
+    let (trees, values): (Vec<Tree>, Vec<Vec<f32>>) = (1..20).map(tree).unzip();
+    let table = Bins::learn(inputs.rows(), &columns).apply(inputs.rows());
+    for i in 0..300 {
+        let expected: f64 = values.iter().map(|own| f64::from(own[i])).sum();
+        assert_eq!(Tree::sum(&trees, table.row(i)), expected);
+    }
+}

@@ -1,5 +1,7 @@
 //! Numbers and missing values as people write them.
 
+use std::borrow::Cow;
+
 use super::Decimal;
 use super::options::shown;
 
@@ -57,25 +59,16 @@ pub(super) fn parse(text: &str, decimal: Decimal) -> Option<f64> {
     if text.len() > 64 || text.starts_with(|c: char| c.is_ascii_alphabetic()) {
         return None;
     }
-    let ascii: String = text
-        .chars()
-        .map(|c| match c {
-            '\u{2212}' | '\u{2013}' => '-',
-            '\u{a0}' | '\u{202f}' | '\u{2009}' => ' ',
-            '\u{2019}' => '\'',
-            // The full-width forms lie at a fixed distance from ASCII.
-            '\u{ff01}'..='\u{ff5e}' => char::from((c as u32 - 0xfee0) as u8),
-            c => c,
-        })
-        .collect();
+    let ascii = in_ascii(text);
     let (sign, digits) = ascii.split_at(usize::from(ascii.starts_with(['-', '+'])));
     let (whole, fraction) = digits.split_once(mark).unwrap_or((digits, ""));
-    let mut plain = String::from(sign);
-    match whole.chars().find(|&c| c == other || c == ' ' || c == '\'') {
-        Some(group) if is_grouped(whole, group) => plain.extend(whole.split(group)),
+    let mut plain: String = match whole.chars().find(|&c| c == other || c == ' ' || c == '\'') {
+        Some(group) if is_grouped(whole, group) => {
+            [sign].into_iter().chain(whole.split(group)).collect()
+        }
         Some(_) => return None,
-        None => plain.push_str(whole),
-    }
+        None => [sign, whole].concat(),
+    };
     if whole.len() < digits.len() {
         plain.push('.');
         plain.push_str(fraction);
@@ -93,6 +86,19 @@ fn is_grouped(whole: &str, group: char) -> bool {
         && !first.starts_with('0')
         && (all(3) || (group == ',' && all(2)))
         && last.len() == 3
+}
+
+/// `text` with ASCII's signs, spaces and digits for the typographer's.
+fn in_ascii(text: &str) -> Cow<'_, str> {
+    let plain = |c: char| match c {
+        '\u{2212}' | '\u{2013}' => '-',
+        '\u{a0}' | '\u{202f}' | '\u{2009}' => ' ',
+        '\u{2019}' => '\'',
+        // The full-width forms lie at a fixed distance from ASCII.
+        '\u{ff01}'..='\u{ff5e}' => char::from((c as u32 - 0xfee0) as u8),
+        c => c,
+    };
+    if text.is_ascii() { text.into() } else { text.chars().map(plain).collect() }
 }
 
 /// Whether `text` is a number under either decimal mark.
@@ -125,7 +131,7 @@ pub(super) struct Notation {
 impl Notation {
     /// Lets the cells that are numbers under only one mark vote, unless `decimal` is given.
     pub fn detect<'a>(
-        cells: impl Iterator<Item = std::borrow::Cow<'a, str>>,
+        cells: impl Iterator<Item = Cow<'a, str>>,
         decimal: Option<Decimal>,
         doubts_point: bool,
         missing: &[String],
