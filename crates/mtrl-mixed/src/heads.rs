@@ -200,3 +200,31 @@ fn overlap(column: &[f32], vector: &[f64]) -> f64 {
     let rest: f64 = column.iter().zip(vector).map(|(u, x)| f64::from(*u) * x).sum();
     sums.iter().sum::<f64>() + rest
 }
+
+#[cfg(test)]
+mod tests {
+    use mtrl_linalg::Random;
+
+    use super::*;
+
+    #[test]
+    fn features_that_are_left_out_still_get_their_solution() {
+        let random = &mut Random::new(0, &[]);
+        // With four features that count, these are by rows and by features.
+        for n_rows in [3, 6, 20] {
+            let size = |j| if (2..7).contains(&j) { 1e-6 } else { 1.0 };
+            let z = Matrix::from_fn(n_rows, 9, |_, j| size(j) * random.normal());
+            let mut precision = Precision { faint: 2..7, ..Precision::default() };
+            let mut solved = Matrix::default();
+            precision.factorise(z.values(), n_rows, 9).unwrap();
+            precision.solve_features(z.values(), &mut solved);
+
+            let mut covariance = z.times(z.t());
+            covariance.add_diagonal(1.0);
+            let back = covariance.times(solved.view());
+            for (at, (back, z)) in back.values().iter().zip(z.values()).enumerate() {
+                assert!((back - z).abs() < 1e-9 * size(at % 9), "{n_rows} rows, entry {at}");
+            }
+        }
+    }
+}

@@ -17,8 +17,12 @@ use crate::{BLANK, Error};
 const BATCH_ROWS: usize = 192;
 /// Input cells below which a chunk is not worth handing to another thread.
 const LEAST_CELLS: usize = 20_000;
-/// Each chunk has sums of its own, as large as the shared mean.
-const MOST_CHUNKS: usize = 16;
+/// A chunk has at least this share of the rows, since it has sums of its own, as large as the shared mean.
+const LEAST_SHARE: f64 = 1.0 / 64.0;
+/// It has at most this share of all the rows, and of those that are left. So the last chunks are small,
+/// and the threads end together.
+const MOST_SHARE: f64 = 1.0 / 16.0;
+const MOST_SHARE_OF_REST: f64 = 1.0 / 4.0;
 
 /// Is told, from any thread, that work goes on. It answers whether to proceed.
 pub type Observer<'a> = &'a (dyn Fn() -> bool + Sync);
@@ -66,10 +70,13 @@ impl<'a> Sample<'a> {
     ) -> Self {
         let total_weight = || tasks.iter().map(|task| task.total_weight).sum::<f64>();
         let mean_weight = mean_weight.unwrap_or_else(|| total_weight() / tasks.n_rows() as f64);
-        let wanted = (tasks.n_rows() * (tasks.dim() + 4) / LEAST_CELLS).clamp(1, MOST_CHUNKS);
-        let chunk_rows = tasks.n_rows().div_ceil(wanted.next_power_of_two());
+        let all = tasks.n_rows() as f64;
+        let least = (LEAST_SHARE * all).max((LEAST_CELLS / (tasks.dim() + 4)) as f64);
+        let chunk_rows = |done: usize| {
+            (MOST_SHARE * all).min(MOST_SHARE_OF_REST * (all - done as f64)).max(least) as usize
+        };
         let chunk = |whole: Batch| Chunk {
-            batches: cut(tasks, whole.tasks.clone(), BATCH_ROWS),
+            batches: cut(tasks, whole.tasks.clone(), |_| BATCH_ROWS),
             tasks: whole.tasks,
             rows: whole.rows,
         };
@@ -223,12 +230,13 @@ pub(crate) fn size_of(row: &[f64], size_input: Option<usize>) -> f64 {
     size_input.map(|input| row[input]).filter(|size| *size != BLANK).unwrap_or(1.0)
 }
 
-/// Cuts `range` into runs of tasks, each of which ends once it has `rows` rows.
-fn cut(tasks: &Tasks, range: Range<usize>, rows: usize) -> Vec<Batch> {
+/// Cuts `range` into runs of tasks, each of which ends once it has as many rows as `rows` gives for
+/// its first.
+fn cut(tasks: &Tasks, range: Range<usize>, rows: impl Fn(usize) -> usize) -> Vec<Batch> {
     let (mut batches, mut first) = (Vec::new(), range.start);
     for t in range.clone() {
         let held = tasks.range(first).start..tasks.range(t).end;
-        if held.len() >= rows || t + 1 == range.end {
+        if held.len() >= rows(held.start) || t + 1 == range.end {
             batches.push(Batch { tasks: first..t + 1, rows: held });
             first = t + 1;
         }

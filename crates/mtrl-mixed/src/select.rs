@@ -3,10 +3,12 @@
 
 use mtrl_linalg::{Matrix, Random, dot, invert_positive};
 
+use crate::atoms::dense_information;
+use crate::handover::{hand_back, hand_over};
 use crate::mean::Mean;
 use crate::pace::Stage;
 use crate::prior::{Prior, Tenure, placed};
-use crate::search::Search;
+use crate::search::{Candidate, Search};
 use crate::state::State;
 use crate::step::Step;
 use crate::{Error, Likelihood};
@@ -104,11 +106,13 @@ impl Selection {
             stage == Stage::Settled || state.sweeps == self.grown_at + PROBATION,
         );
         let grew = !dropped_atoms && self.add_atoms(state, stage)?;
-        let dropped_slopes = stage == Stage::Settled
+        // A slope may be faint only because an atom that comes or goes has its variance.
+        let can_judge_slopes = stage == Stage::Settled && !(dropped_atoms || grew);
+        let dropped_slopes = can_judge_slopes
             && !self.keeps_slopes
             && drop_slopes(&mut state.prior, step, state.sample.n_rows());
         let dropped_terms = unsupported.remove(&mut state.prior) || dropped_slopes;
-        self.are_terms_open &= stage < Stage::Settled;
+        self.are_terms_open &= !can_judge_slopes;
         let changed = dropped_atoms || grew || dropped_terms;
         Ok(changed || (stage == Stage::Settled && !self.is_rank_open && self.free_noise(state)))
     }
@@ -130,7 +134,7 @@ impl Selection {
         let search = Search { sample, prior, index, sites, posteriors };
         if let Some(wanted) = settings.rank {
             let candidates = search.candidates(wanted, &mut self.random)?;
-            state.prior.dictionary.grow(&candidates, wanted);
+            grow(state, &candidates, wanted);
             self.is_rank_open = false;
             return Ok(true);
         }
@@ -147,7 +151,7 @@ impl Selection {
         (self.searches, self.grown_at) = (self.searches + 1, state.sweeps);
         self.rank_before = (!candidates.is_empty()).then_some(rank);
         self.is_rank_open = !candidates.is_empty() || stage < Stage::Settled;
-        state.prior.dictionary.grow(&candidates, candidates.len());
+        grow(state, &candidates, candidates.len());
         Ok(!candidates.is_empty())
     }
 
@@ -184,6 +188,15 @@ impl Selection {
     }
 }
 
+/// Adds `count` atoms, which start from the `candidates`.
+fn grow(state: &mut State<'_>, candidates: &[Candidate], count: usize) {
+    let State { prior, posteriors, .. } = state;
+    let (rank, width) = (prior.dictionary.rank(), prior.dictionary.columns.len());
+    let information = dense_information(prior, posteriors, &vec![1.0; width]);
+    prior.dictionary.grow(candidates, count);
+    hand_over(prior, rank, &information);
+}
+
 /// Drops the atoms that have faded or, if they are to be judged, that the evidence is against.
 fn drop_atoms(state: &mut State<'_>, step: &Step, is_judged: bool) -> bool {
     let Some(update) = step.atoms.as_ref().filter(|_| state.settings.rank.is_none()) else {
@@ -193,13 +206,16 @@ fn drop_atoms(state: &mut State<'_>, step: &Step, is_judged: bool) -> bool {
         let merit = update.merits[*k];
         merit.reliability > 0.3 * UNRELIABLE && (!is_judged || merit.net_gain > 0.0)
     };
-    let kept: Vec<usize> = (0..update.merits.len()).filter(stays).collect();
-    if kept.len() == update.merits.len() {
+    let (kept, dropped): (Vec<usize>, Vec<usize>) = (0..update.merits.len()).partition(stays);
+    if dropped.is_empty() {
         return false;
     }
-    let mixture =
-        Matrix::from_fn(kept.len(), update.merits.len(), |k, j| update.basis[(kept[k], j)]);
-    state.prior.dictionary.mix(&mixture);
+    let mixture = |rows: &[usize]| {
+        Matrix::from_fn(rows.len(), update.merits.len(), |k, j| update.basis[(rows[k], j)])
+    };
+    let dropped = mixture(&dropped).times(state.prior.dictionary.atoms.view());
+    hand_back(&mut state.prior, &dropped);
+    state.prior.dictionary.mix(&mixture(&kept));
     true
 }
 

@@ -116,8 +116,7 @@ fn numbers_needed(size: Size, settings: &Settings) -> f64 {
 /// Boosting keeps each row's head features. Each of its folds keeps a few numbers for the row, and its
 /// part of its task's V⁻¹ in single precision.
 fn boosting_numbers_a_row(head: f64, scores: f64, rows_a_task: f64) -> f64 {
-    const FOLDS: f64 = 4.0;
-    head + FOLDS * scores * (8.0 + 0.5 * head.min(rows_a_task))
+    head + mtrl_mixed::FOLDS as f64 * scores * (8.0 + 0.5 * head.min(rows_a_task))
 }
 
 #[cfg(test)]

@@ -46,6 +46,18 @@ impl Dense {
         }
     }
 
+    /// The place of a block of one `column` among this one's columns, if it is there.
+    pub fn place_of(&self, column: &Self) -> Option<usize> {
+        match (self, column) {
+            _ if column.width() != 1 => None,
+            (Self::Levels { input, first, shares }, Self::Levels { first: level, .. }) => {
+                let place = level.checked_sub(*first)?;
+                (column.input() == Some(*input) && place < shares.len()).then_some(place)
+            }
+            _ => (self == column).then_some(0),
+        }
+    }
+
     /// The value of a line at `x`.
     #[inline]
     pub fn line(x: f64, centre: f64, slope: f64) -> f64 {

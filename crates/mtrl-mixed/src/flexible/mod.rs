@@ -28,7 +28,8 @@ use trend::Recipe;
 pub use used::Used;
 
 /// The trees' column is made from this many forests, each of which has not seen one fold of the rows.
-const FOLDS: usize = 4;
+#[doc(hidden)]
+pub const FOLDS: usize = 4;
 
 /// How the training rows depend on one another. A slice has an entry for each row.
 #[derive(Debug, Clone, Copy)]

@@ -69,6 +69,26 @@ fn curves_and_interactions_are_found_and_intervals_still_cover() {
 }
 
 #[test]
+fn trees_still_help_a_table_too_large_to_boost_with_every_slope() {
+    // Each of 72,000 rows has 63 head features, of which two matter.
+    let random = &mut Random::new(10, &[]);
+    let (intercepts, slopes) = (normals(3600, 1.0, random), normals(3600, 0.5, random));
+    let mut row = |task: usize| {
+        let mut inputs = normals(2, 1.0, random);
+        let truth = intercepts[task] + slopes[task] * inputs[0] + (inputs[0] * inputs[1]).tanh();
+        inputs.extend((0..6).map(|_| random.below(10) as f64));
+        Row { task, inputs, target: truth + 0.5 * random.normal(), truth }
+    };
+    let (tasks, test) = (tasks_of(&draw(3600, 20, &mut row)), draw(3600, 1, row));
+    let inputs = [vec![Input::Number; 2], vec![Input::Category { levels: 10 }; 6]].concat();
+    let fit =
+        fit_flexible(&tasks, gaussian(), &Settings::new(inputs), Order::Exchangeable, &|| true);
+    // Two effects from 20 rows each leave 0.5 · √(2/20) = 0.16. Without trees it would be over 0.5.
+    let error = rmse(&fit.unwrap().model, &test);
+    assert!(error < 0.19, "{error}");
+}
+
+#[test]
 fn the_threads_change_no_byte() {
     let [training, _] = around(8, |x| (x[1] * x[2]).tanh() + x[3].abs());
     let saved = |threads: usize| {
