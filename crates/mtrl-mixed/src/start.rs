@@ -107,7 +107,7 @@ impl Layout<'_> {
         Term {
             block,
             variance: anchor,
-            hyperprior: Hyperprior { pool, anchor, floor: 0.0, restraint: 0.0, tenure },
+            hyperprior: Hyperprior { pool, anchor, tenure, ..Hyperprior::default() },
         }
     }
 

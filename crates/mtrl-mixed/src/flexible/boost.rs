@@ -77,8 +77,11 @@ fn shape(n_rows: usize) -> Shape {
     shape
 }
 
-/// Grows the folds in step until their held-out rows stop gaining. They keep the best number of trees,
-/// whose gain in log likelihood is returned.
+/// Grows the folds in step until their held-out rows stop gaining. Returns the best gain in log
+/// likelihood on the way.
+///
+/// The trees beyond the best are kept. The shared mean has seen the held-out rows, so they ask for too
+/// few; and the last fit can shrink a forest, but not add to it.
 fn grow_while_gaining(folds: &mut [Fold<'_>], n_rows: f64) -> Result<f64, Error> {
     // The sites first settle to the folds' own rows.
     grow(folds, 0)?;
@@ -91,10 +94,7 @@ fn grow_while_gaining(folds: &mut [Fold<'_>], n_rows: f64) -> Result<f64, Error>
         let more = (count / 5).max(FEWEST_AT_ONCE);
         let loss = grow(folds, more)?;
         count += more;
-        if start - loss > best_gain {
-            best_gain = start - loss;
-            folds.iter_mut().for_each(Fold::keep);
-        }
+        best_gain = f64::max(best_gain, start - loss);
         if worthwhile_loss - loss > WORTHWHILE * n_rows * (count - worthwhile_count) as f64 {
             (worthwhile_count, worthwhile_loss) = (count, loss);
         }

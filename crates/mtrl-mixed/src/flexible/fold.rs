@@ -63,8 +63,6 @@ pub(super) struct Fold<'a> {
     held: Vec<usize>,
     training: Vec<u32>,
     scores: Vec<Score>,
-    /// The number of each score's trees that are to be kept.
-    kept_count: usize,
     have_sites_moved: bool,
 }
 
@@ -72,9 +70,8 @@ pub(super) struct Fold<'a> {
 #[derive(Default)]
 struct Score {
     trees: Vec<Tree>,
-    /// On the held-out rows alone: the sum of the trees so far, and of those that are to be kept.
+    /// On the held-out rows alone: the sum of the trees so far.
     held_sums: Vec<f64>,
-    kept_sums: Vec<f64>,
     /// The shared mean and the trees so far.
     means: Vec<f64>,
     /// The sites that `roots`, `precisions` and the gradients' curvatures were made from.
@@ -108,17 +105,7 @@ impl<'a> Fold<'a> {
         let training = (0..).zip(&is_held).filter(|own| !own.1).map(|own| own.0).collect();
         let mut scores: Vec<Score> = setting.state.sites.iter().enumerate().map(score).collect();
         scores.iter_mut().for_each(|own| own.gradients.resize(is_held.len(), Gradient::default()));
-        Self {
-            setting,
-            table,
-            grower,
-            is_held,
-            held,
-            training,
-            scores,
-            kept_count: 0,
-            have_sites_moved: true,
-        }
+        Self { setting, table, grower, is_held, held, training, scores, have_sites_moved: true }
     }
 
     /// Grows one more tree for each score.
@@ -186,19 +173,10 @@ impl<'a> Fold<'a> {
         loss
     }
 
-    /// Marks the trees so far as the ones to keep.
-    pub fn keep(&mut self) {
-        self.kept_count = self.scores[0].trees.len();
-        for score in &mut self.scores {
-            score.kept_sums.clone_from(&score.held_sums);
-        }
-    }
-
-    /// Each score's kept trees. Their values on the held-out rows go to `values`.
+    /// Each score's trees. Their values on the held-out rows go to `values`.
     pub fn finish(self, values: &mut Matrix) -> Vec<Vec<Tree>> {
-        let finish = |(k, mut score): (usize, Score)| {
-            self.held.iter().zip(score.kept_sums).for_each(|(i, sum)| values[(*i, k)] = sum);
-            score.trees.truncate(self.kept_count);
+        let finish = |(k, score): (usize, Score)| {
+            self.held.iter().zip(score.held_sums).for_each(|(i, sum)| values[(*i, k)] = sum);
             score.trees
         };
         self.scores.into_iter().enumerate().map(finish).collect()

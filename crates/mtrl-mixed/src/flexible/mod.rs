@@ -30,6 +30,13 @@ pub use used::Used;
 /// The trees' column is made from this many forests, each of which has not seen one fold of the rows.
 #[doc(hidden)]
 pub const FOLDS: usize = 4;
+/// A table of up to this many rows has twice the folds. It can ill spare a quarter of its rows, and its
+/// trees are quickly grown.
+const FEW_ROWS: usize = 10_000;
+/// The standard deviation of the tasks' factors on the trees: at the start, and at most. A row's value
+/// shows that its own target was left out, so a free factor could turn negative to fit an outlier.
+const FIRST_FACTOR_SPREAD: f64 = 1.0 / 6.0;
+const MOST_FACTOR_SPREAD: f64 = 1.0 / 3.0;
 
 /// How the training rows depend on one another. A slice has an entry for each row.
 #[derive(Debug, Clone, Copy)]
@@ -61,12 +68,13 @@ pub fn fit_flexible(
             folds,
         )
     };
-    let random_folds = |tasks: &Tasks| Folds::random(tasks, FOLDS, settings.seed);
+    let n_folds = if tasks.n_rows() <= FEW_ROWS { 2 * FOLDS } else { FOLDS };
+    let random_folds = |tasks: &Tasks| Folds::random(tasks, n_folds, settings.seed);
     let whole = Recipe { settings: settings.clone(), has_trees: true };
     match order {
         Order::Exchangeable => fit(&tasks, &whole, &random_folds(&tasks)),
         Order::Groups(groups) => {
-            fit(&tasks, &whole, &Folds::by_group(&tasks, groups, FOLDS, settings.seed)?)
+            fit(&tasks, &whole, &Folds::by_group(&tasks, groups, n_folds, settings.seed)?)
         }
         Order::Time(times, input) => {
             let fit = |tasks: &Tasks, recipe: &Recipe| fit(tasks, recipe, &random_folds(tasks));
@@ -142,7 +150,9 @@ fn add_forest_terms(state: &mut State<'_>, values: &mtrl_linalg::Matrix) {
         };
         state.prior.add_to_mean(term(variance, Tenure::Permanent), false);
         if state.settings.slopes.is_none() {
-            state.prior.heads.push(term(0.03 * variance, Tenure::WhileUseful));
+            let mut factor = term(FIRST_FACTOR_SPREAD.powi(2) * variance, Tenure::WhileUseful);
+            factor.hyperprior.ceiling = Some(MOST_FACTOR_SPREAD.powi(2) * variance);
+            state.prior.heads.push(factor);
         }
     }
 }
