@@ -11,6 +11,7 @@
 use mtrl_linalg::{Cholesky, Eigen, Matrix, axpy, dot, eigen};
 
 use crate::Error;
+use crate::codes::Codes;
 use crate::design::Dense;
 use crate::evidence::{AtomSums, Evidence};
 use crate::index::Index;
@@ -88,13 +89,11 @@ pub(crate) fn update(
 
     let rank = dictionary.rank();
     let before: Vec<_> = (0..rank).map(|k| space.coordinates(&dictionary, k, false)).collect();
-    let plain = basis.times(sums.plain_reliability.view()).times(basis.t());
     let atom = |k: usize| Atom {
         entries: &before[k],
         all: &before,
         gradient: space.coordinates(&gradient, k, true),
         reliability: reliabilities[k].clamp(1e-9, 1.0 - 1e-9),
-        mean_reliability: (plain[(k, k)] / codes.count).clamp(1e-9, 1.0 - 1e-9),
         code_square: codes.mean_squares[k],
         n_codes: codes.count,
         space: &space,
@@ -104,7 +103,7 @@ pub(crate) fn update(
     let (mut merits, mut after) = (Vec::new(), Vec::new());
     for (k, (atom, variances)) in atoms.iter().zip(ridges(&atoms)).enumerate() {
         let freedom = atom.freedom(&variances);
-        merits.push(Merit { reliability: atom.reliability, net_gain: atom.gain() - freedom });
+        merits.push(Merit { reliability: atom.reliability, net_gain: codes.gains[k] - freedom });
         dictionary.uncertainty[k] =
             freedom / (atom.curvature_factor() * sums.information.max(1e-300));
         after.push(atom.next(&variances, freedom)?);
@@ -132,29 +131,6 @@ fn ridges(atoms: &[Atom<'_>]) -> Vec<Vec<f64>> {
         variances
     };
     atoms.iter().map(shared).collect()
-}
-
-/// The tasks' codes in the new basis.
-struct Codes {
-    /// The number of tasks with rows, times the number of scores.
-    count: f64,
-    mean_squares: Vec<f64>,
-}
-
-impl Codes {
-    fn new(prior: &Prior, posteriors: &[Posterior], basis: &Matrix) -> Self {
-        let (end, rank) = (prior.head_width(), basis.n_rows());
-        let heads = posteriors.iter().flat_map(|posterior| posterior.heads.rows().iter());
-        let (mut count, mut mean_squares) = (0.0f64, vec![0.0; rank]);
-        for head in heads.filter(|head| head.iter().any(|entry| *entry != 0.0)) {
-            count += 1.0;
-            for (sum, combination) in mean_squares.iter_mut().zip(basis.rows().iter()) {
-                *sum += dot(combination, &head[end - rank..end]).powi(2);
-            }
-        }
-        mtrl_linalg::scale(1.0 / count.max(1.0), &mut mean_squares);
-        Self { count: count.max(1.0), mean_squares }
-    }
 }
 
 /// Coordinates for an atom in which the information is diagonal: the eigenvectors of the dense
@@ -257,8 +233,6 @@ struct Atom<'a> {
     gradient: Vec<f64>,
     /// With each task weighed by its information, as a step needs it.
     reliability: f64,
-    /// With each task counting once, as it does in `code_square`.
-    mean_reliability: f64,
     /// The mean square of the tasks' codes for it, and their number.
     code_square: f64,
     n_codes: f64,
@@ -304,12 +278,6 @@ impl Atom<'_> {
     /// The effective number of entries.
     fn freedom(&self, variances: &[f64]) -> f64 {
         variances.iter().enumerate().map(|(j, v)| 1.0 - 1.0 / (1.0 + v * self.curvature(j))).sum()
-    }
-
-    /// The log likelihood that the atom adds, if the codes are independent and equally reliable.
-    fn gain(&self) -> f64 {
-        let left = 1.0 - self.mean_reliability;
-        0.5 * self.n_codes * (self.code_square / left + left.ln())
     }
 
     /// The atom after a turn and a change of length.

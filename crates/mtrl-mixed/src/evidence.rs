@@ -78,8 +78,6 @@ pub(crate) struct AtomSums {
     /// The share of the codes' prior covariance that a task's rows remove, times the task's part of
     /// `information`.
     pub reliability: Matrix,
-    /// The same shares, with every task counting once.
-    pub plain_reliability: Matrix,
     /// The trace of V⁻¹, before whitening.
     pub information: f64,
 }
@@ -93,7 +91,6 @@ impl AtomSums {
                 .map(|own| Matrix::zeros(own.entries.n_rows(), rank))
                 .collect(),
             reliability: Matrix::zeros(rank, rank),
-            plain_reliability: Matrix::zeros(rank, rank),
             information: 0.0,
         }
     }
@@ -101,7 +98,6 @@ impl AtomSums {
     /// Adds one task's `reliability`, ZᵀV⁻¹Z on the atoms' features, and its `information`.
     pub fn add_task(&mut self, reliability: &Matrix, information: f64) {
         axpy(information, reliability.values(), self.reliability.values_mut());
-        axpy(1.0, reliability.values(), self.plain_reliability.values_mut());
         self.information += information;
     }
 
@@ -133,7 +129,6 @@ impl AtomSums {
             .zip(&other.embedded_gradients)
             .for_each(|(a, b)| add(a, b));
         add(&mut self.reliability, &other.reliability);
-        add(&mut self.plain_reliability, &other.plain_reliability);
         self.information += other.information;
     }
 }

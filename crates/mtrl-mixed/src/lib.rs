@@ -30,6 +30,7 @@
 
 mod accelerate;
 mod atoms;
+mod codes;
 mod design;
 mod diagnose;
 mod drift;

@@ -34,6 +34,8 @@ pub(crate) struct Posterior {
     /// For each task, its head's mean and then its reliance: the share of the shared mean's
     /// variance that its own head has not made up for.
     pub heads: Matrix,
+    /// For each task, the share of its codes' prior covariance that its rows remove, as a square matrix.
+    pub reliabilities: Vec<f32>,
     /// For each entry of a head.
     pub head_evidence: Vec<Evidence>,
     pub atom_sums: AtomSums,
@@ -49,19 +51,22 @@ impl Posterior {
         workspace: &Workspace,
     ) -> Result<(), Error> {
         let Problem { sample, prior, index, .. } = problem;
-        let Self { mean, messages, cavities, heads, .. } = self;
+        let Self { mean, messages, cavities, heads, reliabilities, .. } = self;
         messages.totals.resize(index.width(), 0.0);
         messages.sent.resize(index.blocks.len() * sample.n_rows(), 0.0);
         cavities.resize(sample.n_rows(), Normal::default());
         heads.reset(sample.n_tasks(), prior.head_width() + 1);
+        let squared_rank = prior.dictionary.rank().pow(2);
+        *reliabilities = vec![0.0; sample.n_tasks() * squared_rank];
 
         let projection = projection(mean);
         let outputs = (sample.split_rows(cavities, 1).into_iter())
             .zip(sample.split_tasks(heads.values_mut(), prior.head_width() + 1))
+            .zip(sample.split_tasks(reliabilities, squared_rank))
             .zip(sample.split_rows(&mut messages.sent, index.blocks.len()));
         let shared = Shared { problem, mean, projection: &projection, told: &messages.totals };
-        let infer = |chunk: &Chunk, ((cavities, heads), sent)| {
-            let outputs = Outputs { chunk, cavities, heads, sent };
+        let infer = |chunk: &Chunk, (((cavities, heads), reliabilities), sent)| {
+            let outputs = Outputs { chunk, cavities, heads, reliabilities, sent };
             let sums = Sums::new(problem);
             workspace.batches.lend(|batch| {
                 workspace.tasks.lend(|task| Pass { shared, outputs, sums, batch, task }.run())
@@ -100,6 +105,7 @@ struct Outputs<'a> {
     chunk: &'a Chunk,
     cavities: &'a mut [Normal],
     heads: &'a mut [f64],
+    reliabilities: &'a mut [f32],
     sent: &'a mut [f32],
 }
 
@@ -187,6 +193,7 @@ impl Pass<'_> {
             self.write_task(t, rows.clone(), indexed_variance);
             if rank > 0 {
                 self.weigh_for_atoms(rows);
+                self.write_reliability(t);
             }
         }
         if rank > 0 {
@@ -320,6 +327,13 @@ impl Pass<'_> {
             }
         }
         self.sums.atoms.add_task(&task.reliability, information);
+    }
+
+    fn write_reliability(&mut self, t: usize) {
+        let own = self.task.reliability.values();
+        let out =
+            &mut self.outputs.reliabilities[(t - self.outputs.chunk.tasks.start) * own.len()..];
+        out.iter_mut().zip(own).for_each(|(out, own)| *out = *own as f32);
     }
 }
 

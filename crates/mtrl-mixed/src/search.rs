@@ -20,8 +20,12 @@ const POWER_STEPS: usize = 12;
 const SPARE_DIRECTIONS: usize = 2;
 /// The tasks are summed in this many parts, whatever the number of threads.
 const PARTS: usize = 4;
-/// An eigenvalue must exceed chance's by this many of the Tracy–Widom law's units.
-const MARGIN: f64 = 2.0;
+/// Chance's eigenvalue varies most in small tables. It is the mean of as many draws of the signs as make
+/// this many entries, up to a limit.
+const DRAWN_ENTRIES: usize = 10_000;
+const MOST_DRAWS: usize = 8;
+/// An eigenvalue must exceed chance's, if that were known, by this many of the Tracy–Widom law's units.
+const MARGIN: f64 = std::f64::consts::SQRT_2;
 /// And by this share, since a direction that is barely visible is also barely known.
 const LEAST_MARGIN: f64 = 0.05;
 /// It must also promise this much log likelihood a row, so that a huge table gets no atoms that do not matter.
@@ -195,24 +199,32 @@ impl Scores {
         random: &mut Random,
     ) -> Result<Vec<Candidate>, Error> {
         let found = self.leading(sample, count, random)?;
+        let draws = (DRAWN_ENTRIES / self.entries.len().max(1)).clamp(1, MOST_DRAWS);
+        let chances = (0..draws).map(|_| self.draw_chance(sample, random));
+        let chance = chances.sum::<Result<f64, Error>>()? / draws as f64;
+        let n_tasks = (self.ends.len() - 1) as f64;
+        let (rows, columns) = (n_tasks.sqrt(), (self.width as f64).sqrt());
+        let unit = (1.0 / rows + 1.0 / columns).cbrt() / (rows + columns);
+        // An eigenvalue of 1 + e promises about e²/4 of log likelihood a task.
+        let material = 1.0 + (4.0 * LEAST_GAIN * sample.n_rows() as f64 / n_tasks).sqrt();
+        let margin = MARGIN * unit * (1.0 + 1.0 / draws as f64).sqrt();
+        let threshold = (chance * (1.0 + margin.max(LEAST_MARGIN))).max(material);
+        let candidate = |(value, mut entries): (f64, Vec<f64>)| {
+            mtrl_linalg::scale((n_tasks * (value - 1.0).max(0.1)).sqrt(), &mut entries);
+            Candidate { embedding: None, entries, strength: value / threshold }
+        };
+        Ok(found.into_iter().map(candidate).collect())
+    }
+
+    /// Gives every entry a random sign, and returns the largest eigenvalue.
+    fn draw_chance(&mut self, sample: &Sample<'_>, random: &mut Random) -> Result<f64, Error> {
         for signs in self.entries.chunks_mut(64) {
             let bits = random.seed();
             (0..)
                 .zip(signs)
                 .for_each(|(bit, entry)| entry.1 *= if bits >> bit & 1 == 1 { -1.0 } else { 1.0 });
         }
-        let chance = self.leading(sample, 1, random)?.first().map_or(1.0, |own| own.0.max(1.0));
-        let n_tasks = (self.ends.len() - 1) as f64;
-        let (rows, columns) = (n_tasks.sqrt(), (self.width as f64).sqrt());
-        let unit = (1.0 / rows + 1.0 / columns).cbrt() / (rows + columns);
-        // An eigenvalue of 1 + e promises about e²/4 of log likelihood a task.
-        let material = 1.0 + (4.0 * LEAST_GAIN * sample.n_rows() as f64 / n_tasks).sqrt();
-        let threshold = (chance * (1.0 + (MARGIN * unit).max(LEAST_MARGIN))).max(material);
-        let candidate = |(value, mut entries): (f64, Vec<f64>)| {
-            mtrl_linalg::scale((n_tasks * (value - 1.0).max(0.1)).sqrt(), &mut entries);
-            Candidate { embedding: None, entries, strength: value / threshold }
-        };
-        Ok(found.into_iter().map(candidate).collect())
+        Ok(self.leading(sample, 1, random)?.first().map_or(1.0, |own| own.0.max(1.0)))
     }
 
     /// The `count` largest eigenvalues of the scores' sum of squares, with their vectors, by

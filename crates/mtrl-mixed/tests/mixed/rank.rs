@@ -23,7 +23,8 @@ fn unequal_tasks(seed: u64, link: f64) -> Vec<Row> {
 
 #[test]
 fn a_correlation_is_found_in_tasks_of_very_unequal_size_only_if_it_is_there() {
-    for (seed, link, rank) in [(0, -0.6, 1), (1, -0.6, 1), (0, 0.0, 0), (1, 0.0, 0)] {
+    let cases = [(-0.6, 1), (-0.4, 1), (0.0, 0)];
+    for (seed, (link, rank)) in (0..4).flat_map(|seed| cases.map(|case| (seed, case))) {
         let settings = Settings::new(vec![Input::Number; 2]);
         let model = fit(&unequal_tasks(seed, link), gaussian(), &settings).model;
         assert_eq!(model.rank(), rank, "seed {seed}, link {link}");
