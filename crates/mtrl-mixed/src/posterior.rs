@@ -5,6 +5,7 @@
 //! Using that in place of V⁻¹ is what makes these the estimates of restricted maximum likelihood.
 
 use std::f64::consts::TAU;
+use std::iter::repeat_n;
 use std::ops::Range;
 
 use mtrl_linalg::{Matrix, View, axpy, dot};
@@ -17,6 +18,7 @@ use crate::levels::{Messages, Messenger, TaskLeverages};
 use crate::likelihood::Site;
 use crate::mean::Mean;
 use crate::normal::Normal;
+use crate::prior::Prior;
 use crate::problem::Problem;
 use crate::sample::{Batch, Chunk};
 use crate::spares::{BatchBuffers, Workspace};
@@ -59,12 +61,18 @@ impl Posterior {
         let squared_rank = prior.dictionary.rank().pow(2);
         *reliabilities = vec![0.0; sample.n_tasks() * squared_rank];
 
-        let projection = projection(mean);
+        let (projection, clips) = (projection(mean), clips(prior));
         let outputs = (sample.split_rows(cavities, 1).into_iter())
             .zip(sample.split_tasks(heads.values_mut(), prior.head_width() + 1))
             .zip(sample.split_tasks(reliabilities, squared_rank))
             .zip(sample.split_rows(&mut messages.sent, index.blocks.len()));
-        let shared = Shared { problem, mean, projection: &projection, told: &messages.totals };
+        let shared = Shared {
+            problem,
+            mean,
+            projection: &projection,
+            clips: &clips,
+            told: &messages.totals,
+        };
         let infer = |chunk: &Chunk, (((cavities, heads), reliabilities), sent)| {
             let outputs = Outputs { chunk, cavities, heads, reliabilities, sent };
             let sums = Sums::new(problem);
@@ -91,11 +99,18 @@ fn projection(mean: &Mean) -> Matrix {
     })
 }
 
+fn clips(prior: &Prior) -> Vec<Option<f64>> {
+    let terms = prior.heads.iter().flat_map(|own| repeat_n(own.hyperprior.clip, own.block.width()));
+    terms.chain(repeat_n(None, prior.dictionary.rank())).collect()
+}
+
 #[derive(Clone, Copy)]
 struct Shared<'a> {
     problem: Problem<'a>,
     mean: &'a Mean,
     projection: &'a Matrix,
+    /// For each entry of a head, its term's [`Hyperprior::clip`](crate::prior::Hyperprior::clip).
+    clips: &'a [Option<f64>],
     /// The last sweep's [`Messages::totals`].
     told: &'a [f64],
 }
@@ -228,8 +243,8 @@ impl Pass<'_> {
     /// Returns the whitened variance of the indexed blocks' scores, summed over the task's rows.
     fn pass_messages(&mut self, t: usize, rows: Range<usize>) -> Result<f64, Error> {
         let (Shared { problem, told, .. }, task) = (self.shared, &mut *self.task);
-        refill(&mut task.row_factors, std::iter::repeat_n(1.0, rows.len()));
-        refill(&mut task.feature_factors, std::iter::repeat_n(1.0, task.head.len()));
+        refill(&mut task.row_factors, repeat_n(1.0, rows.len()));
+        refill(&mut task.feature_factors, repeat_n(1.0, task.head.len()));
         let (blocks, in_sample) = (problem.index.blocks.len(), problem.sample.tasks.range(t));
         let first = in_sample.start - self.outputs.chunk.rows.start;
         let mut leverages = TaskLeverages {
@@ -256,12 +271,14 @@ impl Pass<'_> {
             // Row j of ZᵀV⁻¹Z has this sum of squares, since V⁻¹ZZᵀV⁻¹ = V⁻¹ − V⁻².
             let coupled = (own - task.squared_features[j]).max(own * own);
             let curvature = if own > 0.0 { coupled * (expected / own).powi(2) } else { 0.0 };
+            let most = self.shared.clips[j].map_or(f64::INFINITY, |clip| clip * clip * expected);
+            let observed = task.head[j].powi(2).min(most);
             *evidence += Evidence {
-                observed: task.head[j].powi(2),
+                observed,
                 expected,
                 curvature: curvature.max(expected * expected),
                 own_curvature: expected * expected,
-                scatter: 0.5 * (task.head[j].powi(2) - expected).powi(2),
+                scatter: 0.5 * (observed - expected).powi(2),
             };
         }
     }

@@ -38,10 +38,11 @@ pub(crate) struct Hyperprior {
     pub anchor: f64,
     /// The variance stays above this, so that the term is all but unshrunk.
     pub floor: f64,
-    /// And below this.
-    pub ceiling: Option<f64>,
     /// The rate of an exponential prior on the standard deviation, or zero for none.
     pub restraint: f64,
+    /// For a term of the heads: no task counts as lying more standard errors than this from zero, so
+    /// that a few cannot raise the variance of all.
+    pub clip: Option<f64>,
     pub tenure: Tenure,
 }
 
@@ -253,8 +254,7 @@ impl Prior {
     pub fn unpack(&mut self, packed: &[f64]) {
         let mut values = packed.iter();
         for ((variance, hyperprior), log) in self.variances().zip(&mut values) {
-            *variance =
-                log.exp().max(hyperprior.floor).min(hyperprior.ceiling.unwrap_or(f64::INFINITY));
+            *variance = log.exp().max(hyperprior.floor);
         }
         self.dictionary.entries_mut().zip(values).for_each(|(entry, value)| *entry = *value);
     }

@@ -95,12 +95,11 @@ pub(crate) struct Unknown {
 impl Unknown {
     /// The range of the logarithm of the new variance over the present one.
     fn range(&self) -> (f64, f64) {
-        let Hyperprior { floor, ceiling, .. } = self.hyperprior;
+        let Hyperprior { floor, .. } = self.hyperprior;
         let noise = (1.0 - self.evidence.reliability()).max(1e-12);
         let fall =
             LONGEST_FALL.max(-(noise + self.evidence.observed / self.evidence.expected).ln());
-        let rise = ceiling.map_or(LONGEST_RISE, |own| (own / self.variance).ln());
-        ((-fall).max((floor / self.variance).ln()).min(0.0), rise.clamp(0.0, LONGEST_RISE))
+        ((-fall).max((floor / self.variance).ln()).min(0.0), LONGEST_RISE)
     }
 
     /// The slope of the log likelihood at `log_ratio`, and a curvature that is safe to step by.
@@ -121,11 +120,7 @@ impl Unknown {
     /// How much a change of the log variance matters, as the root of a curvature.
     pub fn weight(&self) -> f64 {
         let (slope, curvature) = self.newton(0.0);
-        let Hyperprior { floor, ceiling, .. } = self.hyperprior;
-        let is_held = match slope < 0.0 {
-            true => self.variance <= floor * (1.0 + 1e-9),
-            false => ceiling.is_some_and(|own| self.variance >= own * (1.0 - 1e-9)),
-        };
+        let is_held = self.variance <= self.hyperprior.floor * (1.0 + 1e-9) && slope < 0.0;
         let is_fixed = is_held || self.hyperprior.pool == Pool::Fixed;
         if is_fixed { 0.0 } else { (curvature + AROUND_ANCHOR.powi(-2)).sqrt() }
     }

@@ -33,10 +33,11 @@ pub const FOLDS: usize = 4;
 /// A table of up to this many rows has twice the folds. It can ill spare a quarter of its rows, and its
 /// trees are quickly grown.
 const FEW_ROWS: usize = 10_000;
-/// The standard deviation of the tasks' factors on the trees: at the start, and at most. A row's value
-/// shows that its own target was left out, so a free factor could turn negative to fit an outlier.
-const FIRST_FACTOR_SPREAD: f64 = 1.0 / 6.0;
-const MOST_FACTOR_SPREAD: f64 = 1.0 / 3.0;
+/// The variance that the tasks' factors on the trees start from.
+const FIRST_FACTOR_VARIANCE: f64 = 0.03;
+/// A row's value from the trees shows that its own target was left out, so an extreme factor can fit a
+/// task's outlier. The factors' variance is learned with each clipped at this many standard errors.
+const FACTOR_CLIP: f64 = 2.0;
 
 /// How the training rows depend on one another. A slice has an entry for each row.
 #[derive(Debug, Clone, Copy)]
@@ -150,8 +151,8 @@ fn add_forest_terms(state: &mut State<'_>, values: &mtrl_linalg::Matrix) {
         };
         state.prior.add_to_mean(term(variance, Tenure::Permanent), false);
         if state.settings.slopes.is_none() {
-            let mut factor = term(FIRST_FACTOR_SPREAD.powi(2) * variance, Tenure::WhileUseful);
-            factor.hyperprior.ceiling = Some(MOST_FACTOR_SPREAD.powi(2) * variance);
+            let mut factor = term(FIRST_FACTOR_VARIANCE * variance, Tenure::WhileUseful);
+            factor.hyperprior.clip = Some(FACTOR_CLIP);
             state.prior.heads.push(factor);
         }
     }

@@ -69,6 +69,27 @@ fn curves_and_interactions_are_found_and_intervals_still_cover() {
 }
 
 #[test]
+fn a_task_may_turn_a_shared_interaction_round() {
+    let random = &mut Random::new(11, &[]);
+    let factor = |task: usize| [-1.0, 1.0, 1.0, 2.0, 2.0][task % 5];
+    let rows = draw(150, 20, |task| {
+        let inputs = normals(4, 1.0, random);
+        let truth = factor(task) * (inputs[1] * inputs[2]).tanh();
+        Row { task, inputs, target: truth + 0.5 * random.normal(), truth }
+    });
+    let model = flexible(&rows);
+    let mut predictor = model.predictor();
+    // At these four corners, lines and curves cancel and the interaction is ±tanh 1.
+    let mut found = |task: usize| {
+        let corner = |(a, b)| a * b * predictor.locate(Some(task), &[0.0, a, b, 0.0])[0].mean;
+        mean([(1.0, 1.0), (1.0, -1.0), (-1.0, 1.0), (-1.0, -1.0)].map(corner)) / 1f64.tanh()
+    };
+    for first in [0, 1, 3] {
+        assert_near(mean((first..150).step_by(5).map(&mut found)), factor(first), 0.35, "a factor");
+    }
+}
+
+#[test]
 fn trees_still_help_a_table_too_large_to_boost_with_every_slope() {
     // Each of 72,000 rows has 63 head features, of which two matter.
     let random = &mut Random::new(10, &[]);
