@@ -79,7 +79,7 @@ mod variances;
 pub use diagnose::Diagnostics;
 pub use error::Error;
 pub use fit::fit;
-pub use flexible::{FOLDS, Order, Used, fit_flexible};
+pub use flexible::{Order, Used, boosting_folds, fit_flexible};
 pub use likelihood::*;
 pub use model::{Model, Shared};
 pub use normal::Normal;

@@ -81,7 +81,7 @@ fn numbers_needed(size: Size, settings: &Settings) -> f64 {
             8.0 * largest_task as f64 * head + 3.0 * COPIES * rank * (columns as f64 + rank);
         let boosting = f64::from(settings.model == Family::Auto)
             * examples
-            * boosting_numbers_a_row(head, scores as f64, examples / tasks);
+            * boosting_numbers_a_row(size, head, scores as f64);
         return table
             + scratch
             + boosting
@@ -115,8 +115,10 @@ fn numbers_needed(size: Size, settings: &Settings) -> f64 {
 
 /// Boosting keeps each row's head features. Each of its folds keeps a few numbers for the row, and its
 /// part of its task's V⁻¹ in single precision.
-fn boosting_numbers_a_row(head: f64, scores: f64, rows_a_task: f64) -> f64 {
-    head + mtrl_mixed::FOLDS as f64 * scores * (8.0 + 0.5 * head.min(rows_a_task))
+fn boosting_numbers_a_row(size: Size, head: f64, scores: f64) -> f64 {
+    let folds = mtrl_mixed::boosting_folds(size.examples) as f64;
+    let rows_a_task = size.examples as f64 / size.tasks as f64;
+    head + folds * scores * (8.0 + 0.5 * head.min(rows_a_task))
 }
 
 #[cfg(test)]

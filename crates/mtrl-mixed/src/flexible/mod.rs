@@ -27,17 +27,18 @@ use stages::{fit_lines, fit_provisionally};
 use trend::Recipe;
 pub use used::Used;
 
-/// The trees' column is made from this many forests, each of which has not seen one fold of the rows.
-#[doc(hidden)]
-pub const FOLDS: usize = 4;
-/// A table of up to this many rows has twice the folds. It can ill spare a quarter of its rows, and its
-/// trees are quickly grown.
-const FEW_ROWS: usize = 10_000;
 /// The variance that the tasks' factors on the trees start from.
 const FIRST_FACTOR_VARIANCE: f64 = 0.03;
 /// A row's value from the trees shows that its own target was left out, so an extreme factor can fit a
 /// task's outlier. The factors' variance is learned with each clipped at this many standard errors.
 const FACTOR_CLIP: f64 = 2.0;
+
+/// The trees' column is made from this many forests, each of which has not seen one fold of the rows. A
+/// small table can ill spare a quarter of its rows, and its trees are quickly grown.
+#[doc(hidden)]
+pub fn boosting_folds(n_rows: usize) -> usize {
+    if n_rows <= 10_000 { 8 } else { 4 }
+}
 
 /// How the training rows depend on one another. A slice has an entry for each row.
 #[derive(Debug, Clone, Copy)]
@@ -69,7 +70,7 @@ pub fn fit_flexible(
             folds,
         )
     };
-    let n_folds = if tasks.n_rows() <= FEW_ROWS { 2 * FOLDS } else { FOLDS };
+    let n_folds = boosting_folds(tasks.n_rows());
     let random_folds = |tasks: &Tasks| Folds::random(tasks, n_folds, settings.seed);
     let whole = Recipe { settings: settings.clone(), has_trees: true };
     match order {
