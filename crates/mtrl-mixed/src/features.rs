@@ -30,14 +30,13 @@ pub(crate) struct Features {
 }
 
 impl Features {
-    /// Buffers for `prior`, with `spare` columns of zeros after the dense ones.
-    pub fn new(prior: &Prior, spare: usize) -> Self {
+    pub fn new(prior: &Prior) -> Self {
         let mut features = Self::default();
-        features.prepare(prior, spare);
+        features.prepare(prior, 0);
         features
     }
 
-    /// As [`Features::new`], keeping the memory.
+    /// Lays the buffers out for `prior`, with `spare` columns of zeros after the dense ones.
     pub fn prepare(&mut self, prior: &Prior, spare: usize) {
         let dictionary = &prior.dictionary;
         self.atoms.reset(prior.dense_width() + spare, dictionary.rank());

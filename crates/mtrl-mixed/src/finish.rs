@@ -84,7 +84,7 @@ fn arrange_atoms(state: &mut State<'_>, step: &Step) {
 
 fn store_chunk(state: &State<'_>, chunk: &Chunk, shape: Shape) -> Result<Store, Error> {
     let State { sample, prior, .. } = state;
-    let (mut store, mut features) = (Store::new(shape), Features::new(prior, 0));
+    let (mut store, mut features) = (Store::new(shape), Features::new(prior));
     let (mut draft, mut root) = (Draft::default(), Matrix::default());
     for batch in &chunk.batches {
         sample.poll()?;

@@ -5,7 +5,7 @@
 //! sweeps, the variance would pass from the slopes to the atom a little at a time. And a slope that
 //! an atom had left with next to none would hardly grow again once the atom had gone.
 
-use mtrl_linalg::{Matrix, scale};
+use mtrl_linalg::{Matrix, Rows, scale};
 
 use crate::prior::{Prior, placed};
 
@@ -30,8 +30,7 @@ pub(crate) fn hand_over(prior: &mut Prior, first: usize, information: &Matrix) {
         scale((1.0 - hidden.min(MOST_HIDDEN)).sqrt().recip(), dictionary.atoms.row_mut(k));
     }
     for Twin { term, entry } in twins {
-        let taken: f64 =
-            (first..dictionary.rank()).map(|k| dictionary.atoms[(k, entry)].powi(2)).sum();
+        let taken = variance_in(dictionary.atoms.rows().slice(first..dictionary.rank()), entry);
         let variance = &mut heads[term].variance;
         *variance = (*variance - taken).max(LEAST_LEFT * *variance);
     }
@@ -40,9 +39,13 @@ pub(crate) fn hand_over(prior: &mut Prior, first: usize, information: &Matrix) {
 /// Gives the slopes the variance of some `atoms` that have been dropped.
 pub(crate) fn hand_back(prior: &mut Prior, atoms: &Matrix) {
     for Twin { term, entry } in twins(prior) {
-        prior.heads[term].variance +=
-            atoms.rows().iter().map(|atom| atom[entry].powi(2)).sum::<f64>();
+        prior.heads[term].variance += variance_in(atoms.rows(), entry);
     }
+}
+
+/// The variance that some `atoms` give the slope of one `entry`.
+fn variance_in(atoms: Rows<'_>, entry: usize) -> f64 {
+    atoms.iter().map(|atom| atom[entry].powi(2)).sum()
 }
 
 /// The share of an atom's variance that the slopes' own have hidden. For a whitened atom u of unit

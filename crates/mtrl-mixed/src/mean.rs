@@ -287,13 +287,13 @@ fn gather_chunk(
     chunk: &Chunk,
     indexed: &[f64],
     mut sums: Sums,
-    BatchBuffers { rows: batch_rows, product: solved, precision }: &mut BatchBuffers,
+    buffers: &mut BatchBuffers,
 ) -> Result<(Sums, Kept), Error> {
     let Problem { sample, prior, index, .. } = problem;
     let (width, head_width) = (prior.dense_width() + 1, prior.head_width());
     sums.clear(indexed.len(), width);
-    batch_rows.prepare(prior);
-    precision.faint = prior.trial_columns();
+    buffers.prepare(prior);
+    let BatchBuffers { rows: batch_rows, product: solved, precision } = buffers;
     let lengths = sample.tasks_in(&chunk.whole()).map(|(_, rows)| rows.len());
     let entries = lengths.map(|n| n * n.min(head_width) * usize::from(!indexed.is_empty())).sum();
     let mut kept = Kept { precisions: Precisions::with_capacity(entries), roots: Vec::new() };

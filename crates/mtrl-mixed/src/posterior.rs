@@ -187,8 +187,7 @@ pub(crate) struct TaskBuffers {
 impl Pass<'_> {
     fn run(mut self) -> Result<Sums, Error> {
         let prior = self.shared.problem.prior;
-        self.batch.rows.prepare(prior);
-        self.batch.precision.faint = prior.trial_columns();
+        self.batch.prepare(prior);
         self.task.messenger.precision.faint = prior.trial_columns();
         self.outputs.chunk.batches.iter().try_for_each(|batch| self.infer_batch(batch))?;
         Ok(self.sums)

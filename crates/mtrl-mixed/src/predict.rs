@@ -39,7 +39,7 @@ impl Model {
     pub fn predictor(&self) -> Predictor<'_> {
         Predictor {
             model: self,
-            features: Features::new(&self.shared.prior, 0),
+            features: Features::new(&self.shared.prior),
             mean_variance: MeanVariance::new(&self.shared),
             cached: None,
             reductions: vec![Reduction::default(); self.shared.means.len()],

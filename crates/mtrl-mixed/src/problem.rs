@@ -25,7 +25,7 @@ pub(crate) struct Whitened {
 }
 
 impl Whitened {
-    /// Must come before the first batch under this `prior`.
+    /// Lays the columns out for `prior`, with one more for the response.
     pub fn prepare(&mut self, prior: &Prior) {
         self.features.prepare(prior, 1);
     }

@@ -73,8 +73,7 @@ impl Search<'_> {
         let least = 1e-6 * spectrum.values.first().copied().unwrap_or(0.0).max(1e-290);
         let whitener = spectrum.map(|value| value.max(0.0).sqrt() / (value.max(0.0) + least));
         let parts = sample.map(|chunk: &Chunk| {
-            let (mut features, mut raw, mut sum) =
-                (Features::new(prior, 0), Vec::new(), Vec::new());
+            let (mut features, mut raw, mut sum) = (Features::new(prior), Vec::new(), Vec::new());
             for batch in &chunk.batches {
                 sample.poll()?;
                 features.load_batch(prior, sample, batch);

@@ -151,7 +151,9 @@ impl Selection {
         (self.searches, self.grown_at) = (self.searches + 1, state.sweeps);
         self.rank_before = (!candidates.is_empty()).then_some(rank);
         self.is_rank_open = !candidates.is_empty() || stage < Stage::Settled;
-        grow(state, &candidates, candidates.len());
+        if !candidates.is_empty() {
+            grow(state, &candidates, candidates.len());
+        }
         Ok(!candidates.is_empty())
     }
 

@@ -8,6 +8,7 @@ use std::sync::{Mutex, PoisonError};
 use mtrl_linalg::Matrix;
 
 use crate::heads::Precision;
+use crate::prior::Prior;
 use crate::problem::Whitened;
 use crate::{mean, posterior};
 
@@ -27,6 +28,14 @@ pub(crate) struct BatchBuffers {
     pub product: Matrix,
     /// Of the task in hand.
     pub precision: Precision,
+}
+
+impl BatchBuffers {
+    /// Must come before the first batch under this `prior`.
+    pub fn prepare(&mut self, prior: &Prior) {
+        self.rows.prepare(prior);
+        self.precision.faint = prior.trial_columns();
+    }
 }
 
 /// As many buffers as have been in use at once.

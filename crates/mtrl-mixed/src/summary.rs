@@ -174,7 +174,7 @@ impl Model {
     /// `to` itself.
     pub fn contrast(&self, from: Option<&[f64]>, to: &[f64], k: usize) -> Contrast<'_> {
         let (shared, prior, mean) = (&self.shared, &self.shared.prior, &self.shared.means[k]);
-        let mut features = Features::new(prior, 0);
+        let mut features = Features::new(prior);
         let (mut dense, mut heads) =
             (vec![0.0; prior.dense_width()], vec![0.0; prior.head_width()]);
         let (mut value, mut entries) = (0.0, std::collections::BTreeMap::new());

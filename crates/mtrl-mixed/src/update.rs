@@ -120,7 +120,7 @@ impl<'a> Learner<'a> {
     fn new(shared: &'a Shared) -> Self {
         Self {
             shared,
-            features: Features::new(&shared.prior, 0),
+            features: Features::new(&shared.prior),
             mean_variance: MeanVariance::new(shared),
             rows: Vec::new(),
             scores: shared.means.iter().map(|_| Score::default()).collect(),

@@ -32,7 +32,7 @@ impl<'a> Setting<'a> {
     pub fn of(state: &'a State<'a>, prior: &Prior) -> Result<Self, Error> {
         let State { sample, index, posteriors, .. } = state;
         let of_chunk = |chunk: &Chunk| {
-            let (mut features, mut heads) = (Features::new(prior, 0), Vec::new());
+            let (mut features, mut heads) = (Features::new(prior), Vec::new());
             let mut means = Matrix::zeros(chunk.rows.len(), posteriors.len());
             for batch in &chunk.batches {
                 sample.poll()?;
