@@ -84,7 +84,9 @@ fn format(file: impl Read) -> Result<u64, String> {
     match start.first() {
         None => return Err("is empty".into()),
         Some(b'{') => {}
-        Some(_) => return Err("is not an mtrl model".into()),
+        Some(_) => {
+            return Err("is not an mtrl model, which is a JSON object or a .mtrl file".into());
+        }
     }
     let versioned: Versioned = serde_json::from_reader(file).map_err(damaged)?;
     versioned.format.ok_or_else(|| "is not an mtrl model: it has no `format`".into())

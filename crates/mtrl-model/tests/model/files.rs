@@ -52,7 +52,7 @@ fn each_kind_of_bad_file_is_told_apart() {
     refused(load(&saved[..saved.len() / 2]), &["cut short"]);
     refused(load(saved.replace("green", "greed")), &["changed since it was saved"]);
     refused(load(""), &["is empty"]);
-    refused(load("task,y\n"), &["not an mtrl model"]);
+    refused(load("task,y\n"), &["is not an mtrl model, which is a JSON object"]);
     refused(load(r#"{"name":"x"}"#), &["not an mtrl model"]);
     load(saved.replace(",\"", ",\r\n  \"")).unwrap();
 

@@ -76,8 +76,10 @@ _LOCKS: "weakref.WeakKeyDictionary[Multitask, threading.RLock]" = weakref.WeakKe
 
 
 def _shares_features(estimator: "Multitask") -> bool:
+    if estimator.model == "auto":
+        raise AttributeError("the auto model shares curves and trees, and not a few features")
     if estimator.model in _UNSHARED:
-        raise AttributeError(f"the {estimator.model} model has no few shared features")
+        raise AttributeError(f"the {estimator.model} model learns no shared features")
     return True
 
 

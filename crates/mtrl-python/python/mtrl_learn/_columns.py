@@ -83,7 +83,7 @@ def cells(
     if holds in ("boolean", "string", "categorical", *_TEMPORAL):
         return labels(column)
     raise ValueError(
-        f"column `{name}` holds {holds} values, which are not numbers, dates or categories; "
+        f"column `{name}` holds {holds} values, which are neither numbers nor categories; "
         "convert it, or leave it out with ignore"
     )
 

@@ -72,7 +72,10 @@ class Reader:
         if self.rows.weights is None:
             return self.column("weight") if self.finds_weights else None
         if "weight" not in self.roles:
-            raise ValueError("the model was fitted without weights, so it takes none")
+            raise ValueError(
+                "the model was fitted without weights, so it adapts without them, and is scored "
+                "without them"
+            )
         weights: pd.Series[Any] = self.rows.weights
         return weights
 
