@@ -122,62 +122,113 @@ impl Small<'_> {
         ROWS
     }
 
+    /// Takes the columns two registers at a time, and any that are left in one.
     #[inline(always)]
     fn wide<S: Simd>(mut self, simd: S) {
-        let mut row = 0;
-        while row < self.left.rows {
-            row += match self.left.rows - row {
-                8.. => self.band::<S, 8>(simd, row),
-                7 => self.band::<S, 7>(simd, row),
-                6 => self.band::<S, 6>(simd, row),
-                5 => self.band::<S, 5>(simd, row),
-                4 => self.band::<S, 4>(simd, row),
-                3 => self.band::<S, 3>(simd, row),
-                2 => self.band::<S, 2>(simd, row),
-                _ => self.band::<S, 1>(simd, row),
-            };
+        let mut column = 0;
+        while self.width > column + lanes::<S>() {
+            self.strip::<S, 2>(simd, column);
+            column += 2 * lanes::<S>();
+        }
+        if column < self.width {
+            self.strip::<S, 1>(simd, column);
         }
     }
 
-    /// Computes `ROWS` rows from `first` on, one register's width at a time. Returns `ROWS`.
+    /// Computes one or two `REGISTERS` of every row, from `column` on.
     #[inline(always)]
-    fn band<S: Simd, const ROWS: usize>(&mut self, simd: S, first: usize) -> usize {
-        let (left, width, lanes) = (self.left, self.width, lanes::<S>());
-        let depth = left.columns;
-        for fresh in (0..width).step_by(lanes) {
-            // The last register overlaps the one before.
-            let start = fresh.min(width - lanes);
-            let mut sums = [simd.splat_f64s(0.0); ROWS];
-            if left.transposed {
-                for k in 0..depth {
-                    let across = load::<S>(self.right, k * width + start);
-                    let down = &left.values[k * left.rows + first..][..ROWS];
-                    for i in 0..ROWS {
-                        sums[i] = simd.mul_add_e_f64s(simd.splat_f64s(down[i]), across, sums[i]);
-                    }
-                }
-            } else {
-                let rows = left_rows::<ROWS>(left.values, first, depth);
-                for k in 0..depth {
-                    let across = load::<S>(self.right, k * width + start);
-                    for (sum, row) in sums.iter_mut().zip(rows) {
-                        *sum = simd.mul_add_e_f64s(simd.splat_f64s(row[k]), across, *sum);
-                    }
+    fn strip<S: Simd, const REGISTERS: usize>(&mut self, simd: S, column: usize) {
+        let (width, lanes) = (self.width, lanes::<S>());
+        let factor = simd.splat_f64s(self.factor.unwrap_or(1.0));
+        let mut strip = Strip { simd, starts: [column; REGISTERS], factors: [factor; REGISTERS] };
+        strip.starts[REGISTERS - 1] = (column + (REGISTERS - 1) * lanes).min(width - lanes);
+        if column + REGISTERS * lanes > width {
+            strip.factors[REGISTERS - 1] = simd.mul_f64s(factor, split::<S>(width).1);
+        }
+        let mut row = 0;
+        while self.left.rows >= row + 4 {
+            self.tile::<S, 4, REGISTERS>(&strip, row);
+            row += 4;
+        }
+        match self.left.rows - row {
+            3 => self.tile::<S, 3, REGISTERS>(&strip, row),
+            2 => self.tile::<S, 2, REGISTERS>(&strip, row),
+            1 => self.tile::<S, 1, REGISTERS>(&strip, row),
+            _ => {}
+        }
+    }
+
+    /// Computes `ROWS` rows of a strip, from the `first` on.
+    #[inline(always)]
+    fn tile<S: Simd, const ROWS: usize, const REGISTERS: usize>(
+        &mut self,
+        strip: &Strip<S, REGISTERS>,
+        first: usize,
+    ) {
+        let (left, width, mut right) = (self.left, self.width, self.right);
+        let mut sums = [[strip.simd.splat_f64s(0.0); REGISTERS]; ROWS];
+        if left.transposed {
+            let mut columns = left.values;
+            while let Some(down) = columns.split_off(..left.rows)
+                && let Some(across) = right.split_off(..width)
+            {
+                let down = &down[first..][..ROWS];
+                for i in 0..ROWS {
+                    strip.add_multiple(down[i], across, &mut sums[i]);
                 }
             }
-            let factor = simd.splat_f64s(self.factor.unwrap_or(1.0));
-            let factor =
-                if fresh > start { simd.mul_f64s(factor, split::<S>(width).1) } else { factor };
-            for (i, sum) in sums.into_iter().enumerate() {
-                let row = &mut self.out[(first + i) * width..][..width];
-                if self.factor.is_some() {
-                    store::<S>(row, start, simd.mul_add_e_f64s(factor, sum, load::<S>(row, start)));
-                } else {
-                    store::<S>(row, start, sum);
+        } else {
+            let rows = left_rows::<ROWS>(left.values, first, left.columns);
+            for k in 0..left.columns {
+                let Some(across) = right.split_off(..width) else { break };
+                for i in 0..ROWS {
+                    strip.add_multiple(rows[i][k], across, &mut sums[i]);
                 }
             }
         }
-        ROWS
+        let out = &mut self.out[first * width..][..ROWS * width];
+        for (i, sums) in sums.iter().enumerate() {
+            let row = &mut out[i * width..][..width];
+            let sums = if self.factor.is_some() { strip.added_to(row, *sums) } else { *sums };
+            strip.store(row, sums);
+        }
+    }
+}
+
+/// The columns of a product that are summed side by side. A row's last register may overlap the one
+/// before.
+struct Strip<S: Simd, const REGISTERS: usize> {
+    simd: S,
+    /// Each register's first column.
+    starts: [usize; REGISTERS],
+    /// The product's factor, or zero in a column that an earlier register has.
+    factors: [S::f64s; REGISTERS],
+}
+
+impl<S: Simd, const REGISTERS: usize> Strip<S, REGISTERS> {
+    #[inline(always)]
+    fn add_multiple(&self, factor: f64, row: &[f64], sums: &mut [S::f64s; REGISTERS]) {
+        let factor = self.simd.splat_f64s(factor);
+        // Zipped with `starts`, this loop is far slower.
+        for (j, sum) in sums.iter_mut().enumerate() {
+            *sum = self.simd.mul_add_e_f64s(factor, load::<S>(row, self.starts[j]), *sum);
+        }
+    }
+
+    #[inline(always)]
+    fn added_to(&self, row: &[f64], mut sums: [S::f64s; REGISTERS]) -> [S::f64s; REGISTERS] {
+        for (j, sum) in sums.iter_mut().enumerate() {
+            *sum = self.simd.mul_add_e_f64s(self.factors[j], *sum, load::<S>(row, self.starts[j]));
+        }
+        sums
+    }
+
+    /// Stores the first register last, since it has the columns that they share.
+    #[inline(always)]
+    fn store(&self, row: &mut [f64], sums: [S::f64s; REGISTERS]) {
+        for j in (0..REGISTERS).rev() {
+            store::<S>(row, self.starts[j], sums[j]);
+        }
     }
 }
 
