@@ -106,9 +106,24 @@ impl Precision {
 
 /// The diagonal of AᵀB, for matrices of `width` columns.
 pub(crate) fn column_dots(a: &[f64], b: &[f64], width: usize, dots: &mut Vec<f64>) {
-    let rows = || a.chunks_exact(width).zip(b.chunks_exact(width));
-    dots.clear();
-    dots.extend((0..width).map(|j| rows().map(|(a, b)| a[j] * b[j]).sum::<f64>()));
+    dots.resize(width, 0.0);
+    match width {
+        4.. => column_dots_by::<4>(a, b, dots),
+        _ => column_dots_by::<1>(a, b, dots),
+    }
+}
+
+/// Sums so many `COLUMNS` side by side. The last of them overlap those before.
+fn column_dots_by<const COLUMNS: usize>(a: &[f64], b: &[f64], dots: &mut [f64]) {
+    let width = dots.len();
+    for first in (0..width).step_by(COLUMNS).map(|first| first.min(width - COLUMNS)) {
+        let mut sums = [0.0; COLUMNS];
+        for (a, b) in a.chunks_exact(width).zip(b.chunks_exact(width)) {
+            let (a, b) = (&a[first..][..COLUMNS], &b[first..][..COLUMNS]);
+            (0..COLUMNS).for_each(|j| sums[j] += a[j] * b[j]);
+        }
+        dots[first..][..COLUMNS].copy_from_slice(&sums);
+    }
 }
 
 /// The V⁻¹ of many tasks in single precision, for the many products of conjugate gradients.
@@ -206,6 +221,18 @@ mod tests {
     use mtrl_linalg::Random;
 
     use super::*;
+
+    #[test]
+    fn column_dots_are_the_diagonal_of_the_product() {
+        let (random, mut dots) = (&mut Random::new(0, &[]), Vec::new());
+        for width in (1..12).rev() {
+            let [a, b] = [(); 2].map(|()| Matrix::from_fn(5, width, |_, _| random.normal()));
+            column_dots(a.values(), b.values(), width, &mut dots);
+            let product = a.t().times(b.view());
+            assert_eq!(dots.len(), width);
+            assert!((0..width).all(|j| (dots[j] - product[(j, j)]).abs() < 1e-12), "{width}");
+        }
+    }
 
     #[test]
     fn features_that_are_left_out_still_get_their_solution() {

@@ -18,6 +18,8 @@ use crate::sample::{Chunk, Sample};
 
 const POWER_STEPS: usize = 12;
 const SPARE_DIRECTIONS: usize = 2;
+/// Up to this many columns, forming the scores' sum of squares once is quicker than those steps.
+const NARROW: usize = 64;
 /// The tasks are summed in this many parts, whatever the number of threads.
 const PARTS: usize = 4;
 /// Chance's eigenvalue varies most in small tables. It is the mean of as many draws of the signs as make
@@ -237,10 +239,15 @@ impl Scores {
         let size = (count + SPARE_DIRECTIONS).min(self.width);
         let mut product = Matrix::from_fn(size, self.width, |_, _| random.normal());
         let mut basis = Matrix::default();
+        let squares =
+            (self.width <= NARROW).then(|| self.squares_times(&Matrix::identity(self.width)));
         for _ in 0..if size == self.width { 1 } else { POWER_STEPS } {
             sample.poll()?;
             basis = gram_schmidt(product.rows());
-            product = self.squares_times(&basis);
+            product = match &squares {
+                Some(squares) => basis.times(squares.view()),
+                None => self.squares_times(&basis),
+            };
         }
         let within = eigen(&basis.times(product.t()))?;
         let vectors = within.vectors.times(basis.view());
