@@ -181,8 +181,8 @@ impl Small<'_> {
             let rows = left_rows::<ROWS>(left.values, first, left.columns);
             for k in 0..left.columns {
                 let Some(across) = right.split_off(..width) else { break };
-                for i in 0..ROWS {
-                    strip.add_multiple(rows[i][k], across, &mut sums[i]);
+                for (row, sums) in rows.iter().zip(&mut sums) {
+                    strip.add_multiple(row[k], across, sums);
                 }
             }
         }
