@@ -1,4 +1,4 @@
-//! One fit of each model on one thread: 100 tasks of 30 rows and 20 features, at rank 3.
+//! One fit of each penalised model on one thread: 100 tasks of 30 rows and 20 features, at rank 3.
 
 use std::time::Duration;
 
@@ -13,7 +13,7 @@ fn main() -> Result<(), mtrl_data::Error> {
         .measurement_time(Duration::from_secs(1));
     let mut criterion = criterion.sample_size(10).configure_from_args();
     let dictionary = Dictionary::new(3, 3.0);
-    let learners: [(&str, &dyn Learner); 12] = [
+    let learners: [(&str, &dyn Learner); 11] = [
         ("independent", &Independent::ridge(0.1)),
         ("pooled", &Pooled::new(0.1)),
         ("shared-offset", &SharedOffset::new(0.1, 0.01)),
@@ -25,7 +25,6 @@ fn main() -> Result<(), mtrl_data::Error> {
         ("sparse-coding", &SparseCoding::new(6, 3.0)),
         ("kernel", &Kernel::new(3, 10.0, 5.0).landmarks(100)),
         ("network", &Network::new(&[32], 3, 0.001)),
-        ("hierarchical", &Hierarchical::new(3)),
     ];
     for (kind, loss) in
         [(EnvironmentKind::Linear, Loss::Squared), (EnvironmentKind::Halfspace, Loss::Logistic)]

@@ -66,7 +66,7 @@ fn damaged_models_are_refused() {
     for (text, words) in [
         (model[..model.len() / 2].to_owned(), "cut short"),
         (model.replacen("\"x1\"", "\"x3\"", 1), "changed"),
-        (model.replacen("\"format\":1", "\"format\":99", 1), "upgrade"),
+        (model.replacen("\"format\":3", "\"format\":99", 1), "upgrade"),
         (sample().text(), "not an mtrl model"),
     ] {
         scratch.write("bad", text);

@@ -16,6 +16,14 @@ fn assert_same(printed: &str, saved: &str, tolerance: f64, name: &str) {
     let (printed, saved) = (Csv::parse(printed), Csv::parse(saved));
     for column in header.split(',') {
         for (now, then) in printed.column(column).into_iter().zip(saved.column(column)) {
+            // The hierarchical model of format 1 kept covariances in single precision, and approximated the
+            // integral behind a probability. A new task's head was its posterior's mode, and is now the mean.
+            let tolerance = match (name, column) {
+                ("hierarchical", "lower" | "upper") => tolerance.max(1e-7),
+                ("hierarchical-classes", "probability") => 0.025,
+                ("hierarchical-classes", "score") if tolerance > 1e-6 => 1.0,
+                _ => tolerance,
+            };
             let close = now
                 .parse::<f64>()
                 .ok()

@@ -3,6 +3,8 @@
 mod accuracy;
 mod estimates;
 mod figures;
+#[cfg(test)]
+mod layout;
 mod peers;
 mod process;
 mod scale;

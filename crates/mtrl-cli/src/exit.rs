@@ -31,7 +31,8 @@ pub fn status(result: anyhow::Result<()>) -> ExitCode {
         return ExitCode::SUCCESS;
     }
     output::note(format_args!("error: {}", describe(&error)));
-    let is_setting = error.downcast_ref().is_some_and(mtrl_model::Error::is_usage);
+    let is_setting = error.downcast_ref().is_some_and(mtrl_model::Error::is_usage)
+        || error.downcast_ref().is_some_and(mtrl_evaluate::Error::is_usage);
     ExitCode::from(if error.is::<Usage>() || is_setting { 2 } else { 1 })
 }
 

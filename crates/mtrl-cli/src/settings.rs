@@ -8,7 +8,7 @@ use mtrl_model::{Activation, Constraint, Family, LossKind, Settings, Solver};
 /// A `value_parser` for one of the library's named choices, such as `choice(Family::ALL, Family::name)`.
 pub fn choice<T>(all: &'static [T], name: fn(T) -> &'static str) -> impl TypedValueParser<Value = T>
 where
-    T: Copy + FromStr<Err = mtrl_model::Error> + Send + Sync,
+    T: Copy + FromStr<Err = mtrl_data::UnknownName> + Send + Sync,
 {
     PossibleValuesParser::new(all.iter().map(|choice| name(*choice))).try_map(|text| text.parse())
 }

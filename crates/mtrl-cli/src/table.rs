@@ -6,7 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::ProgressBar;
 use mtrl_data::{ColumnKind, Table, find_name};
 use mtrl_io::{Decimal, ReadOptions, Reader};
-use mtrl_model::{Model, Purpose, Roles, Settings};
+use mtrl_model::{Error, Model, Purpose, Roles, Settings};
 
 use crate::output;
 use crate::progress::Progress;
@@ -24,21 +24,24 @@ impl TableFlags {
     /// Refuses, before the table is read, flags that do not go with each other or with `settings`.
     pub fn check(&self, settings: &Settings) -> anyhow::Result<()> {
         let (roles, mut settings) = (self.columns.roles(), settings.clone());
-        roles.validate()?;
-        settings.loss = roles.loss(settings.loss)?;
+        roles.validate().map_err(Error::Table)?;
+        settings.loss = roles.loss(settings.loss).map_err(Error::Table)?;
         Ok(settings.validate()?)
     }
 
     /// Reads the columns that the flags give a role, and returns those roles.
     pub fn load(&self, path: &Path) -> anyhow::Result<(Table, Roles)> {
         let roles = self.columns.roles();
-        roles.validate()?;
+        roles.validate().map_err(Error::Table)?;
         let expected = match &roles.targets[..] {
             [] => vec![roles.task.clone(), roles.target.clone()],
             targets => targets.to_vec(),
         };
         let reader = self.file.open(path, expected)?;
-        let mut kinds = roles.column_kinds(reader.names()).map_err(in_file(reader.name()))?;
+        let mut kinds = roles
+            .column_kinds(reader.names())
+            .map_err(Error::Table)
+            .map_err(in_file(reader.name()))?;
         skip_index(&reader, &roles, &mut kinds);
         Ok((read_all(reader, &kinds)?, roles))
     }

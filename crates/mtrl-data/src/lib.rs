@@ -14,15 +14,19 @@
 mod environment;
 mod folds;
 mod memory;
+mod named;
 mod table;
 mod tasks;
+mod validation;
 
 pub use environment::{Environment, EnvironmentKind, TrueTask};
 pub use folds::Folds;
 pub use memory::{memory, require_memory};
 pub use mtrl_linalg::Matrix;
+pub use named::UnknownName;
 pub use table::{Column, ColumnKind, Labels, Place, Places, Table, find_name, require_name, tidy};
 pub use tasks::{Task, Tasks};
+pub use validation::{Order, Validation};
 
 /// Why data was refused.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

@@ -54,40 +54,6 @@ impl Cholesky {
     }
 }
 
-/// A greedy low-rank factor F of a positive semidefinite matrix A, with FᵀF ≈ A.
-///
-/// A is given by its `diagonal` and by `column(j, out)`, which writes column j. Each step takes
-/// the largest remaining diagonal entry, until F has `max_rank` rows or that entry is at most
-/// `cutoff`. `diagonal` is left holding the diagonal of A − FᵀF.
-pub fn pivoted_cholesky(
-    diagonal: &mut [f64],
-    max_rank: usize,
-    cutoff: f64,
-    mut column: impl FnMut(usize, &mut [f64]),
-) -> Matrix {
-    let size = diagonal.len();
-    let mut factor = Matrix::zeros(max_rank.min(size), size);
-    let mut next = vec![0.0; size];
-    for rank in 0..factor.n_rows() {
-        let pivot =
-            (0..size).fold(0, |best, j| if diagonal[j] > diagonal[best] { j } else { best });
-        if diagonal[pivot] <= cutoff.max(0.0) || diagonal[pivot].is_nan() {
-            return factor.top(rank);
-        }
-        column(pivot, &mut next);
-        (0..rank).for_each(|k| axpy(-factor[(k, pivot)], factor.row(k), &mut next));
-        let root = diagonal[pivot].sqrt();
-        for ((out, entry), left) in
-            factor.row_mut(rank).iter_mut().zip(&next).zip(diagonal.iter_mut())
-        {
-            *out = entry / root;
-            *left = (*left - *out * *out).max(0.0);
-        }
-        diagonal[pivot] = 0.0;
-    }
-    factor
-}
-
 /// Replaces X by the upper trapezoidal R of its QR decomposition, so that RᵀR = XᵀX and R has no
 /// more rows than columns. The diagonal of R is not negative.
 pub fn triangulate(matrix: &mut Matrix) {

@@ -29,7 +29,7 @@ mod spectral;
 mod vector;
 
 pub use atoms::{gram_schmidt, haar_atoms, row_basis, similarity, span_similarity};
-pub use cholesky::{Cholesky, pivoted_cholesky, triangulate};
+pub use cholesky::{Cholesky, triangulate};
 pub use faer;
 pub use inverse::{inverse_root, invert_positive};
 pub use matrix::{Matrix, View};

@@ -1,12 +1,12 @@
 //! A row-major matrix, and borrowed views of one for products.
 
-use std::ops::{Index, IndexMut};
+use std::ops::{Index, IndexMut, Range};
 
 use faer::MatRef;
 use serde::{Deserialize, Serialize};
 
 use crate::product::multiply;
-use crate::{Error, Rows};
+use crate::{Error, Rows, scale};
 
 /// A dense matrix stored row by row.
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -134,6 +134,27 @@ impl Matrix {
     /// Gives up the entries, row by row.
     pub fn into_values(self) -> Vec<f64> {
         self.values
+    }
+
+    /// The entries of some `rows`, end to end.
+    #[inline]
+    pub fn band(&self, rows: Range<usize>) -> &[f64] {
+        &self.values[rows.start * self.columns..rows.end * self.columns]
+    }
+
+    /// As [`Matrix::band`], to change.
+    #[inline]
+    pub fn band_mut(&mut self, rows: Range<usize>) -> &mut [f64] {
+        &mut self.values[rows.start * self.columns..rows.end * self.columns]
+    }
+
+    /// Multiplies each row by its entry of `factors`. It is quickest if neighbours share theirs.
+    pub fn scale_rows(&mut self, factors: &[f64]) {
+        let mut first = 0;
+        for run in factors.chunk_by(|a, b| a == b) {
+            scale(run[0], self.band_mut(first..first + run.len()));
+            first += run.len();
+        }
     }
 
     /// Whether no entry is NaN or infinite.

@@ -153,15 +153,6 @@ proptest! {
         }
     }
 
-    #[test]
-    fn pivoted_cholesky_finds_the_rank(rank in 1usize..6, size in 6usize..20, seed: u64) {
-        let a = gaussian(rank, size, seed).rows().covariance();
-        let mut diagonal: Vec<f64> = (0..size).map(|j| a[(j, j)]).collect();
-        let factor = pivoted_cholesky(&mut diagonal, size, 1e-10, |j, out| out.copy_from_slice(a.row(j)));
-        prop_assert_eq!(factor.n_rows(), rank);
-        prop_assert!(distance(factor.t().times(factor.view()).values(), a.values()) < 1e-9);
-    }
-
     /// p is the projection of x onto a convex set when ⟨x − p, p⟩ reaches the set's support function.
     #[test]
     fn ball_projections_are_optimal(dim in 1usize..30, radius in 0.0..20.0f64, seed: u64) {

@@ -2,15 +2,18 @@
 
 /// Why a call gave no result. A fit that merely did not converge is not an error: see
 /// [`Report`](crate::Report).
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The rows do not suit the columns, the likelihood or the model.
-    #[error("{0}")]
-    Data(String),
-    /// The parts of a deserialised model do not fit together.
-    #[error("the model is inconsistent: {0}")]
-    Inconsistent(&'static str),
+    /// The model is inconsistent, or does not suit the rows.
+    #[error(transparent)]
+    Spec(#[from] mtrl_spec::Error),
+    /// The rows cannot be split as asked.
+    #[error(transparent)]
+    Rows(#[from] mtrl_data::Error),
+    /// A task was to be copied from a model with another shared part.
+    #[error("the task does not exist, or belongs to another model")]
+    ForeignTask,
     /// The arithmetic overflowed or lost all precision.
     #[error("the fit broke down numerically")]
     Numerical,
@@ -23,15 +26,4 @@ impl From<mtrl_linalg::Error> for Error {
     fn from(_: mtrl_linalg::Error) -> Self {
         Self::Numerical
     }
-}
-
-impl From<mtrl_data::Error> for Error {
-    fn from(error: mtrl_data::Error) -> Self {
-        Self::Data(error.to_string())
-    }
-}
-
-/// Refuses a deserialised model with `fault` unless the condition `holds`.
-pub(crate) fn require(holds: bool, fault: &'static str) -> Result<(), Error> {
-    if holds { Ok(()) } else { Err(Error::Inconsistent(fault)) }
 }

@@ -1,91 +1,54 @@
-//! Generalised linear mixed models with a learned dictionary, for many small tasks.
+//! Fits a mixed model as it is stated, for many small tasks.
 //!
-//! For a row x of task t, the target follows a [`Likelihood`] around
-//!
-//! ```text
-//! score = θᵀφ(x) + ⟨head_t, h(x)⟩,   head_t ~ N(0, I)
-//! ```
-//!
-//! The shared mean θ holds the fixed effects, and the effects of categories with any number of
-//! levels. The features h are an intercept, the columns whose slopes vary between tasks, and those
-//! of a learned dictionary. [`fit`] learns it all from the marginal likelihood.
+//! A [`Spec`](mtrl_spec::Spec) states the model. [`fit`] integrates out its effects, and learns its
+//! variances, its atoms and its likelihood's parameters from the marginal likelihood.
 //!
 //! ```
 //! use mtrl_data::{Environment, EnvironmentKind};
-//! use mtrl_mixed::{Gaussian, Input, Likelihood, Settings};
+//! use mtrl_family::{Gaussian, Likelihood};
+//! use mtrl_spec::*;
 //!
-//! let tasks = Environment::new(EnvironmentKind::Linear, 10, 2, 0.3, 0)?.sample(0..100, 12, 0)?;
-//! let settings = Settings::new(vec![Input::Number; 10]);
-//! let fit = mtrl_mixed::fit(&tasks, Likelihood::Gaussian(Gaussian::default()), &settings, &|| true)?;
-//! assert!(fit.report.converged && fit.model.rank() == 2);
+//! // Every task has its own slope on one input.
+//! let tasks = Environment::new(EnvironmentKind::Linear, 1, 1, 0.3, 0)?.sample(0..100, 12, 0)?;
+//! let mut spec = Spec::new(Response::new(Likelihood::Gaussian(Gaussian::default()), None, &tasks)?, 1);
+//! let line = Block::Line { input: 0, centre: 0.0, slope: 1.0 };
+//! spec.fixed.push(FixedTerm::new(line.clone(), Variance::fixed(Variance::FLAT)));
+//! spec.random.push(RandomTerm::scalar(Grouping::Task, line, Variance::learned(0.1, Pool::Alone)));
 //!
-//! let mut predictor = fit.model.predictor();
-//! let score = predictor.forecast(Some(0), tasks.rows().row(0))[0];
-//! assert!((score.mean - tasks.targets()[0]).abs() < 1.0 && score.variance < 0.1);
+//! let fit = mtrl_mixed::fit(&tasks, spec, Default::default(), &|| true)?;
+//! let noise = fit.model.likelihood().noise_deviation().ok_or("the noise is Gaussian")?;
+//! assert!(fit.report.converged && (noise - 0.3).abs() < 0.02);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! The crate knows no column names and no files. Work is spread over the current rayon pool, and
-//! results do not depend on its size.
+//! The crate holds no rule of choice. A [`Fitter`] reports the evidence for terms that a model has or
+//! lacks, and a [`Policy`] may amend the model between sweeps; `mtrl-auto` has such policies. Work is
+//! spread over the current rayon pool, and results do not depend on its size.
 
-mod accelerate;
-mod atoms;
-mod codes;
-mod design;
-mod diagnose;
-mod drift;
 mod error;
-mod evidence;
-mod expansion;
-mod features;
-mod fill;
-mod finish;
-mod fit;
-mod flexible;
-mod handover;
-mod heads;
-mod importance;
-mod index;
-mod layout;
-mod levels;
-mod likelihood;
-mod mean;
+mod fitter;
+mod learn;
 mod model;
-mod noise;
-mod normal;
-mod pace;
 mod posterior;
-mod predict;
-mod prior;
-mod probe;
-mod problem;
-mod quadrature;
-mod report;
-mod sample;
-mod search;
-mod select;
-mod settings;
-mod sites;
-mod spares;
-mod start;
-mod state;
-mod step;
-mod store;
-mod summary;
-mod trapezoid;
-mod update;
-mod variances;
+mod rows;
+mod scores;
 
-pub use diagnose::Diagnostics;
 pub use error::Error;
-pub use fit::fit;
-pub use flexible::{Order, Used, boosting_folds, fit_flexible};
-pub use likelihood::*;
-pub use model::{Model, Shared};
-pub use normal::Normal;
-pub use predict::Predictor;
-pub use report::{Fit, Report};
-pub use sample::Observer;
-pub use settings::{BLANK, Input, Settings, Sharing, Trend, UNSEEN};
-pub use store::TaskArrays;
-pub use summary::{Contrast, Estimate, Linear};
+pub use fitter::state::{Fitter, Stopping};
+pub use fitter::step::{Step, VarianceStep};
+pub use fitter::sweep::{AsStated, Policy, Run, fit};
+pub use learn::atoms::AtomMerit;
+pub use learn::progress::Stage;
+pub use model::diagnose::Diagnostics;
+pub use model::fitted::{Model, Shared, SharedMean, Spread};
+pub use model::predict::Predictor;
+pub use model::report::{Fit, Report};
+pub use model::store::TaskArrays;
+pub use model::summary::{Contrast, Estimate, Linear};
+pub use model::trapezoid;
+pub use posterior::evidence::Evidence;
+pub use rows::sample::Observer;
+pub use scores::directions::Direction;
+pub use scores::held_out::{Fold, FrozenMean};
+pub use scores::noise::NoiseSpread;
+pub use scores::terms::ScoreTest;

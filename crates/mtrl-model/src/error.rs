@@ -1,91 +1,190 @@
 //! Why a call gave no result.
 
 use mtrl_data::Place;
+use mtrl_family::LossKind;
+use mtrl_frame::quoted;
 
-/// Why a call gave no result. [`Error::Setting`] is the caller's mistake whatever the data.
+use crate::limits::{MAX_LAYERS, MAX_MODEL_BYTES};
+use crate::names::Family;
+
+/// Why a call gave no result.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
+#[allow(missing_docs, reason = "each message explains its variant")]
 pub enum Error {
-    /// A setting is out of range, or does not go with the model or with another setting.
-    #[error("{0}")]
-    Setting(String),
-    /// The table as a whole does not suit the request.
-    #[error("{0}")]
-    Data(String),
-    /// One cell cannot be used.
-    #[error("{place}, column `{column}`: {problem}")]
-    #[non_exhaustive]
-    Cell {
-        /// The row.
-        place: Place,
-        /// The column.
-        column: String,
-        /// What is wrong with it.
-        problem: String,
-    },
-    /// The problem exceeds one of the [`limits`](crate::limits).
-    #[error("{0}")]
-    Limit(String),
-    /// A model file is unreadable, damaged or too new.
-    #[error("{0}")]
-    File(String),
-    /// A model file could not be written.
+    #[error(transparent)]
+    Setting(#[from] SettingError),
+    #[error(transparent)]
+    Table(#[from] mtrl_frame::Error),
+    #[error(transparent)]
+    Unsuited(#[from] Unsuited),
+    #[error("{place}: the values are too large for this model to give a result")]
+    Overflow { place: Place },
+    #[error("{work} needs about {} GB of memory, and there are {}; {advice}", gigabytes(*.needed), gigabytes(*.present))]
+    Memory { work: String, needed: f64, present: f64, advice: &'static str },
+    #[error("{name} {fault}")]
+    File { name: String, fault: FileFault },
     #[error(transparent)]
     Write(#[from] mtrl_io::WriteError),
-    /// The solver failed.
+    #[error("the fit gave no sound model: {0}")]
+    Unsound(&'static str),
     #[error(transparent)]
     Solver(mtrl_opt::Error),
-    /// A bound's inputs are outside its domain.
+    #[error(transparent)]
+    Mixed(mtrl_mixed::Error),
     #[error(transparent)]
     Bound(#[from] mtrl_theory::Error),
-    /// The observer asked for the work to stop.
     #[error("cancelled")]
     Cancelled,
+}
+
+/// Bytes in gigabytes, with two significant digits at least.
+fn gigabytes(bytes: f64) -> String {
+    let size = bytes / 1e9;
+    format!("{size:.*}", (1.0 - size.max(1e-3).log10().floor()).max(0.0) as usize)
 }
 
 impl Error {
     /// Whether the settings are at fault, and not the data or the run.
     pub fn is_usage(&self) -> bool {
-        matches!(self, Self::Setting(_) | Self::Bound(mtrl_theory::Error::Domain { .. }))
+        matches!(
+            self,
+            Self::Setting(_)
+                | Self::Table(
+                    mtrl_frame::Error::Roles(_)
+                        | mtrl_frame::Error::Table(mtrl_data::Error::Setting { .. })
+                )
+                | Self::Solver(mtrl_opt::Error::Setting { .. })
+                | Self::Bound(mtrl_theory::Error::Domain { .. })
+        )
     }
+}
 
-    pub(crate) fn cell(place: Place, column: &str, problem: impl Into<String>) -> Self {
-        Self::Cell { place, column: column.to_owned(), problem: problem.into() }
+/// A setting that is out of range, or does not go with the model or with another setting.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message explains its variant")]
+pub enum SettingError {
+    #[error(transparent)]
+    Name(#[from] mtrl_data::UnknownName),
+    #[error("--{flag} is {value}, but must be {allowed}")]
+    Range { flag: &'static str, value: String, allowed: String },
+    #[error("--layers lists {0} widths, but must list from 1 to {MAX_LAYERS}")]
+    Layers(usize),
+    #[error("--model {model} does not support --loss {loss}; models that do: {}", .others.join(", "))]
+    Loss { model: Family, loss: LossKind, others: Vec<&'static str> },
+    #[error("--model {model} does not use --{flag}; models that do: {}", .others.join(", "))]
+    Unused { model: Family, flag: &'static str, others: Vec<&'static str> },
+    #[error(
+        "--model {model} does not use --{flag} with --loss {loss}, since it learns its penalties"
+    )]
+    Learned { model: Family, flag: &'static str, loss: LossKind },
+    #[error("{0}")]
+    Conflict(&'static str),
+    #[error("--slopes names `{name}`, which is not a feature; the features are {}", quoted(.features))]
+    Slopes { name: String, features: Vec<String> },
+    #[error("--interval needs a hierarchical model, and this one is {0}")]
+    NoIntervals(Family),
+    #[error("there is no {what} {index} among {count}")]
+    Index { what: &'static str, index: usize, count: usize },
+}
+
+/// A request that this model, or this table, cannot meet.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message explains its variant")]
+pub enum Unsuited {
+    #[error(
+        "cannot update: a {0} model keeps too little of each task; fit --model hierarchical, or give all of \
+         a task's rows to adapt --replace"
+    )]
+    Update(Family),
+    #[error(
+        "the model already has the task{} {}; give --replace to fit anew from these rows alone",
+        if .0.len() == 1 { "" } else { "s" },
+        quoted(.0)
+    )]
+    KnownTasks(Vec<String>),
+    #[error("--interval needs the trials, and there is no column `{0}`")]
+    NoTrials(String),
+    #[error(
+        "an auto model has no few features to transform to; fit --model hierarchical or kernel"
+    )]
+    TransformAuto,
+    #[error("--model {0} learns no shared features, so there is nothing to transform to")]
+    Transform(Family),
+    #[error("a multiclass model has coefficients for each class")]
+    CoefficientsByClass,
+    #[error("this {0} model is not linear in its features, so it has no coefficients")]
+    NotLinear(Family),
+    #[error("the coefficients are too large to represent")]
+    HugeCoefficients,
+    #[error("a {0} model has no standard errors; fit --model hierarchical")]
+    NoStandardErrors(Family),
+    #[error(
+        "With curves and trees, no one number is a column's effect. For effects with standard errors, fit \
+         --model hierarchical."
+    )]
+    NoEffects,
+    #[error("the bounds are for numbers and two classes, and this model's loss is {0}")]
+    NoBounds(LossKind),
+    #[error("the model has no task `{0}`; for new tasks, give --new-task-samples")]
+    UnknownTask(String),
+    #[error("a wide table's tasks share their rows, so they are not independent")]
+    DependentTasks,
+    #[error("task `{0}` is not new: the model has it")]
+    NotNew(String),
+    #[error("task `{task}` has {rows} rows, which leaves none to test on after {samples}")]
+    TooFewRows { task: String, rows: usize, samples: usize },
+}
+
+/// What is wrong with a model file. It ends a sentence that starts with the file's name.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message explains its variant")]
+pub enum FileFault {
+    #[error("cannot be read: {0}")]
+    Unreadable(#[from] std::io::Error),
+    #[error("is empty")]
+    Empty,
+    #[error("is not an mtrl model{0}")]
+    Foreign(&'static str),
+    #[error("is larger than {} GiB, the limit for a model", MAX_MODEL_BYTES >> 30)]
+    TooLarge,
+    #[error("has {what} {found}, but this version reads {what} {newest}; upgrade mtrl")]
+    TooNew { what: &'static str, found: u64, newest: u64 },
+    #[error("has been changed since it was saved: its checksum does not match")]
+    Changed,
+    #[error("is damaged: {0}")]
+    Damaged(Box<dyn std::error::Error + Send + Sync>),
+}
+
+impl FileFault {
+    pub(crate) fn damaged(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::Damaged(cause.into())
     }
 }
 
 impl From<mtrl_data::Error> for Error {
     fn from(error: mtrl_data::Error) -> Self {
-        match error {
-            mtrl_data::Error::Setting { .. } => Self::Setting(error.to_string()),
-            _ => Self::Data(error.to_string()),
-        }
+        Self::Table(error.into())
+    }
+}
+
+impl From<mtrl_data::UnknownName> for Error {
+    fn from(error: mtrl_data::UnknownName) -> Self {
+        Self::Setting(error.into())
     }
 }
 
 impl From<mtrl_opt::Error> for Error {
     fn from(error: mtrl_opt::Error) -> Self {
-        match error {
-            mtrl_opt::Error::Cancelled => Self::Cancelled,
-            mtrl_opt::Error::Setting { .. } => Self::Setting(error.to_string()),
-            mtrl_opt::Error::Data(message) => Self::Data(message),
-            _ => Self::Solver(error),
-        }
+        if error == mtrl_opt::Error::Cancelled { Self::Cancelled } else { Self::Solver(error) }
     }
 }
 
 impl From<mtrl_mixed::Error> for Error {
     fn from(error: mtrl_mixed::Error) -> Self {
-        mtrl_opt::Error::from(error).into()
-    }
-}
-
-/// The first few of `names`, quoted, and how many more there are.
-pub(crate) fn quoted(names: &[impl AsRef<str>]) -> String {
-    const LISTED: usize = 10;
-    let listed: Vec<_> = names.iter().take(LISTED).map(|n| format!("`{}`", n.as_ref())).collect();
-    match names.len().saturating_sub(LISTED) {
-        0 => listed.join(", "),
-        more => format!("{} and {more} more", listed.join(", ")),
+        if error == mtrl_mixed::Error::Cancelled { Self::Cancelled } else { Self::Mixed(error) }
     }
 }

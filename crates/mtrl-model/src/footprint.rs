@@ -1,49 +1,66 @@
 //! The memory that a fit needs, so that one that cannot have it is refused before it starts.
 
 use mtrl_data::{Column, Table};
+use mtrl_family::LossKind;
+use mtrl_frame::{Encoding, Examples};
 
+use crate::error::Error;
 use crate::limits::{DEFAULT_LAYERS, memory};
-use crate::{Error, Family, Settings};
+use crate::names::Family;
+use crate::settings::values::Settings;
 
 /// The size of an encoded problem.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Size {
-    pub rows: usize,
-    pub examples: usize,
-    pub tasks: usize,
+struct Size {
+    rows: usize,
+    examples: usize,
+    tasks: usize,
     /// The cells in a row of inputs.
-    pub features: usize,
-    pub mixed: Option<MixedSize>,
+    features: usize,
+    mixed: Option<MixedSize>,
 }
 
 /// What else the mixed-model engine's memory depends on.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct MixedSize {
+struct MixedSize {
     /// A row's scores, and the rows of the largest task.
-    pub scores: usize,
-    pub largest_task: usize,
+    scores: usize,
+    largest_task: usize,
     /// The features, counting each level.
-    pub columns: usize,
+    columns: usize,
 }
 
-/// Refuses a fit whose main arrays alone would exceed the memory that it may have.
-pub(crate) fn check(size: Size, settings: &Settings) -> Result<(), Error> {
+/// Refuses a fit to `examples` whose main arrays alone would exceed the memory that it may have.
+pub(crate) fn check(
+    encoding: &Encoding,
+    examples: &Examples,
+    settings: &Settings,
+) -> Result<(), Error> {
+    let mixed = encoding.indexed.then(|| MixedSize {
+        scores: if settings.loss == Some(LossKind::Multiclass) {
+            encoding.target.classes().len()
+        } else {
+            1
+        },
+        largest_task: examples.task_sizes().into_iter().max().unwrap_or(0),
+        columns: encoding.width(),
+    });
+    let (rows, tasks, features) = (examples.rows.len(), examples.tasks.len(), encoding.n_inputs());
+    let size = Size { rows, examples: examples.examples.len(), tasks, features, mixed };
     let (needed, present) = (8.0 * numbers_needed(size, settings), memory() as f64);
-    if needed <= present && u32::try_from(size.rows).is_ok() {
+    if needed <= present && u32::try_from(rows).is_ok() {
         return Ok(());
     }
-    let Size { rows, tasks, features, .. } = size;
-    let levels = if size.mixed.is_some() { "" } else { " (one for each level of a category)" };
-    let [needed, present] = gigabytes(needed, present);
-    Err(Error::Limit(format!(
-        "fitting {tasks} tasks on {rows} rows and {features} features{levels} needs about \
-         {needed} GB of memory, and there are {present}; leave out columns with --ignore, lower \
-         --rank, --layers or --landmarks, or fit a sample of the tasks and adapt to the rest"
-    )))
+    let levels = if encoding.indexed { "" } else { " (one for each level of a category)" };
+    let work = format!("fitting {tasks} tasks on {rows} rows and {features} features{levels}");
+    let advice = "leave out columns with --ignore, lower --rank, --layers or --landmarks, or fit a sample \
+              of the tasks and adapt to the rest";
+    Err(Error::Memory { work, needed, present, advice })
 }
 
 /// Refuses a table that leaves no room beside it for the rows of one fit.
-pub(crate) fn check_refit(table: &Table) -> Result<(), Error> {
+#[doc(hidden)]
+pub fn check_refit(table: &Table) -> Result<(), Error> {
     let cell = |column: &Column| match column {
         Column::Numbers(_) => size_of::<f64>(),
         Column::Text(_) => size_of::<u32>(),
@@ -53,16 +70,8 @@ pub(crate) fn check_refit(table: &Table) -> Result<(), Error> {
     if needed <= present {
         return Ok(());
     }
-    let [needed, present] = gigabytes(needed, present);
-    Err(Error::Limit(format!(
-        "comparing fits on {rows} rows needs about {needed} GB of memory, and there are {present}; \
-         leave out columns with --ignore, or use a sample of the tasks"
-    )))
-}
-
-/// Two numbers of bytes in gigabytes, with tenths on a small machine.
-fn gigabytes(needed: f64, present: f64) -> [String; 2] {
-    [needed, present].map(|bytes| format!("{:.*}", usize::from(present < 1e10), bytes / 1e9))
+    let advice = "leave out columns with --ignore, or use a sample of the tasks";
+    Err(Error::Memory { work: format!("comparing fits on {rows} rows"), needed, present, advice })
 }
 
 fn numbers_needed(size: Size, settings: &Settings) -> f64 {
@@ -100,15 +109,7 @@ fn numbers_needed(size: Size, settings: &Settings) -> f64 {
             let (weights, last) = layers.iter().fold((0.0, features), weigh);
             COPIES * (weights + last * rank) + 2.0 * rows / tasks * last
         }
-        Family::Hierarchical
-        | Family::Auto
-        | Family::Independent
-        | Family::Pooled
-        | Family::SharedOffset
-        | Family::Trace
-        | Family::GroupLasso
-        | Family::Dictionary
-        | Family::SparseCoding => 0.0,
+        _ => 0.0,
     };
     table + 2.0 * tasks * features + COPIES * rank * (features + tasks + rank) + own
 }
@@ -116,7 +117,7 @@ fn numbers_needed(size: Size, settings: &Settings) -> f64 {
 /// Boosting keeps each row's head features. Each of its folds keeps a few numbers for the row, and its
 /// part of its task's V⁻¹ in single precision.
 fn boosting_numbers_a_row(size: Size, head: f64, scores: f64) -> f64 {
-    let folds = mtrl_mixed::boosting_folds(size.examples) as f64;
+    let folds = mtrl_auto::boosting_folds(size.examples) as f64;
     let rows_a_task = size.examples as f64 / size.tasks as f64;
     head + folds * scores * (8.0 + 0.5 * head.min(rows_a_task))
 }

@@ -1,15 +1,8 @@
 //! The largest inputs that are accepted. Anything larger is refused before the work starts.
 
 pub use mtrl_data::memory;
+pub use mtrl_frame::limits::*;
 
-/// The most levels that one categorical column may have in a family that gives each level a feature.
-pub const MAX_CATEGORIES: usize = 10_000;
-/// The most levels that one categorical column may have in a mixed model.
-pub const MAX_LEVELS: usize = 10_000_000;
-/// The most classes of an ordinal or multiclass target.
-pub const MAX_CLASSES: usize = mtrl_mixed::Multiclass::MOST;
-/// The most features. Except in a mixed model, each level of a categorical column counts as one.
-pub const MAX_FEATURES: usize = 100_000;
 /// The largest rank, and the widest layer of a network.
 pub const MAX_RANK: usize = 10_000;
 /// The most hidden layers.

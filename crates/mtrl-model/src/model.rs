@@ -1,12 +1,15 @@
 //! A fitted model, and what it takes for its parts to make one.
 
-use mtrl_data::{ColumnKind, Table, Tasks};
-use mtrl_opt::{Learned, Source};
+use mtrl_auto::Trend;
+use mtrl_data::ColumnKind;
+use mtrl_family::{LossKind, Support};
+use mtrl_frame::{Encoding, Feature, Notice, Roles, Target};
 
-use crate::body::{Body, FitReport};
-use crate::encode::{Encoding, Feature};
+use crate::body::answer::Head;
+use crate::body::engines::{Body, FitReport};
+use crate::error::Error;
+use crate::settings::values::Settings;
 use crate::task_names::TaskNames;
-use crate::{Error, LossKind, Notice, Roles, Settings};
 
 /// A shared representation, a head for each named task, and the encoding of the columns that they
 /// were fitted on. It holds no training rows, except for a kernel's landmarks.
@@ -19,6 +22,8 @@ pub struct Model {
     /// How many rows each task was fitted on.
     pub(crate) rows: Vec<usize>,
     pub(crate) body: Body,
+    /// What becomes of trends after the last time, if that was chosen.
+    pub(crate) trend: Option<Trend>,
 }
 
 /// A model's parts, before they are checked.
@@ -29,6 +34,7 @@ pub(crate) struct Parts {
     pub tasks: Vec<String>,
     pub rows: Vec<usize>,
     pub body: Body,
+    pub trend: Option<Trend>,
 }
 
 /// The result of fitting, adapting or updating.
@@ -54,9 +60,7 @@ impl Fitted {
         (tasks, rows): (usize, usize),
         mut notices: Vec<Notice>,
     ) -> Result<Self, Error> {
-        let model = parts
-            .assemble()
-            .map_err(|why| Error::Data(format!("the fit gave no sound model: {why}")))?;
+        let model = parts.assemble().map_err(Error::Unsound)?;
         if !report.converged {
             notices.push(Notice::NotConverged { iterations: report.iterations });
         }
@@ -66,20 +70,27 @@ impl Fitted {
 
 impl Parts {
     /// Puts the parts together, or says why they do not make a model.
-    pub fn assemble(self) -> Result<Model, String> {
-        self.encoding.check()?;
-        if self.body.n_inputs() != self.encoding.n_inputs()
-            || self.body.as_mixed().is_some() != self.encoding.indexed
-        {
-            return Err("its features and weights do not correspond".into());
+    pub fn assemble(self) -> Result<Model, &'static str> {
+        if !self.encoding.is_sound() {
+            return Err("its features or its target are repeated or inconsistent");
         }
-        if !self.loss_suits() {
-            return Err("its loss does not suit its target or its heads".into());
+        let target = &self.encoding.target;
+        let suits = |loss| {
+            target.suits(loss) && self.body.suits(&self.settings, loss, target.classes().len())
+        };
+        if self.body.n_inputs() != self.encoding.n_inputs()
+            || self.body.mixed().is_some() != self.encoding.indexed
+            || !self.body.fits_levels(&self.encoding)
+        {
+            return Err("its features and weights do not correspond");
+        }
+        if !self.settings.loss.is_some_and(suits) {
+            return Err("its loss does not suit its target or its heads");
         }
         if !self.report.objective.is_finite() {
-            return Err("its objective is not finite".into());
+            return Err("its objective is not finite");
         }
-        let Self { settings, report, encoding, tasks, rows, body } = self;
+        let Self { settings, report, encoding, tasks, rows, body, trend } = self;
         let count = tasks.len();
         let tasks = TaskNames::new(tasks)
             .filter(|_| count > 0 && [rows.len(), body.n_tasks()] == [count; 2]);
@@ -88,31 +99,9 @@ impl Parts {
             encoding.columns.targets.iter().map(|name| tasks.exact(name)).collect();
         columns.sort_unstable();
         if !columns.is_empty() && !columns.into_iter().eq((0..count).map(Some)) {
-            return Err("its target columns are not its tasks".into());
+            return Err("its target columns are not its tasks");
         }
-        Ok(Model { settings, report, encoding, tasks, rows, body })
-    }
-
-    fn loss_suits(&self) -> bool {
-        let target = &self.encoding.target;
-        let Some(loss) = self.settings.loss.filter(|loss| target.suits(*loss)) else {
-            return false;
-        };
-        match &self.body {
-            Body::Heads(learned) => {
-                learned.check().is_ok()
-                    && !learned.is_mixed()
-                    && self.settings.solver_loss(loss) == Some(learned.loss())
-            }
-            Body::Mixed(model, _) => target.likelihood(loss).is_some_and(|wanted| {
-                let own = model.likelihood();
-                let wider =
-                    wanted.overdispersed().filter(|_| !self.settings.model.description().is_linear);
-                let mut allowed = wider.iter().chain([&wanted]).map(std::mem::discriminant);
-                allowed.any(|kind| kind == std::mem::discriminant(own))
-                    && own.classes().unwrap_or(0) == target.many_classes().len()
-            }),
-        }
+        Ok(Model { settings, report, encoding, tasks, rows, body, trend })
     }
 }
 
@@ -131,6 +120,12 @@ impl Model {
     /// these and [`Model::loss`] reads any of that table's rows in the same way.
     pub fn roles(&self) -> Roles {
         self.encoding.roles()
+    }
+
+    /// How a table's columns become the model's inputs.
+    #[doc(hidden)]
+    pub fn encoding(&self) -> &Encoding {
+        &self.encoding
     }
 
     /// The columns that the features are made of, each with how a reader should read it.
@@ -166,7 +161,7 @@ impl Model {
         };
         self.tasks.exact(text).is_some()
             || self.encoding.features.iter().any(is_level)
-            || self.class_names().contains(&text)
+            || self.classes().iter().any(|class| class == text)
     }
 
     /// Whether the model was fitted on a wide table, and so predicts every task for every row.
@@ -174,58 +169,55 @@ impl Model {
         self.encoding.is_wide()
     }
 
-    /// The negative and the positive class of a two-class model, as the training table spelled them.
-    /// An ordinal or multiclass model has none: see [`Model::class_names`].
-    pub fn classes(&self) -> Option<[&str; 2]> {
+    /// The values that its targets take.
+    pub fn support(&self) -> Support {
+        self.encoding.target.support(self.loss())
+    }
+
+    /// A classifier's classes as the training table spelled them, in the order of their probabilities. The
+    /// positive one of two comes last.
+    pub fn classes(&self) -> &[String] {
         self.encoding.target.classes()
     }
 
-    /// The classes of any kind of classifier, in the order of their probabilities.
-    pub fn class_names(&self) -> Vec<&str> {
-        let many = self.encoding.target.many_classes().iter().map(String::as_str);
-        self.classes().into_iter().flatten().chain(many).collect()
-    }
-
-    /// The class that one of a classifier's [`Predictions::scores`](crate::Predictions::scores)
-    /// stands for.
+    /// The class that one of a classifier's [`Predictions::scores`](crate::Predictions::scores) stands for.
     pub fn class_of(&self, score: f64) -> Option<&str> {
-        let of_many =
-            || self.encoding.target.many_classes().get(score as usize).map(String::as_str);
-        self.classes().map(|classes| classes[usize::from(score > 0.0)]).or_else(of_many)
+        let index = if self.support() == Support::TwoClasses {
+            usize::from(score > 0.0)
+        } else {
+            score as usize
+        };
+        self.classes().get(index).map(String::as_str)
     }
 
-    /// The representation and the heads, in standard units and in the order of [`Model::tasks`].
-    ///
-    /// For a mixed model this is a view, which is made on the first call and has a weight for every
-    /// task and level. It agrees with the model on complete rows of numbers or two classes. With any
-    /// other loss its scores are on the link's scale, for the first class if each has a score, and
-    /// its loss reads as squared. It leaves out whatever is not linear.
-    pub fn learned(&self) -> &Learned {
-        match &self.body {
-            Body::Heads(learned) => learned,
-            Body::Mixed(model, view) => view.get_or_init(|| {
-                let source = |feature: &Feature| match feature.is_category() {
-                    true => Source::Category {
-                        centres: feature.scales.iter().map(|own| own.center).collect(),
-                        scales: feature.scales.iter().map(|own| own.scale).collect(),
-                    },
-                    false => Source::Number,
-                };
-                let sources = self.encoding.features.iter().map(source);
-                let sources =
-                    sources.chain(self.encoding.has_size().then_some(Source::Absent)).collect();
-                let intercept_penalty = self.settings.intercept.then_some(1.0);
-                Learned::of_mixed((**model).clone(), sources, intercept_penalty, true).into()
-            }),
+    /// How many probabilities come with a prediction: one for each of many classes, that of the positive
+    /// class or of a success, or none.
+    pub fn n_probabilities(&self) -> usize {
+        match self.support() {
+            Support::OrderedClasses | Support::Classes => self.classes().len(),
+            support => {
+                usize::from(support == Support::Successes || self.loss() == LossKind::Logistic)
+            }
         }
     }
 
-    /// A labelled table as [`Model::learned`] takes it, and the name of each of its tasks.
-    pub fn encode(&self, table: Table) -> Result<(Tasks, Vec<String>), Error> {
-        let (encoding, notices) =
-            (Encoding { indexed: false, ..self.encoding.clone() }, &mut Vec::new());
-        let examples = encoding.examples(&table, &[], notices)?;
-        let encoded = encoding.apply(table, examples, &self.settings, notices)?;
-        Ok((encoded.tasks, encoded.names))
+    /// Whether the family is linear in its features, whatever this fit found.
+    pub(crate) fn is_linear(&self) -> bool {
+        self.settings.model.description().is_linear
+    }
+
+    /// Whether predictions can come with intervals.
+    pub fn has_intervals(&self) -> bool {
+        self.body.mixed().is_some() && !self.encoding.target.has_classes()
+    }
+
+    /// Whether a row's weight narrows its interval.
+    pub(crate) fn weighs_noise(&self) -> bool {
+        self.body.mixed().is_some() && matches!(self.encoding.target, Target::Number(_))
+    }
+
+    pub(crate) fn head(&self, name: &str) -> Head {
+        let index = self.task_index(name);
+        Head { index, scale: self.encoding.target_scale(index.map(|t| self.tasks()[t].as_str())) }
     }
 }

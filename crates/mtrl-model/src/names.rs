@@ -1,53 +1,6 @@
 //! The choices that a user makes by name. Each parses, prints and is saved under one spelling.
 
-use std::fmt;
-use std::str::FromStr;
-
-use serde::{Deserialize, Serialize};
-
-use crate::Error;
-
-macro_rules! named {
-    ($(#[$about:meta])* $kind:ident for $flag:literal {
-        $($(#[$doc:meta])* $variant:ident = $name:literal,)+
-    }) => {
-        $(#[$about])*
-        #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-        #[non_exhaustive]
-        pub enum $kind {
-            $($(#[$doc])* #[serde(rename = $name)] $variant,)+
-        }
-
-        impl $kind {
-            /// Every choice.
-            pub const ALL: &'static [Self] = &[$(Self::$variant),+];
-
-            /// The name that flags and files use.
-            pub fn name(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $name,)+
-                }
-            }
-        }
-
-        impl fmt::Display for $kind {
-            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-                formatter.pad(self.name())
-            }
-        }
-
-        impl FromStr for $kind {
-            type Err = Error;
-            fn from_str(text: &str) -> Result<Self, crate::Error> {
-                let wanted = text.trim().to_lowercase().replace('_', "-");
-                Self::ALL.iter().copied().find(|choice| choice.name() == wanted).ok_or_else(|| {
-                    let names = [$($name),+].join(", ");
-                    Error::Setting(format!("--{} is `{text}`, but must be one of {names}", $flag))
-                })
-            }
-        }
-    };
-}
+use mtrl_data::named;
 
 named! {
     /// A family of models.
@@ -76,34 +29,6 @@ named! {
         Network = "network",
         /// The mixed model with curves, boosted trees and kernel features, each as far as it helps.
         Auto = "auto",
-    }
-}
-
-named! {
-    /// A loss, which also says what kind of thing the target is.
-    LossKind for "loss" {
-        /// ½(s − y)².
-        Squared = "squared",
-        /// ln(1 + exp(−ys)), which gives probabilities.
-        Logistic = "logistic",
-        /// max(0, 1 − ys/margin).
-        Hinge = "hinge",
-        /// The hinge, capped at one.
-        TruncatedHinge = "truncated-hinge",
-        /// Counts whose variance is their mean.
-        Poisson = "poisson",
-        /// Counts that vary more than that.
-        NegativeBinomial = "negative-binomial",
-        /// Successes out of a number of trials, or their share.
-        Binomial = "binomial",
-        /// Successes that vary more than a binomial's.
-        BetaBinomial = "beta-binomial",
-        /// Ordered classes, such as ratings.
-        Ordinal = "ordinal",
-        /// Classes with no order.
-        Multiclass = "multiclass",
-        /// Numbers with outliers, by Student's t.
-        Student = "student",
     }
 }
 

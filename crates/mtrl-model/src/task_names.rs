@@ -1,6 +1,6 @@
 //! A model's tasks by name.
 
-use crate::spelling::Aliases;
+use mtrl_frame::Aliases;
 
 #[derive(Debug, Clone)]
 pub(crate) struct TaskNames {

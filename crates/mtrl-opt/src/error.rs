@@ -40,17 +40,6 @@ impl From<mtrl_linalg::Error> for Error {
     }
 }
 
-impl From<mtrl_mixed::Error> for Error {
-    fn from(error: mtrl_mixed::Error) -> Self {
-        match error {
-            mtrl_mixed::Error::Data(message) => Self::Data(message),
-            mtrl_mixed::Error::Inconsistent(fault) => Self::Inconsistent(fault),
-            mtrl_mixed::Error::Cancelled => Self::Cancelled,
-            _ => Self::Numerical,
-        }
-    }
-}
-
 impl From<mtrl_data::Error> for Error {
     fn from(error: mtrl_data::Error) -> Self {
         Self::Data(error.to_string())

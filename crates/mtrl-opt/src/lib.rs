@@ -25,11 +25,11 @@
 //! current rayon pool, and results do not depend on its size.
 
 mod error;
-mod laplace;
+
 mod learned;
 mod loss;
 mod models;
-mod normal;
+
 mod options;
 mod parallel;
 mod report;
@@ -39,7 +39,7 @@ mod solve;
 mod testing;
 
 pub use error::Error;
-pub use learned::{Activation, Learned, Source};
+pub use learned::{Activation, Learned};
 pub use loss::Loss;
 pub use models::*;
 pub use options::{Observer, Options};

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::str::FromStr;
 
-use mtrl_model::{Column, ColumnKind, Error, Labels, Notice, Roles, Settings, Table};
+use mtrl_model::{Column, ColumnKind, Error, Labels, Notice, Roles, Settings, Table, UnknownName};
 use numpy::{IntoPyArray, PyArrayDyn, PyArrayMethods, PyReadonlyArray1};
 use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
@@ -14,10 +14,10 @@ pub fn value_error(error: impl Display) -> PyErr {
     PyValueError::new_err(error.to_string())
 }
 
-pub fn exception(error: Error) -> PyErr {
-    match error {
-        Error::Write(_) => PyOSError::new_err(error.to_string()),
-        _ => value_error(error),
+pub fn exception(error: impl Into<mtrl_evaluate::Error>) -> PyErr {
+    match error.into() {
+        mtrl_evaluate::Error::Model(Error::Write(error)) => PyOSError::new_err(error.to_string()),
+        error => value_error(error),
     }
 }
 
@@ -88,7 +88,7 @@ impl<'py> Keywords<'_, 'py> {
         self.get(key, "a string")
     }
 
-    pub fn choice<T: FromStr<Err = Error>>(&self, key: &str) -> PyResult<Option<T>> {
+    pub fn choice<T: FromStr<Err = UnknownName>>(&self, key: &str) -> PyResult<Option<T>> {
         self.text(key)?.map(|name| name.parse().map_err(exception)).transpose()
     }
 
@@ -97,7 +97,7 @@ impl<'py> Keywords<'_, 'py> {
         read(self, key)?.ok_or_else(|| value_error(format!("{key} must not be None")))
     }
 
-    pub fn choices<T: FromStr<Err = Error>>(&self, key: &str) -> PyResult<Vec<T>> {
+    pub fn choices<T: FromStr<Err = UnknownName>>(&self, key: &str) -> PyResult<Vec<T>> {
         let names: Option<Vec<String>> = self.get(key, "a sequence of names")?;
         names.iter().flatten().map(|name| name.parse().map_err(exception)).collect()
     }

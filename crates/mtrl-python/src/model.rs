@@ -104,13 +104,15 @@ impl Model {
         let (found, said) =
             run(py, threads, |_| self.0.predict(&table, &options))?.map_err(exception)?;
         let end = |i: usize| Some(found.intervals.as_ref()?.iter().map(|ends| ends[i]).collect());
-        let shape = [table.n_rows(), found.width, self.0.class_names().len()];
+        let shape = [table.n_rows(), found.width, self.0.classes().len()];
         let parts = [
             ("lower", end(0), &shape[..2]),
             ("upper", end(1), &shape[..2]),
             ("score", Some(found.scores), &shape[..2]),
-            ("probability", found.probabilities, &shape[..2]),
-            ("probabilities", found.class_probabilities, &shape[..]),
+            match self.0.n_probabilities() {
+                1 => ("probability", Some(found.probabilities), &shape[..2]),
+                count => ("probabilities", (count > 0).then_some(found.probabilities), &shape[..]),
+            },
         ];
         let arrays = PyDict::new(py);
         for (name, values, shape) in parts {
@@ -179,7 +181,7 @@ impl Model {
             let all = self.0.task_effects()?.flatten();
             let cells =
                 all.flat_map(|own| [own.estimate, own.standard_error, own.lower, own.upper]);
-            Ok((names, cells.collect()))
+            Ok::<_, mtrl_model::Error>((names, cells.collect()))
         };
         let (names, cells) = run(py, Some(1), |_| work())?.map_err(exception)?;
         let shape = [names.len(), self.0.tasks().len(), 4];

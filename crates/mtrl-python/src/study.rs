@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mtrl_model::evaluate::{EvaluateOptions, Evaluation, Growth, Review};
+use mtrl_evaluate::{EvaluateOptions, Evaluation, Growth, Review};
 use mtrl_model::{Model, Notice, Observer, Scores, Table};
 use mtrl_report::{Inspection, Page};
 use pyo3::prelude::*;
@@ -86,7 +86,7 @@ pub fn evaluate(
         let found =
             Evaluation::run(&table, test.as_ref(), &roles, &options, Some(observer.clone()))?;
         let page = mtrl_report::evaluation_page(None, &found, &table, &roles, Some(observer))?;
-        Ok((found, page))
+        Ok::<_, mtrl_evaluate::Error>((found, page))
     };
     let (found, page) = run(py, threads, work)?.map_err(exception)?;
     Shown::new(&found, mtrl_report::evaluation_text(&found), &page, &found.notices)

@@ -25,9 +25,9 @@ pub(crate) fn task(model: &Model) -> String {
 pub(crate) fn scale(model: &Model, estimates: &Estimates) -> String {
     match (estimates.ratio, model.classes(), model.loss()) {
         (None, ..) => target(model),
-        (_, Some([_, positive]), _) => format!("log odds of {positive}"),
+        (_, [_, positive], LossKind::Logistic) => format!("log odds of {positive}"),
         (_, _, LossKind::Ordinal) => format!("log odds of a higher {}", target(model)),
-        (_, _, LossKind::Multiclass) => format!("log odds against {}", model.class_names()[0]),
+        (_, _, LossKind::Multiclass) => format!("log odds against {}", model.classes()[0]),
         (_, _, LossKind::Binomial | LossKind::BetaBinomial) => "log odds of a success".into(),
         _ => format!("log rate of {}", target(model)),
     }

@@ -1,6 +1,6 @@
 //! A model beside rows: a few tasks' fits, the residuals, and whether its uncertainty is honest.
 
-use mtrl_model::evaluate::{Checks, Profile, ProfilePoint, Review};
+use mtrl_evaluate::{Checks, Profile, ProfilePoint, Review};
 use mtrl_plot::{Axis, Figure, Page, Panel, Point, Series};
 
 use crate::effects::{is_calendar, position};

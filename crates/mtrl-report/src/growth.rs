@@ -1,6 +1,6 @@
 //! What `mtrl plan DATA` shows.
 
-use mtrl_model::evaluate::{Growth, SizedError};
+use mtrl_evaluate::{Growth, SizedError};
 use mtrl_plot::{Axis, Figure, Page, Panel, Point, Series};
 
 use crate::text::{Grid, mean_count, number};

@@ -1,6 +1,6 @@
 //! What `mtrl inspect` shows.
 
-use mtrl_model::evaluate::Review;
+use mtrl_evaluate::Review;
 use mtrl_model::{Coefficients, Estimates, Importance, Model, Summary, Used};
 use mtrl_plot::Page;
 use serde::Serialize;

@@ -1,6 +1,6 @@
 //! A model and its scores in a few lines.
 
-use mtrl_model::{Model, Scores, Trend, Used};
+use mtrl_model::{Model, Scores, Support, Trend, Used};
 use serde_json::Value;
 
 use crate::text::{counted, number, plain, table};
@@ -23,12 +23,14 @@ pub(crate) fn facts(model: &Model) -> Vec<(String, String)> {
         ("rows", summary.rows.to_string()),
         ("features", summary.features.len().to_string()),
     ];
-    if let Some([negative, positive]) = &summary.classes {
-        rows.push(("classes", format!("{positive} (positive), {negative}")));
+    match &summary.classes[..] {
+        [] => {}
+        [negative, positive] if model.support() == Support::TwoClasses => {
+            rows.push(("classes", format!("{positive} (positive), {negative}")))
+        }
+        classes => rows.push(("classes", classes.join(", "))),
     }
-    rows.extend(
-        (!summary.many_classes.is_empty()).then(|| ("classes", summary.many_classes.join(", "))),
-    );
+    rows.extend(summary.formula.as_deref().map(|formula| ("formula", abridged(formula))));
     rows.extend(summary.rank.map(|rank| ("rank", rank.to_string())));
     let settings = serde_json::to_value(&summary.settings).unwrap_or_default();
     for (name, value) in settings.as_object().into_iter().flatten() {
@@ -112,4 +114,17 @@ pub fn scores_text(scores: &Scores) -> String {
         ("coverage of 90% intervals", scores.coverage.map(number)),
     ];
     table(&[], rows.into_iter().filter_map(|(name, value)| Some(vec![name.to_owned(), value?])))
+}
+
+/// A formula in which long runs of plain terms are cut short.
+fn abridged(formula: &str) -> String {
+    const LONGEST_RUN: usize = 8;
+    let is_plain =
+        |term: &str| !term.contains('|') && term.matches('(').count() == term.matches(')').count();
+    let terms: Vec<&str> = formula.split(" + ").collect();
+    let runs = terms.chunk_by(|a, b| is_plain(a) && is_plain(b)).map(|run| match run.len() {
+        ..=LONGEST_RUN => run.join(" + "),
+        count => format!("{} + … + {}", run[..3].join(" + "), run[count - 1]),
+    });
+    plain(&runs.collect::<Vec<_>>().join(" + "))
 }

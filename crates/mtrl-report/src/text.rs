@@ -1,6 +1,7 @@
 //! Numbers, names and tables as text.
 
 use comfy_table::{CellAlignment, presets};
+pub(crate) use mtrl_frame::counted;
 use mtrl_plot::Page;
 
 /// A heading, and how to write an item's cell.
@@ -27,10 +28,6 @@ impl Grid {
     pub fn add_to(self, page: &mut Page) {
         page.table(&self.header.iter().map(String::as_str).collect::<Vec<_>>(), self.rows);
     }
-}
-
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// A mean count, with a decimal only if it needs one.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use mtrl_data::{Column, ColumnKind, Table, find_name};
-use mtrl_model::evaluate::{EvaluateOptions, Evaluation};
+use mtrl_evaluate::{EvaluateOptions, Evaluation};
 use mtrl_model::{Family, Roles};
 
 use crate::exit::usage;

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use mtrl_evaluate::Review;
 use mtrl_io::Writer;
-use mtrl_model::evaluate::Review;
 use mtrl_model::{Model, Purpose};
 use mtrl_report::Inspection;
 
@@ -126,7 +126,7 @@ impl Args {
 fn write_coefficients(model: &Model, mut writer: Writer<'_>) -> anyhow::Result<()> {
     // A model that has none is refused before the header is written.
     model.score_coefficients(None, 0)?;
-    let classes = Some(model.class_names()).filter(|_| model.n_scores() > 1);
+    let classes = Some(model.classes()).filter(|_| model.n_scores() > 1);
     let leading =
         ["task"].into_iter().chain(classes.as_ref().map(|_| "class")).chain(["intercept"]);
     rows::header(&mut writer, leading.map(String::from).chain(model.feature_names()))?;
@@ -136,7 +136,7 @@ fn write_coefficients(model: &Model, mut writer: Writer<'_>) -> anyhow::Result<(
             let coefficients = model.score_coefficients(Some(task), score)?;
             writer.text(name);
             if let Some(classes) = &classes {
-                writer.text(classes[score]);
+                writer.text(&classes[score]);
             }
             writer.number(coefficients.intercept);
             for weight in coefficients.weights {

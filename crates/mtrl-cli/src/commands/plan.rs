@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use mtrl_model::evaluate::Growth;
+use mtrl_evaluate::Growth;
 use mtrl_model::{Family, LossKind, Settings};
 use mtrl_theory::Planner;
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use mtrl_data::require_name;
 use mtrl_io::Writer;
-use mtrl_model::{Model, PredictOptions, Predictions, Purpose, UnknownTask};
+use mtrl_model::{Model, PredictOptions, Predictions, Purpose, Support, UnknownTask};
 
 use crate::exit::usage;
 use crate::flags::Compute;
@@ -64,15 +64,11 @@ impl Value {
     /// The names of its columns, which in a wide table are called after their `task`.
     fn columns(self, model: &Model, task: Option<&str>) -> Vec<String> {
         let stem = task.unwrap_or(self.name());
-        match self == Self::Probability && has_many_classes(model) {
-            true => model.class_names().iter().map(|class| format!("{stem}_{class}")).collect(),
+        match self == Self::Probability && model.n_probabilities() > 1 {
+            true => model.classes().iter().map(|class| format!("{stem}_{class}")).collect(),
             false => vec![stem.to_owned()],
         }
     }
-}
-
-fn has_many_classes(model: &Model) -> bool {
-    model.classes().is_none() && !model.class_names().is_empty()
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
@@ -114,10 +110,8 @@ pub fn run(args: Args) -> anyhow::Result<()> {
 /// What to write for each prediction.
 fn values(model: &Model, asked: Option<Value>) -> anyhow::Result<Vec<Value>> {
     let mut all = vec![Value::Prediction];
-    all.extend(model.classes().map(|_| Value::Score));
-    all.extend(
-        (model.has_probabilities() || has_many_classes(model)).then_some(Value::Probability),
-    );
+    all.extend((model.support() == Support::TwoClasses).then_some(Value::Score));
+    all.extend((model.n_probabilities() > 0).then_some(Value::Probability));
     match asked {
         Some(value) if all.contains(&value) => Ok(vec![value]),
         Some(value) => {
@@ -146,11 +140,8 @@ fn write_one(
                 writer.number(score);
             }
             (Value::Probability, _) => {
-                let probabilities = all.probabilities.as_ref().or(all.class_probabilities.as_ref());
-                let each = probabilities
-                    .into_iter()
-                    .flat_map(|own| own.chunks_exact(own.len() / all.scores.len()).nth(at));
-                for probability in each.flatten() {
+                let count = model.n_probabilities();
+                for probability in &all.probabilities[at * count..][..count] {
                     writer.number(*probability);
                 }
             }

@@ -1,16 +1,19 @@
 //! From a table to a model: roles, encoding, fit.
 
 mod mixed;
+mod tune;
 
 use std::sync::Arc;
 
 use mtrl_data::Table;
+use mtrl_frame::{Draft, Roles};
 use mtrl_opt::Observer;
 
-use crate::body::Solved;
-use crate::encode::Draft;
-use crate::model::Parts;
-use crate::{Error, Fitted, Model, Roles, Settings, tune};
+use crate::body::engines::Solved;
+use crate::error::Error;
+use crate::footprint;
+use crate::model::{Fitted, Model, Parts};
+use crate::settings::values::Settings;
 
 impl Model {
     /// Fits a model, choosing on these rows whatever `settings` leaves open. The table is freed as it
@@ -25,36 +28,52 @@ impl Model {
     }
 
     /// As [`Model::fit`], by the mixed-model engine if that is `forced`, whatever the family and loss.
-    pub(crate) fn fit_by(
+    #[doc(hidden)]
+    pub fn fit_by(
         table: Table,
         roles: &Roles,
         settings: &Settings,
         forced: bool,
         observer: Option<Arc<dyn Observer>>,
     ) -> Result<Fitted, Error> {
+        let mut settings = Settings { loss: roles.loss(settings.loss)?, ..settings.clone() };
         settings.validate()?;
-        let mut notices = Vec::new();
-        let draft = Draft::new(&table, roles, settings, forced, &mut notices)?;
-        let settings = settings.clone().loss(draft.loss);
-        let (encoding, encoded) = draft.encode(table, &settings, &mut notices)?;
-        let (Solved { body, report, .. }, settings) = match encoding.indexed {
-            true => mixed::learn(&encoded, &encoding, settings, observer, &mut notices)?,
-            false => {
-                let (fit, chosen) = tune::learn(
+        let (mut options, mut notices) = (settings.encoding_options(), Vec::new());
+        options.indexed |= forced;
+        let draft = Draft::new(&table, roles, &options, &mut notices)?;
+        settings.loss = Some(draft.loss);
+        settings.validate()?;
+        footprint::check(&draft.encoding, &draft.examples, &settings)?;
+        let (encoding, encoded) = draft.encode(table, &options, &mut notices)?;
+
+        let (Solved { body, report, .. }, trend) = if encoding.indexed {
+            let chosen = mixed::choose(&encoded, &encoding, &mut settings, observer, &mut notices)?;
+            (chosen.fit.into(), chosen.trend)
+        } else {
+            (
+                tune::learn(
                     &encoded.tasks,
-                    &settings,
+                    &mut settings,
                     encoded.order(),
                     observer,
                     &mut notices,
-                )?;
-                (fit.into(), chosen)
-            }
+                )?
+                .into(),
+                None,
+            )
         };
         let rows = encoded.tasks.iter().map(|task| task.len()).collect();
         let counts = (encoded.names.len(), encoded.tasks.n_rows());
         drop(encoded.tasks);
-        let parts =
-            Parts { settings, report: report.clone(), encoding, tasks: encoded.names, rows, body };
+        let parts = Parts {
+            settings,
+            report: report.clone(),
+            encoding,
+            tasks: encoded.names,
+            rows,
+            body,
+            trend,
+        };
         Fitted::new(parts, report, counts, notices)
     }
 }

@@ -1,20 +1,21 @@
 //! The compact form: a safetensors file, in which whatever grows with the tasks is a raw array and the
-//! rest is format 2's JSON.
+//! rest is JSON.
 
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
-use mtrl_mixed::TaskArrays;
+use mtrl_opt::Learned;
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensorError, SafeTensors};
 
-use super::v2::Contents;
-use crate::Model;
-use crate::model::Parts;
+use super::contents::Contents;
+use super::mixed::Posteriors;
+use crate::error::FileFault;
+use crate::model::Model;
 
-/// The key of the file's metadata, and the version of the layout that it holds.
+/// The key of the file's metadata, and the version that it holds: one less than its JSON's format.
 const MARK: &str = "mtrl";
-const VERSION: u64 = 1;
+const VERSION: u64 = 2;
 const CHECKSUM: &str = "checksum";
 
 /// Whether a file that starts so is of this form. Its first eight bytes are a length, whose last ones
@@ -24,7 +25,7 @@ pub(super) fn is_compact(start: &[u8]) -> bool {
 }
 
 /// A number that an array can hold.
-trait Element: Copy {
+trait Element: Copy + 'static {
     const DTYPE: Dtype;
     fn write(values: &[Self]) -> Vec<u8>;
     fn read(bytes: &[u8]) -> Vec<Self>;
@@ -78,7 +79,7 @@ pub(super) fn encode(model: &Model) -> std::io::Result<Vec<u8>> {
         &std::mem::take(&mut contents.rows).iter().map(|own| *own as u64).collect::<Vec<_>>(),
     );
     if let Some(posteriors) = contents.posteriors.take() {
-        let TaskArrays { rows, heads, roots, reliances, means, fills, residuals } = &*posteriors;
+        let Posteriors { rows, heads, roots, reliances, means, fills, residuals } = &posteriors;
         arrays.add("posteriors.rows", rows);
         arrays.add("posteriors.heads", heads);
         arrays.add("posteriors.roots", roots);
@@ -99,15 +100,14 @@ pub(super) fn encode(model: &Model) -> std::io::Result<Vec<u8>> {
         .map_err(std::io::Error::other)
 }
 
-/// The model's parts, or the end of a sentence that says what is wrong with its file.
-pub(super) fn decode(bytes: &[u8]) -> Result<Parts, String> {
+pub(super) fn decode(bytes: &[u8]) -> Result<Model, FileFault> {
     let damaged = |error: SafeTensorError| match error {
         SafeTensorError::HeaderTooSmall
         | SafeTensorError::InvalidHeaderLength
         | SafeTensorError::MetadataIncompleteBuffer => {
-            "is damaged: it has been cut short, or is not as long as it says".to_owned()
+            FileFault::damaged("it has been cut short, or is not as long as it says")
         }
-        other => format!("is damaged: {other}"),
+        other => FileFault::damaged(other),
     };
     let (_, header) = SafeTensors::read_metadata(bytes).map_err(damaged)?;
     match header
@@ -116,27 +116,25 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Parts, String> {
         .and_then(|own| own.get(MARK))
         .map(|version| version.parse::<u64>())
     {
-        Some(Ok(VERSION)) => {}
-        Some(Ok(version @ 2..)) => {
-            return Err(format!(
-                "has version {version} of the compact form, but this version reads {VERSION}; upgrade mtrl"
-            ));
+        Some(Ok(1..=VERSION)) => {}
+        Some(Ok(found @ 1..)) => {
+            return Err(FileFault::TooNew { what: "compact version", found, newest: VERSION });
         }
-        _ => return Err("is not an mtrl model, or is damaged: it has no version".into()),
+        _ => return Err(FileFault::Foreign(", or is damaged: it has no version")),
     }
     let file = SafeTensors::deserialize(bytes).map_err(damaged)?;
     let tensors = file.tensors();
-    if array::<u32>(&file, CHECKSUM)?
+    if array::<u32>(&file, CHECKSUM)?[..]
         != [checksum(tensors.iter().map(|(name, own)| (name.as_str(), own.data())))]
     {
-        return Err("is damaged: its checksum does not match".into());
+        return Err(FileFault::damaged("its checksum does not match"));
     }
-    let mut contents: Contents<'_> = serde_json::from_slice(&array(&file, "model")?)
-        .map_err(|error| format!("is damaged: {error}"))?;
+    let mut contents: Contents<'_, Learned> =
+        serde_json::from_slice(&array(&file, "model")?).map_err(FileFault::damaged)?;
     contents.tasks = names(&file)?.into();
-    contents.rows = array::<u64>(&file, "rows")?.into_iter().map(|own| own as usize).collect();
+    contents.rows = array::<u64>(&file, "rows")?.iter().map(|own| *own as usize).collect();
     if file.tensor("posteriors.rows").is_ok() {
-        contents.posteriors = Some(Cow::Owned(TaskArrays {
+        contents.posteriors = Some(Posteriors {
             rows: array(&file, "posteriors.rows")?,
             heads: array(&file, "posteriors.heads")?,
             roots: array(&file, "posteriors.roots")?,
@@ -144,26 +142,31 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Parts, String> {
             means: array(&file, "posteriors.means")?,
             fills: array(&file, "posteriors.fills")?,
             residuals: array(&file, "posteriors.residuals")?,
-        }));
+        });
     }
-    contents.into_parts().map_err(|why| format!("is damaged: {why}"))
+    contents.into_model()
 }
 
-fn array<T: Element>(file: &SafeTensors<'_>, name: &str) -> Result<Vec<T>, String> {
+fn array<T: Element>(file: &SafeTensors<'_>, name: &str) -> Result<Cow<'static, [T]>, FileFault> {
     let found = file.tensor(name).ok().filter(|own| own.dtype() == T::DTYPE);
     found
-        .map(|own| T::read(own.data()))
-        .ok_or_else(|| format!("is damaged: it has no array `{name}`"))
+        .map(|own| T::read(own.data()).into())
+        .ok_or_else(|| FileFault::damaged(format!("it has no array `{name}`")))
 }
 
-fn names(file: &SafeTensors<'_>) -> Result<Vec<String>, String> {
-    let garbled = || "is damaged: its task names are garbled".to_owned();
-    let text = String::from_utf8(array(file, "names")?).map_err(|_| garbled())?;
+fn names(file: &SafeTensors<'_>) -> Result<Vec<String>, FileFault> {
+    let garbled = || FileFault::damaged("its task names are garbled");
+    let text = String::from_utf8(array(file, "names")?.into_owned()).map_err(|_| garbled())?;
     let mut rest = text.as_str();
     let next = |length: u32| {
         let (name, after) = rest.split_at_checked(length as usize)?;
         rest = after;
         Some(name.to_owned())
     };
-    array(file, "name_lengths")?.into_iter().map(next).collect::<Option<_>>().ok_or_else(garbled)
+    array(file, "name_lengths")?
+        .iter()
+        .copied()
+        .map(next)
+        .collect::<Option<_>>()
+        .ok_or_else(garbled)
 }

@@ -2,92 +2,82 @@
 
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 
+use mtrl_opt::Learned;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::checksum::{Summed, trailer};
-use super::{v1, v2};
-use crate::Model;
-use crate::model::Parts;
-
-/// The newest model-file format. A model is written in the oldest that can hold it.
-pub const FORMAT: u64 = 2;
+use super::contents::{Contents, FORMAT, IntoBody};
+use super::v1;
+use crate::error::FileFault;
+use crate::model::Model;
 
 const BUFFER: usize = 1 << 16;
 
 pub(super) fn encode(model: &Model, mut out: impl Write) -> io::Result<()> {
     let mut buffered = BufWriter::with_capacity(BUFFER, Summed::new(&mut out, "}".len()));
-    match v1::Contents::of(model) {
-        Some(contents) => serde_json::to_writer(&mut buffered, &contents)?,
-        None => serde_json::to_writer(&mut buffered, &v2::Contents::of(model))?,
-    }
+    serde_json::to_writer(&mut buffered, &Contents::of(model))?;
     let sum = buffered.into_inner().map_err(io::IntoInnerError::into_error)?.sum();
     writeln!(out, "{}", trailer(&sum))
 }
 
-pub(super) fn unreadable(error: impl std::fmt::Display) -> String {
-    format!("cannot be read: {error}")
-}
-
-/// The model's parts, or the end of a sentence that says what is wrong with its file.
-pub(super) fn decode<R: Read>(open: impl Fn() -> io::Result<R>) -> Result<Parts, String> {
-    let format = format(open().map_err(unreadable)?)?;
-    let file = open().map_err(unreadable)?;
-    let parts = match format {
-        0 => return Err("is damaged: there is no format 0".into()),
-        1 => checked(file, |own: &v1::Contents<'_>| &own.checksum)?.into_parts(),
-        2 => checked(file, |own: &v2::Contents<'_>| &own.checksum)?.into_parts(),
-        _ => {
-            return Err(format!(
-                "has format {format}, but this version reads format {FORMAT}; upgrade mtrl"
-            ));
+pub(super) fn decode<R: Read>(open: impl Fn() -> io::Result<R>) -> Result<Model, FileFault> {
+    match Outline::of(open()?)? {
+        Outline { format: None, .. } => Err(FileFault::Foreign(": it has no `format`")),
+        Outline { format: Some(0), .. } => Err(FileFault::damaged("there is no format 0")),
+        Outline { format: Some(1), learned: Some(Rule { spreads: Some(_) }) } => {
+            checked::<v1::Hierarchical>(open()?)
         }
-    };
-    parts.map_err(|why| format!("is damaged: {why}"))
+        Outline { format: Some(1..=FORMAT), .. } => checked::<Learned>(open()?),
+        Outline { format: Some(found), .. } => {
+            Err(FileFault::TooNew { what: "format", found, newest: FORMAT })
+        }
+    }
 }
 
-/// The file's contents, if they match any checksum that they hold.
-fn checked<T: DeserializeOwned>(
-    file: impl Read,
-    checksum: impl Fn(&T) -> &Option<String>,
-) -> Result<T, String> {
+/// The file's model, if it matches any checksum that it holds.
+fn checked<L: DeserializeOwned + IntoBody>(file: impl Read) -> Result<Model, FileFault> {
     let mut summed = Summed::new(file, trailer("01234567").len());
-    let contents: T =
+    let contents: Contents<'_, L> =
         serde_json::from_reader(BufReader::with_capacity(BUFFER, &mut summed)).map_err(damaged)?;
-    if checksum(&contents).as_ref().is_some_and(|written| *written != summed.sum()) {
-        return Err("has been changed since it was saved: its checksum does not match".into());
+    if contents.checksum.as_ref().is_some_and(|written| *written != summed.sum()) {
+        return Err(FileFault::Changed);
     }
-    Ok(contents)
+    contents.into_model()
 }
 
-fn damaged(error: serde_json::Error) -> String {
+fn damaged(error: serde_json::Error) -> FileFault {
     match error {
-        _ if error.is_io() => unreadable(error),
-        _ if error.is_eof() => "is damaged: it has been cut short".into(),
-        _ => format!("is damaged: {error}"),
+        _ if error.is_io() => FileFault::Unreadable(error.into()),
+        _ if error.is_eof() => FileFault::damaged("it has been cut short"),
+        _ => FileFault::damaged(error),
     }
 }
 
-/// The file's format. A file as it was saved starts with it, and any other is read to its end.
-fn format(file: impl Read) -> Result<u64, String> {
-    #[derive(Deserialize)]
-    struct Versioned {
-        format: Option<u64>,
-    }
-    let mut file = BufReader::with_capacity(BUFFER, file);
-    let start = file.fill_buf().map_err(unreadable)?.trim_ascii_start();
-    if let Some(format) =
-        (1..=FORMAT).find(|own| start.starts_with(format!(r#"{{"format":{own},"#).as_bytes()))
-    {
-        return Ok(format);
-    }
-    match start.first() {
-        None => return Err("is empty".into()),
-        Some(b'{') => {}
-        Some(_) => {
-            return Err("is not an mtrl model, which is a JSON object or a .mtrl file".into());
+/// As much of a file as says how to read it.
+#[derive(Deserialize)]
+struct Outline {
+    format: Option<u64>,
+    learned: Option<Rule>,
+}
+
+/// Only a hierarchical model of format 1 has spreads.
+#[derive(Deserialize)]
+struct Rule {
+    spreads: Option<serde::de::IgnoredAny>,
+}
+
+impl Outline {
+    /// After format 1, a file as it was saved starts with all that matters. Any other is read to its end.
+    fn of(file: impl Read) -> Result<Self, FileFault> {
+        let mut file = BufReader::with_capacity(BUFFER, file);
+        let start = file.fill_buf()?.trim_ascii_start();
+        let opens = |format: &u64| start.starts_with(format!(r#"{{"format":{format},"#).as_bytes());
+        match ((2..=FORMAT).find(opens), start.first()) {
+            (Some(format), _) => Ok(Self { format: Some(format), learned: None }),
+            (None, Some(b'{')) => serde_json::from_reader(file).map_err(damaged),
+            (None, Some(_)) => Err(FileFault::Foreign(", which is a JSON object or a .mtrl file")),
+            (None, None) => Err(FileFault::Empty),
         }
     }
-    let versioned: Versioned = serde_json::from_reader(file).map_err(damaged)?;
-    versioned.format.ok_or_else(|| "is not an mtrl model: it has no `format`".into())
 }

@@ -1,8 +1,12 @@
 //! The model file: versioned JSON or its compact form, checked before it is trusted.
 
 mod checksum;
+mod common;
 mod compact;
+mod contents;
 mod json;
+mod mixed;
+mod record;
 mod v1;
 mod v2;
 
@@ -10,19 +14,14 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
-pub use json::FORMAT;
-use json::unreadable;
+pub use contents::FORMAT;
 
 use crate::limits::MAX_MODEL_BYTES;
-use crate::model::Parts;
-use crate::{Error, Model};
+
+use crate::error::{Error, FileFault};
+use crate::model::Model;
 
 impl Model {
-    /// The format of the model's JSON file: the oldest that can hold it.
-    pub(crate) fn format(&self) -> u64 {
-        if v1::Contents::of(self).is_some() { 1 } else { FORMAT }
-    }
-
     /// Writes the model to `path`, which is replaced whole or left as it was. A name that ends in
     /// `.mtrl` gets the compact form, and any other JSON. A model that [`Model::load`] would refuse for
     /// its size is refused here.
@@ -45,42 +44,35 @@ impl Model {
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let load = || {
-            let found = std::fs::metadata(path).map_err(unreadable)?;
+            let found = std::fs::metadata(path)?;
             check_length(found.len())?;
-            let (mut file, mut bytes) = (File::open(path).map_err(unreadable)?.take(8), Vec::new());
-            file.read_to_end(&mut bytes).map_err(unreadable)?;
+            let (mut file, mut bytes) = (File::open(path)?.take(8), Vec::new());
+            file.read_to_end(&mut bytes)?;
             // JSON is streamed, unless it comes from a pipe, which can be read only once.
             if found.is_file() && !compact::is_compact(&bytes) {
                 return json::decode(|| File::open(path));
             }
-            bytes.try_reserve_exact(found.len() as usize).map_err(unreadable)?;
+            bytes.try_reserve_exact(found.len() as usize).map_err(io::Error::from)?;
             file.set_limit(MAX_MODEL_BYTES);
-            file.read_to_end(&mut bytes).map_err(unreadable)?;
+            file.read_to_end(&mut bytes)?;
             decode(&bytes)
         };
-        load().and_then(assemble).map_err(|why| Error::File(format!("{} {why}", path.display())))
+        load().map_err(|fault| Error::File { name: path.display().to_string(), fault })
     }
 
     /// As [`Model::load`], from the bytes of a file of either form.
     pub fn from_json(bytes: &[u8]) -> Result<Self, Error> {
-        decode(bytes).and_then(assemble).map_err(|why| Error::File(format!("the model file {why}")))
+        decode(bytes).map_err(|fault| Error::File { name: "the model file".into(), fault })
     }
 }
 
-fn decode(bytes: &[u8]) -> Result<Parts, String> {
+fn decode(bytes: &[u8]) -> Result<Model, FileFault> {
     check_length(bytes.len() as u64)?;
     if compact::is_compact(bytes) { compact::decode(bytes) } else { json::decode(|| Ok(bytes)) }
 }
 
-fn assemble(parts: Parts) -> Result<Model, String> {
-    parts.assemble().map_err(|why| format!("is damaged: {why}"))
-}
-
-fn check_length(bytes: u64) -> Result<(), String> {
-    if bytes > MAX_MODEL_BYTES {
-        return Err(format!("is larger than {} GiB, the limit for a model", MAX_MODEL_BYTES >> 30));
-    }
-    Ok(())
+fn check_length(bytes: u64) -> Result<(), FileFault> {
+    if bytes > MAX_MODEL_BYTES { Err(FileFault::TooLarge) } else { Ok(()) }
 }
 
 /// A file that takes only so many more bytes.

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use mtrl_model::{AdaptOptions, Error, Family, Model, PredictOptions, Roles};
+use mtrl_model::{AdaptOptions, Error, Family, Model, PredictOptions, Roles, Table};
 use proptest::prelude::*;
 use serde_json::{Value, json as value};
 
@@ -14,6 +14,27 @@ static SAVED: LazyLock<Vec<String>> = LazyLock::new(|| {
         json(&Model::fit(shops(0..3, 0), &Roles::new(), &quick(family), None).unwrap().model)
     };
     families().map(saved).collect()
+});
+
+/// Today's files and those of the earlier formats, each with rows that it can predict.
+static EDITED: LazyLock<Vec<(String, Table)>> = LazyLock::new(|| {
+    let released = |(format, name): (u32, &str)| {
+        let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join(format!("../../tests/formats/{format}"));
+        let read = |name: &str| std::fs::read_to_string(folder.join(name)).unwrap();
+        (read(&format!("{name}.json")), table(&read("rows.csv")))
+    };
+    let old = [
+        (1, "hierarchical"),
+        (1, "hierarchical-classes"),
+        (2, "squared"),
+        (2, "ordinal"),
+        (2, "multiclass"),
+        (2, "auto"),
+    ]
+    .map(released);
+    let migrated = old.clone().map(|(saved, rows)| (json(&load(saved).unwrap()), rows));
+    SAVED.iter().map(|saved| (saved.clone(), shops(2..4, 1))).chain(old).chain(migrated).collect()
 });
 
 /// The file's contents without its checksum, so that edits reach the checks behind it.
@@ -46,9 +67,9 @@ fn saving_and_loading_changes_nothing() {
 #[test]
 fn each_kind_of_bad_file_is_told_apart() {
     let saved = &SAVED[0];
-    let newer = value!({ "anything": [1, 2], "format": 3 });
-    refused(load(newer), &["format 3", "upgrade"]);
-    refused(load(saved.replace(r#""format":2"#, r#""format":7"#)), &["format 7", "upgrade"]);
+    let newer = value!({ "anything": [1, 2], "format": 4 });
+    refused(load(newer), &["format 4", "upgrade"]);
+    refused(load(saved.replace(r#""format":3"#, r#""format":7"#)), &["format 7", "upgrade"]);
     refused(load(&saved[..saved.len() / 2]), &["cut short"]);
     refused(load(saved.replace("green", "greed")), &["changed since it was saved"]);
     refused(load(""), &["is empty"]);
@@ -95,7 +116,7 @@ fn descend<'a>(node: &'a mut Value, path: &[usize]) -> &'a mut Value {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 2000, rng_seed: prop::test_runner::RngSeed::Fixed(0), ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: 6000, rng_seed: prop::test_runner::RngSeed::Fixed(0), ..Default::default() })]
 
     #[test]
     fn damaged_bytes_never_change_a_model(which: usize, at: usize, byte: u8, cut: bool) {
@@ -110,18 +131,22 @@ proptest! {
     #[test]
     fn edited_values_give_an_error_or_finite_results(
         which: usize,
-        part in prop::sample::select(&["learned", "learned", "learned", "encoding", "settings", "rows"][..]),
-        path in prop::collection::vec(any::<usize>(), 1..7),
-        edit in 0..10usize,
+        part in 0..8usize,
+        path in prop::collection::vec(any::<usize>(), 1..9),
+        edit in 0..11usize,
     ) {
-        let mut contents = unsealed(&SAVED[which % SAVED.len()]);
-        let edits = [value!(0), value!(-1), value!(3), value!(1e308), value!(1e-320), value!(u64::MAX), value!([]), value!(null)];
+        let (saved, data) = &EDITED[which % EDITED.len()];
+        let mut contents = unsealed(saved);
+        let learned = ["learned", "mixed", "shared"].into_iter().find(|key| contents.get(key).is_some()).unwrap();
+        let tasks = if learned == "learned" { learned } else { "posteriors" };
+        let part = [learned, learned, learned, learned, tasks, "encoding", "settings", "rows"][part];
+        let edits = [value!(0), value!(-1), value!(3), value!(1_000_000_000), value!(1e308), value!(1e-320), value!(u64::MAX), value!([]), value!(null)];
         match (descend(&mut contents[part], &path), edits.get(edit)) {
             (Value::Array(items), None) => drop(items.pop()),
             (node, edit) => *node = edit.cloned().unwrap_or(value!(-1e308)),
         }
         let Ok(model) = load(contents) else { return Ok(()) };
-        let data = shops(2..4, 1);
+        let data = data.clone();
         for options in [PredictOptions::new(), PredictOptions::new().interval(0.9)] {
             if let Ok((found, _)) = model.predict(&data, &options) {
                 let ends = found.intervals.into_iter().flatten().flatten();
@@ -131,7 +156,7 @@ proptest! {
         prop_assert!(model.transform(&data).ok().is_none_or(|found| found.0.is_finite()));
         let finite = |own: mtrl_model::Coefficients| own.weights.iter().chain([&own.intercept]).all(|w| w.is_finite());
         prop_assert!(model.coefficients(Some(0)).ok().is_none_or(finite));
-        let _ = (model.summary(), model.atoms(), model.score(&data));
+        let _ = (model.summary(), model.atoms(), model.score(&data), model.estimates(), model.unusual_tasks(1));
         if let Ok(adapted) = model.adapt(data, &AdaptOptions::new().replace(true), None) {
             prop_assert!(load(json(&adapted.model)).is_ok());
         }

@@ -11,7 +11,10 @@ fn every_spelling_of_two_classes_gives_one_model() {
     let pairs = [["-1", "1"], ["no", "yes"], ["FALSE", "TRUE"], ["no", "Yes"], ["9", "10"]];
     for (seed, labels) in (0..).zip(pairs) {
         let model = fit(&shuffled(&classes(&data, labels), seed));
-        assert_eq!((model.classes(), model.loss()), (Some(labels), LossKind::Logistic));
+        assert_eq!(
+            (model.classes(), model.loss()),
+            (&labels.map(String::from)[..], LossKind::Logistic)
+        );
         assert_eq!(predict(&model, &data), expected);
     }
 }
@@ -20,7 +23,14 @@ fn every_spelling_of_two_classes_gives_one_model() {
 fn the_positive_class_can_be_named() {
     let data = classes(&shops(0..5, 0), ["no", "yes"]);
     let fitted = try_fit(&data, &Roles::new().positive("no")).unwrap();
-    assert_eq!(fitted.notices, [Notice::Classes { positive: "no".into(), negative: "yes".into() }]);
+    assert_eq!(
+        fitted.notices,
+        [Notice::Classes {
+            classes: vec!["yes".into(), "no".into()],
+            ordered: false,
+            positive: Some("no".into())
+        }]
+    );
     let opposite: Vec<f64> = predict(&fit(&data), &data).iter().map(|score| -score).collect();
     assert_close(&predict(&fitted.model, &data), &opposite, 1e-4);
     assert_eq!(fitted.model.class_of(0.3), Some("no"));
@@ -32,7 +42,7 @@ fn classes_keep_the_files_spelling_and_match_by_value() {
     let mut data = classes(&shops(0..3, 0), ["-1", "1"]);
     data.set_spelling(1, 1.0, "+1");
     let model = fit(&data);
-    assert_eq!(model.classes(), Some(["-1", "+1"]));
+    assert_eq!(model.classes(), ["-1", "+1"]);
     let respelled = text(numbers(&data, "y").iter().map(|y| format!("{y:.1}")));
     assert_eq!(model.score(&with(&data, "y", respelled)).unwrap(), model.score(&data).unwrap());
     refused(model.score(&mapped(&data, "y", |_| 0.0)), &["row 1", "`0` is neither class"]);
@@ -55,7 +65,7 @@ fn other_numbers_of_classes_are_refused_or_regressed() {
 
     let squared = fixed().loss(LossKind::Squared);
     let two = Model::fit(with_targets(["0", "1", "1"]), &roles, &squared, None).unwrap();
-    assert_eq!(two.model.classes(), None);
+    assert!(two.model.classes().is_empty());
     let constant = try_fit(&with_targets(["5", "5", "5"]), &roles).unwrap();
     assert_eq!(constant.notices, [Notice::ConstantTarget]);
     assert_close(&predict(&constant.model, &table("task,x a,9")), &[5.0], 1e-9);
@@ -68,7 +78,7 @@ fn extreme_inputs_give_probabilities() {
     let far = Column::Numbers(vec![1e4, -1e4, f64::MAX, f64::MIN]);
     let asked = with(&data.select(&[0; 4]), "x1", far);
     let found = model.predict(&asked, &PredictOptions::new()).unwrap().0;
-    assert_close(&found.probabilities.unwrap(), &[1.0, 0.0, 1.0, 0.0], 1e-9);
+    assert_close(&found.probabilities, &[1.0, 0.0, 1.0, 0.0], 1e-9);
     assert!(found.scores.iter().all(|score| score.is_finite()));
     assert!(model.score(&asked).unwrap().0.log_loss.unwrap().is_finite());
 }

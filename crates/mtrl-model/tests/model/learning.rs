@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use mtrl_model::{
-    AdaptOptions, Error, Family, LossKind, Model, Notice, PredictOptions, Roles, Settings,
+    AdaptOptions, Error, Family, LossKind, Model, Notice, PredictOptions, Roles, Setting, Settings,
 };
 
 use crate::support::*;
@@ -15,12 +15,13 @@ pub fn families() -> impl Iterator<Item = Family> {
 /// Settings that leave `family` little to tune.
 pub fn quick(family: Family) -> Settings {
     let mut settings = Settings::new(family);
-    settings.rank = family.uses("rank").then_some(2);
-    settings.penalty = family.uses("penalty").then_some(0.02);
-    settings.head_norm = (family.uses("head-norm") && settings.penalty.is_none()).then_some(2.0);
-    settings.intercept_penalty = family.uses("intercept-penalty").then_some(0.05);
-    settings.layers = family.uses("layers").then(|| vec![8]);
-    settings.landmarks = family.uses("landmarks").then_some(20);
+    settings.rank = family.takes(Setting::Rank).then_some(2);
+    settings.penalty = family.takes(Setting::Penalty).then_some(0.02);
+    settings.head_norm =
+        (family.takes(Setting::HeadNorm) && settings.penalty.is_none()).then_some(2.0);
+    settings.intercept_penalty = family.takes(Setting::InterceptPenalty).then_some(0.05);
+    settings.layers = family.takes(Setting::Layers).then(|| vec![8]);
+    settings.landmarks = family.takes(Setting::Landmarks).then_some(20);
     settings
 }
 
@@ -90,7 +91,7 @@ fn classification_scores_match_their_definitions() {
     let test = mapped(&classes(&shops(0..6, 1), ["0", "1"]), "x1", f64::round);
     let test = mapped(&test, "x2", |_| 10.0).select(&(0..61).collect::<Vec<_>>());
     let (y, found) = (numbers(&test, "y"), model.score(&test).unwrap().0);
-    let p = model.predict(&test, &PredictOptions::new()).unwrap().0.probabilities.unwrap();
+    let p = model.predict(&test, &PredictOptions::new()).unwrap().0.probabilities;
     let auc = |t: usize| {
         let pairs = (0..144).map(|k| (12 * t + k / 12, 12 * t + k % 12));
         let wins = pairs.filter(|(a, b)| y[*a] > y[*b]).map(|(a, b)| p[a].total_cmp(&p[b]) as i32);
@@ -162,8 +163,5 @@ fn a_group_that_divides_no_task_still_lets_the_rank_be_tuned() {
     let fitted =
         Model::fit(table.unwrap(), &Roles::new().group("district"), &Settings::default(), None)
             .unwrap();
-    assert_eq!(
-        (fitted.notices, fitted.model.learned().rank()),
-        (vec![Notice::RandomFolds], Some(1))
-    );
+    assert_eq!((fitted.notices, fitted.model.rank()), (vec![Notice::RandomFolds], Some(1)));
 }

@@ -1,6 +1,6 @@
 //! Settings and roles are checked before any data is touched.
 
-use mtrl_model::{ColumnKind, Family, LossKind, Roles, Settings};
+use mtrl_model::{ColumnKind, Error, Family, LossKind, Roles, Settings};
 
 use crate::support::*;
 
@@ -11,7 +11,13 @@ fn names_parse_print_and_save_alike() {
         assert_eq!(serde_json::to_string(family).unwrap(), format!("\"{family}\""));
     }
     assert_eq!("truncated_hinge".parse::<LossKind>().unwrap(), LossKind::TruncatedHinge);
-    assert!(refused("lasso".parse::<Family>(), &["--model", "`lasso`", "group-lasso"]).is_usage());
+    assert!(
+        refused(
+            "lasso".parse::<Family>().map_err(Error::from),
+            &["--model", "`lasso`", "group-lasso"]
+        )
+        .is_usage()
+    );
     let settings = Settings::new(Family::Network).layers(vec![8, 4]).intercept(false).seed(3);
     let saved = serde_json::to_string(&settings).unwrap();
     assert_eq!(serde_json::from_str::<Settings>(&saved).unwrap(), settings);

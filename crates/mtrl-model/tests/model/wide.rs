@@ -25,7 +25,7 @@ fn a_wide_table_fits_and_scores_as_its_long_form() {
 
 #[test]
 fn inputs_are_stored_once_and_row_order_does_not_matter() {
-    let (tasks, _) = wide_model().encode(table(WIDE)).unwrap();
+    let tasks = wide_model().roles().encode(table(WIDE), true).unwrap().0;
     assert_eq!((tasks.inputs().n_rows(), tasks.n_rows()), (5, 8));
     let roles = Roles::new().targets(["q", "p"]).ignore(["r"]);
     let again = try_fit(&shuffled(&table(WIDE), 1), &roles).unwrap().model;

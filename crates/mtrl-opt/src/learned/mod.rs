@@ -1,12 +1,8 @@
 //! A fitted model: a shared representation, a head for each task, and a rule for new heads.
 
-mod mixed;
 mod representation;
 mod rule;
 
-use mixed::Mixed;
-pub use mixed::Source;
-pub(crate) use mixed::watched;
 use mtrl_data::Tasks;
 use mtrl_linalg::{Matrix, Rows, axpy, dot};
 pub use representation::Activation;
@@ -15,7 +11,7 @@ pub(crate) use rule::{Rule, Solved};
 use serde::{Deserialize, Serialize};
 
 use crate::error::require_positive;
-use crate::laplace::{self, Spread};
+
 use crate::loss::sigmoid;
 use crate::solve::Budget;
 use crate::solve::stages::{self, Staged};
@@ -38,9 +34,6 @@ pub struct Learned {
     pub(crate) population: Vec<f64>,
     /// One row a task: cₜ, then bₜ.
     pub(crate) heads: Matrix,
-    /// Each head's posterior covariance, if a hierarchical model of format 1 keeps them.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(crate) spreads: Vec<Spread>,
 }
 
 impl Serialize for Learned {
@@ -74,7 +67,6 @@ impl Learned {
             intercept_penalty: options.intercept,
             population: vec![0.0; size],
             heads: Matrix::zeros(tasks.n_tasks(), size),
-            spreads: Vec::new(),
         }
     }
 
@@ -91,37 +83,6 @@ impl Learned {
             Rule::Ball { radius: head_norm },
         );
         learned.check().map(|()| learned)
-    }
-
-    /// The linear part of a mixed model's first score, on the dense inputs that `sources` describe.
-    #[doc(hidden)]
-    pub fn of_mixed(
-        model: mtrl_mixed::Model,
-        sources: Vec<Source>,
-        intercept_penalty: Option<f64>,
-        uncertainty: bool,
-    ) -> Self {
-        Self::around(Mixed { model, sources, uncertainty }, intercept_penalty)
-    }
-
-    fn around(mixed: Mixed, intercept_penalty: Option<f64>) -> Self {
-        let is_logistic = matches!(mixed.model.likelihood(), mtrl_mixed::Likelihood::Logistic(_));
-        Self {
-            loss: if is_logistic { Loss::Logistic } else { Loss::Squared },
-            dim: mixed.dim(),
-            representation: Representation::Identity,
-            intercept_penalty,
-            population: mixed.head(&mixed.model.linear(None, 0)),
-            heads: mixed.heads(),
-            spreads: Vec::new(),
-            rule: Rule::Mixed(Box::new(mixed)),
-        }
-    }
-
-    /// Whether this is a view of a mixed model.
-    #[doc(hidden)]
-    pub fn is_mixed(&self) -> bool {
-        matches!(self.rule, Rule::Mixed(_))
     }
 
     /// Checks that the parts fit together and are finite. Deserialising does this too.
@@ -147,20 +108,7 @@ impl Learned {
             positive(self.intercept_penalty) && positive(self.loss.margin()),
             "a penalty or margin is not positive",
         )?;
-        let counted = self.spreads.is_empty() || self.spreads.len() == self.n_tasks();
-        sound(
-            counted && self.spreads.iter().all(|spread| spread.is_sound(width + 1)),
-            "the posteriors do not fit the heads",
-        )?;
-        let on_inputs = self.representation == Representation::Identity;
-        sound(
-            on_inputs || !matches!(self.rule, Rule::Posterior(_) | Rule::Mixed(_)),
-            "the prior does not fit the representation",
-        )?;
-        if let Rule::Mixed(mixed) = &self.rule {
-            sound(mixed.model.n_tasks() == self.n_tasks(), "the posteriors do not fit the heads")?;
-        }
-        sound(self.rule.is_sound(width), "the rule for new heads is out of range")
+        sound(self.rule.is_sound(), "the rule for new heads is out of range")
     }
 
     /// Ends a fit: the population takes the mean code where the rule has no centre of its own, and
@@ -203,12 +151,8 @@ impl Learned {
 
     /// The number of learned atoms, features or kept inputs, for the models that have such.
     pub fn rank(&self) -> Option<usize> {
-        match (&self.representation, &self.rule) {
-            (_, Rule::Posterior(prior)) => Some(prior.atoms.n_rows()),
-            (_, Rule::Mixed(mixed)) => Some(mixed.model.rank()),
-            (Representation::Identity, _) => None,
-            (representation, _) => Some(representation.width(self.dim)),
-        }
+        (self.representation != Representation::Identity)
+            .then(|| self.representation.width(self.dim))
     }
 
     fn head(&self, task: Option<usize>) -> &[f64] {
@@ -231,24 +175,12 @@ impl Learned {
     }
 
     /// The directions in input space that the tasks share, one a row, for the models that have
-    /// such: a dictionary's atoms, the kept inputs as unit vectors, θ, or θ and then D.
+    /// such: a dictionary's atoms, the kept inputs as unit vectors, or θ.
     pub fn atoms(&self) -> Option<Matrix> {
         match (&self.representation, &self.rule) {
             (Representation::Dictionary { atoms, .. }, _) => Some(atoms.clone()),
             (Representation::Selection { features, .. }, _) => {
                 Some(Matrix::from_fn(features.len(), self.dim, |k, j| f64::from(features[k] == j)))
-            }
-            (_, Rule::Posterior(prior)) => {
-                Some(Matrix::from_fn(prior.atoms.n_rows() + 1, self.dim, |k, j| {
-                    if k == 0 { self.population[j] } else { prior.atoms[(k - 1, j)] }
-                }))
-            }
-            (_, Rule::Mixed(mixed)) => {
-                let atoms: Vec<_> =
-                    mixed.model.atoms().iter().map(|atom| mixed.head(atom)).collect();
-                Some(Matrix::from_fn(atoms.len() + 1, self.dim, |k, j| {
-                    if k == 0 { self.population[j] } else { atoms[k - 1][j] }
-                }))
             }
             (Representation::Identity, Rule::Offset { .. }) => {
                 Some(Matrix::from_fn(1, self.dim, |_, j| self.population[j]))
@@ -305,76 +237,9 @@ impl Learned {
         Ok(stages::average(tasks, &self.scores(tasks)?, |score, target| loss.value(score, target)))
     }
 
-    /// What `job` makes of a mixed model's predictor at `input`, and of its score's variance.
-    fn forecast<R>(
-        &self,
-        task: Option<usize>,
-        input: &[f64],
-        job: impl FnOnce(mtrl_mixed::Predictor<'_>, f64) -> R,
-    ) -> Option<R> {
-        let Rule::Mixed(mixed) = &self.rule else { return None };
-        let (predictor, variance) =
-            self.with_input(input, |input| mixed.forecast(task, input.row(0)))?;
-        Some(job(predictor, variance))
-    }
-
-    /// The probability of the label 1, if the loss is logistic. Where the head's uncertainty is
-    /// known it is integrated out: by quadrature or, in a model of format 1, by MacKay's (1992)
-    /// approximation.
+    /// The probability of the label 1, if the loss is logistic.
     pub fn probability(&self, task: Option<usize>, input: &[f64]) -> Option<f64> {
-        (self.loss == Loss::Logistic).then(|| {
-            if let Some(exact) = self.forecast(task, input, |mut own, _| own.expectations()[0]) {
-                return exact;
-            }
-            let deviation = self.score_deviation(task, input).unwrap_or(0.0);
-            sigmoid(
-                self.score(task, input)
-                    / (deviation * std::f64::consts::FRAC_PI_8.sqrt()).hypot(1.0),
-            )
-        })
-    }
-
-    /// The standard deviation of the score, which only the hierarchical model knows.
-    pub fn score_deviation(&self, task: Option<usize>, input: &[f64]) -> Option<f64> {
-        let Rule::Posterior(prior) = &self.rule else {
-            return self.forecast(task, input, |_, variance| variance.sqrt());
-        };
-        let spread = match task.filter(|t| *t < self.n_tasks()) {
-            Some(t) => Some(self.spreads.get(t)?),
-            None => None,
-        };
-        let constant = f64::from(self.intercept_penalty.is_some());
-        Some(
-            self.with_input(input, |input| {
-                prior.score_variance(spread, &[input.row(0), &[constant]].concat())
-            })
-            .sqrt(),
-        )
-    }
-
-    /// The standard deviation of a target around its true score, which only the hierarchical
-    /// model with the squared loss knows.
-    pub fn noise_deviation(&self) -> Option<f64> {
-        match &self.rule {
-            Rule::Posterior(prior) if self.loss == Loss::Squared => Some(prior.noise.sqrt()),
-            Rule::Mixed(mixed) => mixed.model.likelihood().noise_deviation(),
-            _ => None,
-        }
-    }
-
-    /// A central interval with probability `level`, which only the hierarchical model gives. For
-    /// the squared loss it holds a new target; for the logistic loss, the true probability.
-    pub fn interval(&self, task: Option<usize>, input: &[f64], level: f64) -> Option<(f64, f64)> {
-        let quantile = crate::normal::central_quantile(level)?;
-        let of_mixed = self.forecast(task, input, |own, _| own.interval(level, None));
-        if let Some([lower, upper]) = of_mixed.flatten() {
-            return Some((lower, upper));
-        }
-        let deviation =
-            self.score_deviation(task, input)?.hypot(self.noise_deviation().unwrap_or(0.0));
-        let (score, reach) = (self.score(task, input), deviation * quantile);
-        let link = if self.loss == Loss::Logistic { sigmoid } else { std::convert::identity };
-        Some((link(score - reach), link(score + reach)))
+        (self.loss == Loss::Logistic).then(|| sigmoid(self.score(task, input)))
     }
 
     fn check_dim(&self, tasks: &Tasks) -> Result<(), Error> {
@@ -394,10 +259,6 @@ impl Learned {
         self.check_dim(tasks)?;
         let options =
             Options { loss: self.loss, intercept: self.intercept_penalty, ..options.clone() };
-        if let Rule::Mixed(mixed) = &self.rule {
-            let (mixed, report) = mixed.adapt(tasks, &options)?;
-            return Ok(Fit { learned: Self::around(mixed, self.intercept_penalty), report });
-        }
         let mut budget = Budget::new(tasks, &options)?;
         let mut adapted =
             Self::blank(tasks, &options, self.representation.clone(), self.rule.clone());
@@ -406,17 +267,7 @@ impl Learned {
             (0..tasks.n_tasks())
                 .for_each(|t| adapted.heads.row_mut(t).copy_from_slice(&self.population));
         }
-        let report = if let Rule::Posterior(prior) = &self.rule {
-            budget.spend()?;
-            let found = laplace::fit_heads(&self.population, prior, tasks, &options, &budget)?;
-            adapted.heads = found.heads;
-            if !self.spreads.is_empty() {
-                adapted.spreads = found.spreads;
-            }
-            budget.report(found.ending, found.objective, None)?
-        } else {
-            stages::minimise(&mut adapted, tasks, self.loss, &mut budget)?
-        };
+        let report = stages::minimise(&mut adapted, tasks, self.loss, &mut budget)?;
         adapted.settle(tasks, report)
     }
 
@@ -428,23 +279,9 @@ impl Learned {
         source: &Learned,
         task: usize,
     ) -> Result<(), Error> {
-        let alike = source.population == self.population
-            && source.spreads.is_empty() == self.spreads.is_empty();
+        let alike = source.population == self.population;
         if !alike || task >= source.n_tasks() || slot.is_some_and(|slot| slot >= self.n_tasks()) {
             return Err(Error::Data("the task does not exist, or belongs to another model".into()));
-        }
-        match (&mut self.rule, &source.rule) {
-            (Rule::Mixed(own), Rule::Mixed(other)) => {
-                own.model.take_tasks(&other.model, &[(task, slot)])?
-            }
-            (Rule::Mixed(_), _) => {
-                return Err(Error::Data("the task belongs to another model".into()));
-            }
-            _ => {}
-        }
-        match (slot, source.spreads.get(task)) {
-            (Some(slot), Some(spread)) => self.spreads[slot].clone_from(spread),
-            (_, spread) => self.spreads.extend(spread.cloned()),
         }
         match slot {
             Some(slot) => self.heads.row_mut(slot).copy_from_slice(source.heads.row(task)),

@@ -4,9 +4,8 @@ use mtrl_data::{Task, Tasks};
 use mtrl_linalg::{Matrix, Rows, axpy, dot, project_l1_ball};
 use serde::{Deserialize, Serialize};
 
-use super::mixed::Mixed;
 use super::{Learned, Representation};
-use crate::laplace::Prior;
+
 use crate::loss::Smooth;
 use crate::solve::head::{HeadProblem, HeadSolver};
 use crate::solve::proximal::{self, Composite};
@@ -27,18 +26,13 @@ pub(crate) enum Rule {
     Ball { radius: f64 },
     /// ‖c‖₁ ≤ `radius`.
     Sparse { radius: f64 },
-    /// The posterior mean under a Gaussian prior around the population's head, as in format 1.
-    Posterior(Box<Prior>),
-    /// The posterior mean under a mixed model.
-    Mixed(Box<Mixed>),
 }
 
 impl Rule {
-    pub fn is_sound(&self, width: usize) -> bool {
+    pub fn is_sound(&self) -> bool {
         match self {
             Self::Population => true,
-            Self::Posterior(prior) => prior.is_sound(width + 1),
-            Self::Mixed(mixed) => mixed.is_sound(width),
+
             Self::Ridge { penalty: size }
             | Self::Offset { penalty: size }
             | Self::Ball { radius: size }
@@ -125,7 +119,7 @@ impl Learned {
                         tolerance,
                         &mut budget.clone(),
                     )?,
-                    _ => Ending::EXACT,
+                    Rule::Population => Ending::EXACT,
                 };
                 round.value += solver.value;
                 round.ending = round.ending.and(ending);

@@ -1,7 +1,7 @@
 //! The learners, one a file.
 
 mod dictionary;
-mod hierarchical;
+
 mod kernel;
 mod network;
 mod norm_penalty;
@@ -10,7 +10,7 @@ mod sparse_coding;
 mod spectrum;
 
 pub use dictionary::{Constraint, Dictionary, Solver};
-pub use hierarchical::Hierarchical;
+
 pub use kernel::Kernel;
 use mtrl_data::Tasks;
 pub use network::Network;

@@ -38,8 +38,6 @@ fn adapting_beats_learning_a_new_task_alone() {
     let cases: Vec<(EnvironmentKind, usize, Box<dyn Learner>)> = vec![
         (Offset, 1, Box::new(Pooled::new(0.01))),
         (Offset, 1, Box::new(SharedOffset::new(0.3, 0.001))),
-        (Offset, 1, Box::new(Hierarchical::new(0))),
-        (Linear, 2, Box::new(Hierarchical::new(2))),
         (Linear, 2, Box::new(Dictionary::new(2, 4.0))),
         (Linear, 2, Box::new(Trace::new(0.05))),
         (Support, 3, Box::new(GroupLasso::new(0.05))),

@@ -3,6 +3,6 @@
 mod convex;
 mod dictionary;
 mod families;
-mod hierarchical;
+
 mod robustness;
 mod support;

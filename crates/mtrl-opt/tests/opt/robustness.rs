@@ -83,7 +83,7 @@ fn bad_settings_and_targets_are_named() {
     );
     assert!(message(&Dictionary::new(0, 1.0), &tasks, &options).starts_with("the rank is 0"));
     assert!(
-        message(&Hierarchical::new(0), &tasks, &Options::new(Loss::Hinge { margin: 1.0 }))
+        message(&Trace::new(1.0), &tasks, &Options::new(Loss::Hinge { margin: 1.0 }))
             .starts_with("the loss is hinge")
     );
     assert!(message(&Pooled::new(1.0), &tasks.prefix(3, 0), &options).contains("no rows"));

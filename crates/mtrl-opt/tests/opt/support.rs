@@ -31,6 +31,5 @@ pub fn every_learner() -> Vec<(&'static str, Box<dyn Learner + Sync>)> {
         ("sparse-coding", Box::new(SparseCoding::new(6, 1.5))),
         ("kernel", Box::new(Kernel::new(2, 3.0, 2.0).landmarks(20))),
         ("network", Box::new(Network::new(&[5], 2, 0.01))),
-        ("hierarchical", Box::new(Hierarchical::new(1))),
     ]
 }

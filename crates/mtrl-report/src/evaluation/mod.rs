@@ -3,7 +3,7 @@
 mod page;
 mod tables;
 
-use mtrl_model::evaluate::Evaluation;
+use mtrl_evaluate::Evaluation;
 pub use page::evaluation_page;
 
 /// Tasks that the terminal lists as hurt.

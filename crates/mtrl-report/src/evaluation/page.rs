@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use mtrl_model::evaluate::{Checks, Comparison, Evaluation, Finding, Review};
-use mtrl_model::{Error, Model, Observer, Roles, Table};
+use mtrl_evaluate::{Checks, Comparison, Error, Evaluation, Finding, Review};
+use mtrl_model::{Model, Observer, Roles, SettingError, Table};
 use mtrl_plot::{Axis, Figure, Page, Panel, Point, Series};
 
 use super::tables;
@@ -23,7 +23,7 @@ pub fn evaluation_page(
 ) -> Result<Page, Error> {
     let settings = evaluation.settings.iter().find(|settings| settings.model == evaluation.model);
     let settings =
-        settings.ok_or_else(|| Error::Setting("the verdict is on none of the models".into()))?;
+        settings.ok_or(SettingError::Conflict("the verdict is on none of the models"))?;
     let fitted = Model::fit(table.clone(), roles, settings, observer.clone())?;
     let mut review = Review::new(&fitted.model, table, observer.clone())?;
     review.checks = Checks::held_out(table, roles, settings, observer)?.unwrap_or(review.checks);

@@ -1,6 +1,6 @@
 //! The tables and sentences that the terminal and the page have in common.
 
-use mtrl_model::evaluate::{
+use mtrl_evaluate::{
     Bound, Comparison, Evaluation, Finding, Gain, Measure, ModelResult, Quantity, TaskResult,
 };
 

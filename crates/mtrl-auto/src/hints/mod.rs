@@ -1,0 +1,54 @@
+//! Signs in the residuals that another model would suit the rows better. A hint changes no result.
+
+mod nonlinearity;
+
+use mtrl_family::LossKind;
+use mtrl_mixed::Fitter;
+use mtrl_spec::NoiseRole;
+
+use crate::options::Options;
+use crate::rules::dispersion::wider_loss;
+
+/// The kurtosis above which tails are called heavy, besides chance: that of Student's t with seven
+/// degrees of freedom.
+const HEAVY_TAILED: f64 = 5.0;
+/// The same where each task has its own noise level, which takes up part of the tails.
+const HEAVY_TAILED_WITHIN_TASKS: f64 = 4.0;
+/// How much chance can add to the kurtosis, over the root of the rows.
+const CHANCE_KURTOSIS: f64 = 15.0;
+/// The share of the residuals' variance that trees must explain for a hint to be worth reading.
+const NONLINEAR: f64 = 0.01;
+
+/// What the residuals call for.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Hint {
+    /// The rows vary more than their likelihood allows.
+    Overdispersed {
+        /// By this factor.
+        dispersion: f64,
+        /// The loss that would learn it.
+        loss: LossKind,
+    },
+    /// Normal noise has lighter tails than theirs.
+    HeavyTails,
+    /// Trees can predict them.
+    Curves,
+}
+
+/// A hint at another loss.
+pub(crate) fn on_loss(fitter: &Fitter<'_>) -> Option<Hint> {
+    let (response, diagnostics, n_rows) =
+        (&fitter.spec.response, fitter.diagnose(), fitter.tasks().n_rows());
+    if let Some(loss) = wider_loss(response.likelihood.kind(), &diagnostics, n_rows) {
+        return Some(Hint::Overdispersed { dispersion: diagnostics.dispersion, loss });
+    }
+    let has_task_noise = response.task_noise_for(NoiseRole::Noise).is_some();
+    let heavy = if has_task_noise { HEAVY_TAILED_WITHIN_TASKS } else { HEAVY_TAILED };
+    let is_heavy = diagnostics.kurtosis > heavy + CHANCE_KURTOSIS / (n_rows as f64).sqrt();
+    (response.likelihood.kind() == LossKind::Squared && is_heavy).then_some(Hint::HeavyTails)
+}
+
+/// A hint that straight lines are not enough.
+pub(crate) fn on_lines(fitter: &Fitter<'_>, options: &Options) -> Option<Hint> {
+    (nonlinearity::nonlinearity(fitter, options) > NONLINEAR).then_some(Hint::Curves)
+}

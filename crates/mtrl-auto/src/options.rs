@@ -1,0 +1,159 @@
+//! What the chooser is told: the rows, the meaning of each input, and what is already decided.
+
+use mtrl_data::{Order, Tasks};
+use mtrl_family::Likelihood;
+use mtrl_mixed::{Observer, Stopping};
+use mtrl_trees::Column;
+
+/// What a column of the inputs holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Input {
+    /// A number.
+    Number,
+    /// A number whose spread is so small beside its size that it may be rounding alone. It gets an
+    /// effect only on strong evidence.
+    FaintNumber,
+    /// A product of other columns. Its effect differs between tasks only if `slopes` lists it.
+    Interaction,
+    /// The index of a level.
+    Category {
+        /// How many levels there are.
+        levels: usize,
+    },
+    /// The exposure of a count, or the trials behind a number of successes.
+    Size,
+}
+
+impl Input {
+    /// A number whose training values run from `least` to `most`.
+    pub fn number(least: f64, most: f64) -> Self {
+        /// A range below this share of the size may come from rounding alone.
+        const FAINT: f64 = 1e-6;
+        if most - least < FAINT * least.abs().max(most.abs()) {
+            Self::FaintNumber
+        } else {
+            Self::Number
+        }
+    }
+}
+
+/// The rows that a model is chosen for.
+#[derive(Clone)]
+pub struct Problem<'a> {
+    /// The rows. None may have a weight of zero, unless they are exchangeable.
+    pub tasks: &'a Tasks,
+    /// Only its kind and its number of classes count, since its parameters are learned.
+    pub likelihood: Likelihood,
+    /// How the rows depend on one another.
+    pub order: Order<'a>,
+    /// Can cancel the work.
+    pub observer: Observer<'a>,
+}
+
+impl<'a> Problem<'a> {
+    /// Exchangeable rows, and no way to cancel.
+    pub fn new(tasks: &'a Tasks, likelihood: Likelihood) -> Self {
+        Self { tasks, likelihood, order: Order::Exchangeable, observer: &|| true }
+    }
+}
+
+/// What the tasks have in common.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Sharing {
+    /// A mean, and the way in which they vary around it: the mixed model.
+    #[default]
+    Partial,
+    /// Everything, so that there is one model for all tasks.
+    Complete,
+    /// Only the mean intercept and the strength of a ridge.
+    None,
+}
+
+/// Which straight lines in time go on beyond the training rows. Curves stay level there.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Trend {
+    /// Each task's own.
+    Own,
+    /// The one that the tasks share.
+    Shared,
+    /// None.
+    Level,
+}
+
+impl Trend {
+    pub(crate) const ALL: [Self; 3] = [Self::Level, Self::Shared, Self::Own];
+}
+
+/// What is already decided about a model, and how closely to fit it.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Options {
+    /// One for each column of the inputs.
+    pub inputs: Vec<Input>,
+    /// What the tasks have in common.
+    pub sharing: Sharing,
+    /// The columns whose effects may differ between tasks. By default these are all that vary
+    /// within tasks, less those whose effects turn out not to differ.
+    pub slopes: Option<Vec<usize>>,
+    /// The number of atoms. By default the evidence decides.
+    pub rank: Option<usize>,
+    /// Whether the mean and each task have an intercept; true by default.
+    pub intercept: bool,
+    /// Whether a column's mean over a task's rows may have an effect of its own, and whether tasks
+    /// may differ in their noise. By default each is so where the evidence supports it.
+    pub task_traits: bool,
+    /// The input that holds the times of [`Order::Time`].
+    pub time_input: Option<usize>,
+    /// How closely to fit.
+    pub stopping: Stopping,
+    /// The seed of the search for atoms; 0 by default.
+    pub seed: u64,
+    /// What becomes of the trends in `time_input`, once that is chosen.
+    pub(crate) trend: Option<Trend>,
+}
+
+impl Options {
+    /// The defaults for these columns.
+    pub fn new(inputs: Vec<Input>) -> Self {
+        Self {
+            inputs,
+            sharing: Sharing::default(),
+            slopes: None,
+            rank: None,
+            intercept: true,
+            task_traits: true,
+            time_input: None,
+            stopping: Stopping::default(),
+            seed: 0,
+            trend: None,
+        }
+    }
+
+    /// Whether tasks may have curves of their own in `input`.
+    pub(crate) fn allows_curves(&self, input: usize) -> bool {
+        self.slopes.as_ref().is_none_or(|listed| listed.contains(&input))
+    }
+
+    /// What becomes of the trends in `input`, if it is the time.
+    pub(crate) fn trend_in(&self, input: usize) -> Option<Trend> {
+        self.trend.filter(|_| self.time_input == Some(input))
+    }
+
+    /// The columns that trees may split on.
+    pub(crate) fn tree_columns(&self) -> Vec<Column> {
+        let column = |input: &Input| match *input {
+            Input::Number | Input::Interaction => Column::Number,
+            Input::Category { levels } => Column::Category { levels },
+            Input::FaintNumber | Input::Size => Column::Unused,
+        };
+        self.inputs.iter().map(column).collect()
+    }
+
+    /// The column that holds exposures or trials.
+    pub(crate) fn size_input(&self) -> Option<usize> {
+        self.inputs.iter().position(|input| *input == Input::Size)
+    }
+}

@@ -1,0 +1,65 @@
+//! The tasks' own slopes go if they would change no prediction that matters. That makes the model smaller
+//! and quicker, and costs nothing.
+
+use mtrl_mixed::{Error, Fitter, Stage, Step};
+use mtrl_spec::{Block, Grouping, RandomTerm, Spec, TermId};
+
+use super::rule::{Moment, Rule};
+use crate::options::{Options, Sharing};
+
+/// Slopes go if each is measured less reliably than this,
+const UNRELIABLE: f64 = 0.03;
+/// if its log variance is rising by less than this a sweep,
+const GROWING: f64 = 0.05;
+/// and if all together would lower the squared error by less than this share of the noise.
+const NEGLIGIBLE: f64 = 3e-4;
+
+#[derive(Default)]
+pub(crate) struct Slopes {
+    were_judged: bool,
+}
+
+impl Rule for Slopes {
+    fn apply(&mut self, fitter: &mut Fitter<'_>, moment: &Moment<'_>) -> Result<bool, Error> {
+        // A slope may be faint only because an atom that comes or goes has its variance.
+        if moment.stage < Stage::Settled || moment.is_amended {
+            return Ok(false);
+        }
+        self.were_judged = true;
+        let n_rows = fitter.tasks().n_rows();
+        Ok(drop_faint(&mut fitter.spec, moment.step, moment.options, n_rows))
+    }
+
+    fn is_decided(&self) -> bool {
+        self.were_judged
+    }
+}
+
+/// Drops the faint terms by task that the user did not ask for, and says whether there were any.
+pub(crate) fn drop_faint(spec: &mut Spec, step: &Step, options: &Options, n_rows: usize) -> bool {
+    let is_optional = |term: &RandomTerm| match term.blocks.first() {
+        _ if term.grouping != Grouping::Task || options.sharing != Sharing::Partial => false,
+        None | Some(Block::Constant) => false,
+        Some(Block::Curve { .. }) => true,
+        Some(_) => options.slopes.is_none(),
+    };
+    let mut losses: Vec<(f64, usize)> = Vec::new();
+    for j in (0..spec.random.len()).filter(|j| is_optional(&spec.random[*j])) {
+        let Some(change) = step.on_variance(TermId::Random(j)) else { continue };
+        let (evidence, ratio) = (change.evidence(), change.log_ratio.exp());
+        if ratio * evidence.own_curvature <= UNRELIABLE * evidence.expected
+            && change.log_ratio < GROWING
+        {
+            losses.push((ratio * ratio * evidence.own_curvature, j));
+        }
+    }
+    losses.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let (mut budget, mut stays) = (NEGLIGIBLE * n_rows as f64, vec![true; spec.random.len()]);
+    for (loss, j) in losses {
+        budget -= loss;
+        stays[j] = budget < 0.0;
+    }
+    let mut verdicts = stays.iter();
+    spec.random.retain(|_| verdicts.next() == Some(&true));
+    stays.contains(&false)
+}

@@ -1,0 +1,195 @@
+//! What the engine asks of a likelihood. Most methods have defaults, which work from the log
+//! density alone.
+
+use std::ops::Range;
+
+use mtrl_linalg::Matrix;
+
+use crate::normal::Normal;
+use crate::predictive::Predictive;
+use crate::quadrature::Quadrature;
+use crate::site::Site;
+
+/// One target.
+#[derive(Debug, Clone, Copy)]
+pub struct Observation {
+    /// The value.
+    pub target: f64,
+    /// Relative to the mean training weight.
+    pub weight: f64,
+    /// The exposure or the trials, and one for a row with neither.
+    pub size: f64,
+}
+
+/// Where scores lie before anything is learned.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Origin {
+    /// The score that suits all the rows together.
+    pub centre: f64,
+    /// The variance of scores that would explain much of the targets.
+    pub unit: f64,
+}
+
+/// The slope of the log likelihood in a distribution's own parameters, and their information.
+#[derive(Debug, Clone)]
+pub struct ParameterScore {
+    /// The slope in each parameter.
+    pub gradient: Vec<f64>,
+    /// An estimate of the Fisher information.
+    pub information: Matrix,
+    /// A combination of the parameters that must not change.
+    pub held: Option<Vec<f64>>,
+}
+
+impl ParameterScore {
+    /// Zeros, for `count` parameters.
+    pub fn new(count: usize) -> Self {
+        Self { gradient: vec![0.0; count], information: Matrix::zeros(count, count), held: None }
+    }
+
+    /// Adds one row's `slopes`, each with its parameter. The information is the sum of the slopes'
+    /// products (Berndt, Hall, Hall and Hausman, 1974).
+    pub fn add_row(&mut self, slopes: &[(usize, f64)], copies: f64) {
+        for (j, slope) in slopes {
+            self.gradient[*j] += slope;
+            for (k, other) in slopes {
+                self.information[(*j, *k)] += slope * other / copies;
+            }
+        }
+    }
+
+    /// Adds a normal `prior` on parameter `j`, which is now at `value`.
+    pub fn add_normal_prior(&mut self, j: usize, value: f64, prior: Normal) {
+        self.gradient[j] += (prior.mean - value) / prior.variance;
+        self.information[(j, j)] += 1.0 / prior.variance;
+    }
+
+    /// Adds the sums over other rows.
+    pub fn add(&mut self, other: &Self) {
+        mtrl_linalg::axpy(1.0, &other.gradient, &mut self.gradient);
+        mtrl_linalg::axpy(1.0, other.information.values(), self.information.values_mut());
+    }
+}
+
+/// The values that a target can take.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Support {
+    /// Any number.
+    Number,
+    /// −1 and 1.
+    TwoClasses,
+    /// Whole numbers from zero, over an exposure.
+    Count,
+    /// Whole numbers from zero to the trials.
+    Successes,
+    /// The indices of classes that have an order.
+    OrderedClasses,
+    /// The indices of classes that have none.
+    Classes,
+}
+
+/// The distribution of a target, given its score.
+pub trait Distribution: Sync {
+    /// The values that a target can take.
+    fn support(&self) -> Support;
+
+    /// Sets the number of classes, if targets are such.
+    fn set_classes(&mut self, _classes: usize) {}
+
+    /// Whether a row can have come from this distribution.
+    fn admits(&self, row: Observation) -> bool;
+
+    /// Sets the distribution's own parameters to starting values.
+    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>) -> Origin;
+
+    /// A site for the row's score with index `k`, made from its target and the origin alone.
+    fn first_site(&self, row: Observation, origin: Origin, k: usize) -> Site;
+
+    /// The weighted log density of a row, less [`Distribution::log_constant`].
+    fn log_density(&self, score: f64, row: Observation) -> f64;
+
+    /// The part of the log density that does not depend on the score.
+    fn log_constant(&self, _row: Observation) -> f64 {
+        0.0
+    }
+
+    /// The change of score over which a row's log density stops being a parabola.
+    fn bend(&self, _row: Observation) -> f64 {
+        1.0
+    }
+
+    /// How many rows this one counts as. That is its weight, unless the weight is a precision.
+    fn copies(&self, row: Observation) -> f64 {
+        row.weight
+    }
+
+    /// How many scores a row has.
+    fn scores(&self) -> usize {
+        1
+    }
+
+    /// Moves `beliefs` from a guess to the moments of the `cavities` times the row's likelihood, and
+    /// returns the logarithm of that product's integral.
+    fn tilt(
+        &self,
+        row: Observation,
+        cavities: &[Normal],
+        beliefs: &mut [Normal],
+        quadrature: &mut Quadrature,
+    ) -> f64 {
+        let log_density = |score| self.log_density(score, row);
+        quadrature.tilt(cavities[0], &mut beliefs[0], self.bend(row), log_density)
+    }
+
+    /// The distribution's own parameters, on a scale where a change of one is large.
+    fn parameters(&self) -> Vec<f64> {
+        Vec::new()
+    }
+
+    /// Sets the parameters, or the nearest that are allowed.
+    fn set_parameters(&mut self, _parameters: &[f64]) {}
+
+    /// The parameters that a row's density depends on, of the `count` that there are.
+    fn involved(&self, _row: Observation, count: usize) -> Range<usize> {
+        0..count
+    }
+
+    /// Adds a weak prior that keeps the parameters finite.
+    fn add_prior(&self, _tally: &mut ParameterScore) {}
+
+    /// Whether deserialised parameters are in range.
+    fn is_sound(&self) -> bool {
+        self.parameters().iter().all(|parameter| parameter.is_finite())
+    }
+
+    /// The variance of the noise, if it is Gaussian. The first sites are then exact.
+    fn gaussian_variance(&self) -> Option<f64> {
+        None
+    }
+
+    /// The standard deviation, or the scale, of the noise of a number with the mean weight.
+    fn noise_deviation(&self) -> Option<f64> {
+        None
+    }
+
+    /// The other parameters, by name and as a reader would want them.
+    fn describe(&self) -> Vec<(&'static str, Vec<f64>)> {
+        Vec::new()
+    }
+
+    /// The number of classes, if each has a probability of its own among the expectations.
+    fn classes(&self) -> Option<usize> {
+        None
+    }
+
+    /// The mean of a new target, or the probability of each class.
+    fn expectations(&self, scores: &[Normal], size: f64, out: &mut Vec<f64>);
+
+    /// How badly these `expectations` predict a row. Models are compared by it on held-out rows.
+    fn loss(&self, expectations: &[f64], row: Observation) -> f64;
+
+    /// An interval that holds a new target with probability `level`, unless targets are classes.
+    fn interval(&self, _predictive: &Predictive, _level: f64) -> Option<[f64; 2]> {
+        None
+    }
+}

@@ -1,0 +1,48 @@
+//! Two classes, −1 and 1, whose log odds are the score.
+
+use serde::{Deserialize, Serialize};
+
+use crate::distribution::{Distribution, Observation, Origin, Support};
+use crate::link::{first_binomial_site, logit, mean_logistic, softplus, surprise};
+use crate::normal::Normal;
+use crate::site::Site;
+
+/// Two classes, −1 and 1, whose log odds are the score.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Logistic {}
+
+impl Distribution for Logistic {
+fn support(&self) -> Support {
+Support::TwoClasses
+}
+
+    fn admits(&self, row: Observation) -> bool {
+        row.target.abs() == 1.0
+    }
+
+    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>) -> Origin {
+        let (mut positive, mut total) = (0.5, 1.0);
+        for row in rows {
+            positive += row.weight * f64::from(row.target > 0.0);
+            total += row.weight;
+        }
+        Origin { centre: logit(positive / total), unit: 1.0 }
+    }
+
+    fn first_site(&self, row: Observation, origin: Origin, _k: usize) -> Site {
+        first_binomial_site(f64::from(row.target > 0.0), 1.0, row.weight, origin.centre)
+    }
+
+    fn log_density(&self, score: f64, row: Observation) -> f64 {
+        -row.weight * softplus(-row.target * score)
+    }
+
+    fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
+        surprise(if row.target > 0.0 { expectations[0] } else { 1.0 - expectations[0] })
+    }
+
+    fn expectations(&self, scores: &[Normal], _size: f64, out: &mut Vec<f64>) {
+        out.push(mean_logistic(scores[0]));
+    }
+}

@@ -1,0 +1,9 @@
+//! Finding a table's columns, and reading their cells.
+
+pub mod cells;
+pub mod dates;
+pub mod examples;
+pub mod header;
+pub mod roles;
+pub mod spelling;
+pub mod wild;

@@ -1,0 +1,314 @@
+//! Which column of a table means what.
+
+use mtrl_data::{ColumnKind, Table};
+use mtrl_family::{LossKind, Support};
+use serde::{Deserialize, Serialize};
+
+use crate::columns::header::Header;
+use crate::error::{Error, RoleError};
+use crate::limits::MAX_CLASSES;
+
+/// The roles of a table's columns. Names match exactly or else without regard to letter case and
+/// surrounding spaces.
+///
+/// ```
+/// use mtrl_data::ColumnKind;
+/// use mtrl_frame::Roles;
+///
+/// let header = ["id", "school", "score", "age"].map(String::from);
+/// let roles = Roles::new().task("school").target("score").ignore(["id"]);
+/// let kinds = [ColumnKind::Skip, ColumnKind::Id, ColumnKind::Target, ColumnKind::Infer];
+/// assert_eq!(roles.column_kinds(&header)?, kinds);
+/// # Ok::<(), mtrl_frame::Error>(())
+/// ```
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Roles {
+    /// The column that names each row's task; `task` by default.
+    pub task: String,
+    /// The column to predict; `y` by default.
+    pub target: String,
+    /// If not empty the table is wide: each of these columns is a task, a missing cell is
+    /// unlabelled, and `task` and `target` are not used.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub targets: Vec<String>,
+    /// The features; if empty, every column with no other role. `A:B` is the interaction of two
+    /// columns, unless one has that very name.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub features: Vec<String>,
+    /// Columns that are not features.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ignore: Vec<String>,
+    /// Features that are categories, whatever they look like. Text is categorical anyway.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub categorical: Vec<String>,
+    /// Row weights, none negative. A weight of 2 counts the row twice in its task's risk; a mixed
+    /// model takes weights relative to their mean, and a number's noise variance as inverse to them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub weight: Option<String>,
+    /// Numbers or year-first dates. Tuning holds out each task's latest rows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time: Option<String>,
+    /// Tuning keeps together the rows that agree in this column.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub group: Option<String>,
+    /// The positive class; by default the one that sorts last.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub positive: Option<String>,
+    /// What each count was counted over, such as time or population.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exposure: Option<String>,
+    /// The number of trials that each row's successes are out of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trials: Option<String>,
+    /// The classes of an ordinal target, lowest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub order: Vec<String>,
+}
+
+impl Default for Roles {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+macro_rules! setters {
+    (one: $($one:ident),+; many: $($many:ident),+) => {
+        $(
+            #[doc = concat!("Sets [`", stringify!($one), "`](#structfield.", stringify!($one), ").")]
+            pub fn $one(mut self, name: impl Into<String>) -> Self {
+                self.$one = Into::<String>::into(name).into();
+                self
+            }
+        )+
+        $(
+            #[doc = concat!("Sets [`", stringify!($many), "`](#structfield.", stringify!($many), ").")]
+            pub fn $many(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+                self.$many = names.into_iter().map(Into::into).collect();
+                self
+            }
+        )+
+    };
+}
+
+impl Roles {
+    /// Tasks in `task`, targets in `y`, and every other column a feature.
+    pub fn new() -> Self {
+        Self {
+            task: "task".into(),
+            target: "y".into(),
+            targets: Vec::new(),
+            features: Vec::new(),
+            ignore: Vec::new(),
+            categorical: Vec::new(),
+            weight: None,
+            time: None,
+            group: None,
+            positive: None,
+            exposure: None,
+            trials: None,
+            order: Vec::new(),
+        }
+    }
+
+    setters! {
+        one: task, target, weight, time, group, positive, exposure, trials;
+        many: targets, features, ignore, categorical, order
+    }
+
+    /// Checks what can be checked without a table. Any error is an [`Error::Roles`].
+    pub fn validate(&self) -> Result<(), Error> {
+        if self.time.is_some() && self.group.is_some() {
+            return Err(RoleError::Alternatives("time", "group").into());
+        }
+        if let [(first, _), (second, _), ..] = self.target_flags()[..] {
+            return Err(RoleError::Alternatives(first, second).into());
+        }
+        let order = &self.order;
+        if order.len() == 1 || order.len() > MAX_CLASSES {
+            return Err(RoleError::OrderLength(order.len()).into());
+        }
+        match (1..order.len()).find(|k| order[..*k].contains(&order[*k])) {
+            Some(k) => Err(RoleError::Repeated { flag: "order", name: order[k].clone() }.into()),
+            None => Ok(()),
+        }
+    }
+
+    /// The flags that were given and that say what the target is, each with the loss that it implies.
+    fn target_flags(&self) -> Vec<(&'static str, LossKind)> {
+        let flags = [
+            self.exposure.as_ref().map(|_| ("exposure", LossKind::NegativeBinomial)),
+            self.trials.as_ref().map(|_| ("trials", LossKind::Binomial)),
+            self.order.first().map(|_| ("order", LossKind::Ordinal)),
+            self.positive.as_ref().map(|_| ("positive", LossKind::Logistic)),
+        ];
+        flags.into_iter().flatten().collect()
+    }
+
+    /// The loss that was `given`, or else the one that an exposure, trials or an order implies. It is
+    /// an [`Error::Roles`] if the two disagree.
+    pub fn loss(&self, given: Option<LossKind>) -> Result<Option<LossKind>, Error> {
+        let Some(&(flag, implied)) = self.target_flags().first() else { return Ok(given) };
+        let Some(loss) = given else {
+            return Ok(Some(implied).filter(|_| self.positive.is_none()));
+        };
+        let agrees = |loss: &LossKind| match implied.support() {
+            Support::TwoClasses if *loss == LossKind::Squared => true,
+            Support::OrderedClasses if *loss == LossKind::Multiclass => true,
+            kind => kind == loss.support(),
+        };
+        if agrees(&loss) {
+            return Ok(given);
+        }
+        let others: Vec<_> =
+            LossKind::ALL.iter().copied().filter(agrees).map(LossKind::name).collect();
+        Err(RoleError::Loss { flag, loss, others }.into())
+    }
+
+    /// The column of exposures or trials, and its flag.
+    pub fn size(&self) -> Option<(&String, &'static str)> {
+        let exposure = self.exposure.as_ref().map(|name| (name, "exposure"));
+        exposure.or(self.trials.as_ref().map(|name| (name, "trials")))
+    }
+
+    /// How a reader should read each column of `header` for a fit.
+    pub fn column_kinds(&self, header: &[String]) -> Result<Vec<ColumnKind>, Error> {
+        let found = self.find(header)?;
+        let mut kinds = vec![ColumnKind::Skip; header.len()];
+        found.group.iter().for_each(|j| kinds[*j] = ColumnKind::Id);
+        found.time.iter().for_each(|j| kinds[*j] = ColumnKind::Infer);
+        for (j, categorical) in
+            found.features.into_iter().chain(found.interactions.into_iter().flatten())
+        {
+            kinds[j] = if categorical { ColumnKind::Text } else { ColumnKind::Infer };
+        }
+        // Classes may mix numbers and words, as `1`, `2` and `3+` do.
+        found.labels.mark(
+            &mut kinds,
+            if self.order.is_empty() { ColumnKind::Target } else { ColumnKind::Text },
+        );
+        Ok(kinds)
+    }
+
+    /// What these roles say against the assumptions of the bounds, in sentences.
+    pub fn caveats(&self) -> Vec<String> {
+        let weights =
+            self.weight.as_ref().map(|_| "Row weights are ignored: rows count equally.".into());
+        let order = self.time.as_ref().or(self.group.as_ref()).map(|column| {
+            format!(
+                "`{column}` ties rows together. If they are not independent, no bound here holds."
+            )
+        });
+        weights.into_iter().chain(order).collect()
+    }
+
+    /// As `find`, in a table whose reader may have skipped the ignored columns already.
+    pub fn find_in(&self, table: &Table) -> Result<Found, Error> {
+        let (mut roles, skipped) = (self.clone(), Header::new(table.skipped()));
+        roles.ignore.retain(|name| {
+            table.names().contains(name) || !matches!(skipped.find(name), Ok(Some(_)))
+        });
+        roles.find(table.names())
+    }
+
+    /// The index of each role's column in `header`.
+    fn find(&self, header: &[String]) -> Result<Found, Error> {
+        self.validate()?;
+        let mut header = Header::new(header);
+        let (task, targets) = if self.targets.is_empty() {
+            let task = header.claim(&self.task, "task")?;
+            (Some(task), vec![header.claim(&self.target, "target")?])
+        } else {
+            (None, header.claim_all(&self.targets, "targets")?)
+        };
+        let weight = self.weight.as_ref().map(|name| header.claim(name, "weight")).transpose()?;
+        let time = self.time.as_ref().map(|name| header.require(name, "time")).transpose()?;
+        let group = self.group.as_ref().map(|name| header.require(name, "group")).transpose()?;
+        let size = self
+            .size()
+            .map(|(name, flag)| Ok::<_, Error>((header.claim(name, flag)?, flag)))
+            .transpose()?;
+        header.claim_all(&self.ignore, "ignore")?;
+        let (products, plain): (Vec<_>, Vec<_>) = self
+            .features
+            .iter()
+            .cloned()
+            .partition(|name| name.contains(':') && matches!(header.find(name), Ok(None)));
+        let mut interactions =
+            products.iter().map(|name| factors(&header, name)).collect::<Result<Vec<_>, _>>()?;
+        let mut features = header.claim_all(&plain, "features")?;
+        if self.features.is_empty() {
+            let free = |j: &usize| !header.is_claimed(*j) && ![time, group].contains(&Some(*j));
+            features = (0..header.names.len()).filter(free).collect();
+        }
+        // Some families make the time a feature.
+        if features.is_empty() && interactions.is_empty() && time.is_none() {
+            return Err(Error::NoFeatures);
+        }
+        let mut features: Vec<_> = features.into_iter().map(|j| (j, false)).collect();
+        for name in &self.categorical {
+            let j = header.require(name, "categorical")?;
+            let mut uses = features
+                .iter_mut()
+                .chain(interactions.iter_mut().flatten())
+                .filter(|own| own.0 == j)
+                .peekable();
+            if uses.peek().is_none() && Some(j) != task && Some(j) != group {
+                return Err(RoleError::NotAFeature(name.clone()).into());
+            }
+            uses.for_each(|own| own.1 = true);
+        }
+        Ok(Found {
+            labels: LabelColumns { task, targets, weight, size },
+            features,
+            interactions,
+            time,
+            group,
+        })
+    }
+}
+
+/// The columns of an interaction such as `A:B`, none of which may have another role.
+fn factors(header: &Header<'_>, name: &str) -> Result<Vec<(usize, bool)>, Error> {
+    let factor = |part: &str| match header.require(part, "features")? {
+        j if header.is_claimed(j) => Err(RoleError::TakenFactor {
+            interaction: name.into(),
+            column: header.names[j].clone(),
+        }
+        .into()),
+        j => Ok((j, false)),
+    };
+    name.split(':').map(factor).collect()
+}
+
+/// Roles as indices into a header.
+pub struct Found {
+    pub labels: LabelColumns,
+    /// Each feature, and whether it was declared categorical.
+    pub features: Vec<(usize, bool)>,
+    /// The same for the columns of each interaction.
+    pub interactions: Vec<Vec<(usize, bool)>>,
+    pub time: Option<usize>,
+    pub group: Option<usize>,
+}
+
+/// The columns that say what a row is an example of.
+#[derive(Clone)]
+pub struct LabelColumns {
+    /// `None` in a wide table.
+    pub task: Option<usize>,
+    pub targets: Vec<usize>,
+    pub weight: Option<usize>,
+    /// The exposures or the trials, and which of the two.
+    pub size: Option<(usize, &'static str)>,
+}
+
+impl LabelColumns {
+    pub fn mark(&self, kinds: &mut [ColumnKind], target: ColumnKind) {
+        self.task.iter().for_each(|j| kinds[*j] = ColumnKind::Id);
+        self.weight.iter().for_each(|j| kinds[*j] = ColumnKind::Number);
+        self.size.iter().for_each(|(j, _)| kinds[*j] = ColumnKind::Number);
+        self.targets.iter().for_each(|j| kinds[*j] = target);
+    }
+}

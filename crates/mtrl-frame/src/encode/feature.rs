@@ -1,0 +1,219 @@
+//! A feature of the training table: a number, a date, a category or an interaction.
+
+use std::borrow::Cow;
+
+use mtrl_data::{Column, ColumnKind, Labels, Table};
+
+use super::interaction::{self, Factor};
+use crate::columns::cells;
+use crate::columns::dates::{self, DateOrder, Reading};
+use crate::error::{CellProblem, Error};
+use crate::notice::Notice;
+use crate::scale::Scale;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Feature {
+    pub name: String,
+    /// The categories, sorted; none for a number.
+    pub levels: Vec<String>,
+    /// Whether training saw no value, so that it is unknown whether numbers or text belong here.
+    pub blank: bool,
+    /// One for a number, or one for each level.
+    pub scales: Vec<Scale>,
+    /// If the cells are dates or times, the order that their fields had in training.
+    pub date: Option<DateOrder>,
+    /// A number's least and greatest training value, which only a mixed model keeps.
+    pub range: Option<[f64; 2]>,
+    /// The columns that an interaction is made of.
+    pub factors: Vec<Factor>,
+}
+
+impl Feature {
+    /// Describes column `j` from the training `rows`. It is a category if it was `declared` one, and
+    /// may have `most_levels`. The scales are left empty.
+    pub fn infer(
+        table: &Table,
+        (j, declared): (usize, bool),
+        rows: &[usize],
+        most_levels: usize,
+        notices: &mut Vec<Notice>,
+    ) -> Result<Self, Error> {
+        let (name, column) = (table.names()[j].clone(), &table.columns()[j]);
+        let blank = rows.iter().all(|row| column.is_missing(*row));
+        if let (Column::Numbers(values), false) = (column, declared) {
+            if counts_rows(values) {
+                notices.push(Notice::RowNumbers { column: name.clone() });
+            }
+            return Ok(Self { name, blank, ..Self::default() });
+        }
+        let labels = cells::labels(column);
+        let (levels, present) = used_levels(&labels, rows);
+        match if declared { Reading::Other } else { dates::read(&levels) } {
+            Reading::Dates(order) => {
+                return Ok(Self { name, date: Some(order), ..Self::default() });
+            }
+            Reading::Stray(level) => {
+                let row = rows.iter().find(|row| labels.get(**row) == Some(&levels[level]));
+                let problem = CellProblem::NotADate(levels[level].clone());
+                return Err(Error::cell(table.place(row.copied().unwrap_or(0)), &name, problem));
+            }
+            Reading::Ambiguous => {
+                notices.push(Notice::AmbiguousDates {
+                    column: name.clone(),
+                    example: levels[0].clone(),
+                });
+            }
+            Reading::Other => {}
+        }
+        let count = levels.len();
+        let unique = count == present && present >= 4 && 2 * present > rows.len();
+        let nearly = present >= 100 && 10 * count > 9 * present;
+        if !declared && (unique || nearly) {
+            let ambiguity = notices.pop_if(
+                |own| matches!(own, Notice::AmbiguousDates { column, .. } if *column == name),
+            );
+            return Err(match ambiguity {
+                Some(_) => Error::AmbiguousDates { column: name, example: levels[0].clone() },
+                None => Error::LikeAnId { column: name, texts: count, rows: present },
+            });
+        }
+        Self { name, levels, blank, ..Self::default() }.within(most_levels)
+    }
+
+    /// The features of the interaction of some `columns`, each of which may have been declared a
+    /// category. `mains` are the plain features.
+    pub fn interactions(
+        table: &Table,
+        columns: &[(usize, bool)],
+        mains: &[Self],
+        rows: &[usize],
+        most_levels: usize,
+    ) -> Result<Vec<Self>, Error> {
+        let part = |column: &(usize, bool)| {
+            let own = Self::infer(table, *column, rows, most_levels, &mut Vec::new())?;
+            let is_main = mains.iter().any(|main| main.name == own.name);
+            Ok(interaction::Part { column: own.name, levels: own.levels, date: own.date, is_main })
+        };
+        let parts = columns.iter().map(part).collect::<Result<Vec<_>, Error>>()?;
+        let indices: Vec<usize> = columns.iter().map(|column| column.0).collect();
+        let feature = |factors: Vec<Factor>| {
+            let mut feature =
+                Self { name: interaction::name(&factors), factors, ..Self::default() };
+            if let Column::Text(labels) = &*feature.column(table, &indices)? {
+                feature.levels = used_levels(labels, rows).0;
+                feature.blank = feature.levels.is_empty();
+            }
+            feature.within(most_levels)
+        };
+        interaction::expand(&parts)?.into_iter().map(feature).collect()
+    }
+
+    fn within(self, limit: usize) -> Result<Self, Error> {
+        let count = self.levels.len();
+        if count > limit {
+            Err(Error::TooManyLevels { column: self.name, count, limit })
+        } else {
+            Ok(self)
+        }
+    }
+
+    pub fn is_category(&self) -> bool {
+        !self.levels.is_empty()
+    }
+
+    /// How many numbers the column becomes if each level has one.
+    pub fn width(&self) -> usize {
+        self.levels.len().max(1)
+    }
+
+    /// A name for each of them.
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        let own = self.levels.is_empty().then(|| self.name.clone());
+        own.into_iter().chain(self.levels.iter().map(|level| format!("{}={level}", self.name)))
+    }
+
+    /// Its name as `--features` takes it.
+    pub fn listed(&self) -> String {
+        self.sources().iter().map(|source| source.column).collect::<Vec<_>>().join(":")
+    }
+
+    /// The table's columns that it is made of.
+    pub fn sources(&self) -> Vec<Source<'_>> {
+        let own = || Source {
+            column: &self.name,
+            kind: if self.is_category() || self.blank || self.date.is_some() {
+                ColumnKind::Text
+            } else {
+                ColumnKind::Number
+            },
+            is_category: self.is_category(),
+        };
+        if self.factors.is_empty() {
+            vec![own()]
+        } else {
+            self.factors.iter().map(Source::of_factor).collect()
+        }
+    }
+
+    /// Its cells in `table`, where its sources have these `indices`.
+    pub fn column<'a>(
+        &self,
+        table: &'a Table,
+        indices: &[usize],
+    ) -> Result<Cow<'a, Column>, Error> {
+        if self.factors.is_empty() {
+            return Ok(Cow::Borrowed(&table.columns()[indices[0]]));
+        }
+        interaction::column(&self.factors, table, indices).map(Cow::Owned)
+    }
+
+    /// Whether a feature that was read from a file is consistent.
+    pub fn is_sound(&self) -> bool {
+        let is_number = self.date.is_some() || self.range.is_some();
+        (!self.is_category() || !(self.blank || is_number))
+            && self.levels.is_sorted_by(|a, b| a < b)
+            && self.scales.len() == self.width()
+            && self.scales.iter().all(Scale::is_valid)
+            && self.range.is_none_or(|[least, most]| least <= most)
+    }
+}
+
+/// A column that a feature is made of, and how to read it.
+pub struct Source<'a> {
+    pub column: &'a str,
+    pub kind: ColumnKind,
+    pub is_category: bool,
+}
+
+impl<'a> Source<'a> {
+    fn of_factor(Factor { column, role }: &'a Factor) -> Self {
+        let kind =
+            if *role == interaction::Role::Number { ColumnKind::Number } else { ColumnKind::Text };
+        Self { column, kind, is_category: role.is_category() }
+    }
+}
+
+/// The levels that `rows` have, sorted, and how many of those rows have one.
+fn used_levels(labels: &Labels, rows: &[usize]) -> (Vec<String>, usize) {
+    let (mut used, mut present) = (vec![false; labels.levels().len()], 0);
+    for code in rows.iter().map(|row| labels.codes()[*row]).filter(|c| *c != Labels::MISSING) {
+        used[code as usize] = true;
+        present += 1;
+    }
+    let levels = labels.levels().iter().zip(used).filter(|(_, used)| *used);
+    let mut levels: Vec<String> = levels.map(|(level, _)| level.clone()).collect();
+    levels.sort_unstable();
+    (levels, present)
+}
+
+/// Whether `values` are consecutive whole numbers, in any order.
+fn counts_rows(values: &[f64]) -> bool {
+    if values.len() < 20 || values.iter().any(|x| x.fract() != 0.0) {
+        return false;
+    }
+    let least = values.iter().copied().fold(f64::INFINITY, f64::min);
+    let mut seen = vec![false; values.len()];
+    values
+        .iter()
+        .all(|x| seen.get_mut((x - least) as usize).is_some_and(|s| !std::mem::replace(s, true)))
+}

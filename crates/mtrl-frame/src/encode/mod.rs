@@ -1,0 +1,17 @@
+//! From a table to what solvers take. An [`Encoding`] is learned from the training rows alone and
+//! applied, by column name, to every later table.
+
+mod apply;
+mod arrange;
+mod encoding;
+mod feature;
+mod interaction;
+mod learn;
+mod rows;
+
+pub use arrange::Encoded;
+pub use encoding::Encoding;
+pub use feature::{Feature, Source};
+pub use interaction::{Factor, Role};
+pub use learn::Draft;
+pub use rows::Tally;

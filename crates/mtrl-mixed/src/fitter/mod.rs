@@ -1,0 +1,8 @@
+//! The sweeps of a fit. Start at `sweep.rs`.
+
+pub(crate) mod finish;
+pub(crate) mod objective;
+pub(crate) mod rank;
+pub(crate) mod state;
+pub(crate) mod step;
+pub(crate) mod sweep;

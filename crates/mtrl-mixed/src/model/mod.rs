@@ -1,0 +1,12 @@
+//! A fitted model, and what it can do.
+
+pub(crate) mod diagnose;
+pub(crate) mod drift;
+pub(crate) mod fitted;
+pub(crate) mod importance;
+pub(crate) mod predict;
+pub(crate) mod report;
+pub(crate) mod store;
+pub(crate) mod summary;
+pub mod trapezoid;
+pub(crate) mod update;

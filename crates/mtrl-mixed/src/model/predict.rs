@@ -1,0 +1,329 @@
+//! Predictions for single rows, with their uncertainty.
+
+use mtrl_data::Tasks;
+use mtrl_family::{Normal, Predictive};
+use mtrl_linalg::{Matrix, Rows, dot, inverse_root};
+use mtrl_spec::{BLANK, Block, Design, Features, NoiseRole, Placed, Sparse, UNSEEN};
+
+use super::fitted::{Model, SharedMean, Spread};
+use super::store::Stored;
+use super::trapezoid;
+
+/// Predicts row after row. It is quickest when the rows of a task come together.
+///
+/// A row must have [`Model::n_inputs`] cells.
+#[derive(Debug)]
+pub struct Predictor<'a> {
+    model: &'a Model,
+    features: Features,
+    mean_variance: MeanVariance,
+    /// The task whose posterior covariances are in `reductions`.
+    cached: Option<usize>,
+    reductions: Vec<Reduction>,
+    scores: Vec<Normal>,
+    expectations: Vec<f64>,
+    score_freedom: f64,
+    /// The variance of what the curves' random walks would do on the way to the last row.
+    extrapolation_variance: f64,
+    /// The last row's task, and its exposure or trials.
+    task: Option<Stored<'a>>,
+    size: f64,
+}
+
+impl Model {
+    /// Starts predicting.
+    pub fn predictor(&self) -> Predictor<'_> {
+        Predictor {
+            model: self,
+            features: Features::new(&self.design),
+            mean_variance: MeanVariance::new(self),
+            cached: None,
+            reductions: vec![Reduction::default(); self.shared.means.len()],
+            scores: vec![Normal::default(); self.shared.means.len()],
+            expectations: Vec::new(),
+            score_freedom: f64::INFINITY,
+            extrapolation_variance: 0.0,
+            task: None,
+            size: 1.0,
+        }
+    }
+
+    /// The weighted sum of the losses of `tasks`, each under this model's task of the same number.
+    pub fn loss(&self, tasks: &Tasks) -> f64 {
+        let (mut predictor, mut sum) = (self.predictor(), 0.0);
+        for (t, task) in tasks.iter().enumerate() {
+            for (inputs, row) in task.inputs.iter().zip(self.spec().response.observations(task)) {
+                predictor.forecast(Some(t), inputs);
+                sum += row.weight * self.likelihood().loss(predictor.expectations(), row);
+            }
+        }
+        sum
+    }
+}
+
+impl Predictor<'_> {
+    /// Moves to `row` of `task`, and gives the posterior means of its scores. Their variances are
+    /// left at zero, which is all that the mean of a number needs.
+    pub fn locate(&mut self, task: Option<usize>, row: &[f64]) -> &[Normal] {
+        let model @ Model { shared, design, .. } = self.model;
+        (self.task, self.size) = (self.model.stored(task), shared.spec.response.size(row));
+        self.features.load(
+            design,
+            Rows::new(row, 1, design.inputs.count),
+            self.task.map_or(&[], |own| own.fills),
+        );
+        let task_means = self.task.map_or(&shared.population_means[..], |own| own.means);
+        self.features.set_task_means(0..1, task_means);
+        for (k, (score, mean)) in self.scores.iter_mut().zip(&shared.means).enumerate() {
+            let own = self.task.map_or(0.0, |own| dot(own.head(k), self.features.heads.values()));
+            let mean = model.mean_score(mean, self.features.dense.values(), row) + own;
+            *score = Normal { mean, variance: 0.0 };
+        }
+        &self.scores
+    }
+
+    /// Moves to `row` of `task`, and gives the posteriors of its scores.
+    pub fn forecast(&mut self, task: Option<usize>, row: &[f64]) -> &[Normal] {
+        self.locate(task, row);
+        let model @ Model { shared, .. } = self.model;
+        self.factorise(task);
+        let unseen = model.unseen_levels(row);
+        let terms = model.design.row_blocks().chain(&model.design.heads);
+        self.extrapolation_variance =
+            terms.map(|term| term.variance.value * term.block.overshoot(row)).sum();
+        for (k, mean) in shared.means.iter().enumerate() {
+            let (dense, z) = (self.features.dense.values(), self.features.heads.values());
+            let of_mean = self.mean_variance.of(mean, dense) + model.sparse_variance(mean, row);
+            let uncertainty = &model.design.dictionary.factor.uncertainty;
+            let (own, own_freedom) = match self.task {
+                Some(task) => {
+                    let reliance = f64::from(task.reliances[k]);
+                    let codes = &task.head(k)[z.len() - uncertainty.len()..];
+                    let of_atoms: f64 = uncertainty.iter().zip(codes).map(|(u, c)| u * c * c).sum();
+                    // A head makes up for its own levels' errors, which does not help on a new level.
+                    let confounded =
+                        (1.0 - reliance) * self.mean_variance.typical_levels(k, &model.design, row);
+                    (
+                        self.reductions[k].variance(z) + reliance * of_mean + of_atoms + confounded,
+                        shared.noise_freedom,
+                    )
+                }
+                None => {
+                    let between =
+                        dot(z, z) + mean.task_means_variance + uncertainty.iter().sum::<f64>();
+                    (between + of_mean, shared.task_freedom)
+                }
+            };
+            let variance = own + unseen.variance;
+            self.scores[k].variance = variance;
+            let doubt = (own / variance).powi(2) / own_freedom
+                + (unseen.variance / variance).powi(2) / unseen.freedom;
+            self.score_freedom = if variance > 0.0 { doubt.recip() } else { f64::INFINITY };
+        }
+        &self.scores
+    }
+
+    /// The last row's exposure or trials, which is one if it has none.
+    pub fn size(&self) -> f64 {
+        self.size
+    }
+
+    /// The mean of the last row's target or, for classes, the probability of each. With two classes
+    /// it is that of the class 1 alone.
+    pub fn expectations(&mut self) -> &[f64] {
+        self.expectations.clear();
+        self.model.likelihood().expectations(&self.scores, self.size, &mut self.expectations);
+        &self.expectations
+    }
+
+    /// An interval that holds the last row's target with probability `level`, unless targets are
+    /// classes. A row with no `weight` has the mean training weight.
+    pub fn interval(&self, level: f64, weight: Option<f64>) -> Option<[f64; 2]> {
+        let model @ Model { shared, .. } = self.model;
+        let mut predictive = Predictive {
+            score: self.scores[0],
+            weight: weight.map_or(1.0, |weight| weight / shared.spec.response.unit_weight),
+            size: self.size,
+            score_freedom: self.score_freedom,
+            noise_freedom: shared.noise_freedom,
+        };
+        predictive.score.variance += self.extrapolation_variance;
+        if let Some((prior, noise)) =
+            shared.spec.response.task_noise.zip(model.likelihood().gaussian_variance())
+        {
+            let residuals = self.task.and_then(|task| task.residuals).unwrap_or_default();
+            let factor = residuals.variance(prior) / noise;
+            predictive.weight /= factor;
+            if prior.role == NoiseRole::Intervals {
+                predictive.score.variance *= factor;
+            }
+            predictive.noise_freedom = prior.freedom + residuals.freedom;
+            if self.task.is_some() || prior.role == NoiseRole::Intervals {
+                // The score's variance rests on the same residuals, so the two are uncertain as one.
+                let of_score = std::mem::take(&mut predictive.score.variance);
+                predictive.weight = noise / (noise / predictive.weight + of_score);
+                predictive.noise_freedom = predictive.noise_freedom.min(self.score_freedom);
+            }
+        }
+        model.likelihood().interval(&predictive, level)
+    }
+
+    /// Makes the posterior covariances of `task` ready, if it has any.
+    pub(crate) fn factorise(&mut self, task: Option<usize>) -> &[Reduction] {
+        if let Some(own) = self.model.stored(task).filter(|_| self.cached != task) {
+            let width = self.model.design.head_width();
+            self.reductions
+                .iter_mut()
+                .enumerate()
+                .for_each(|(k, reduction)| reduction.set(own.root(k), width));
+            self.cached = task;
+        }
+        &self.reductions
+    }
+}
+
+/// A head's posterior covariance, as I − GᵀG.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Reduction {
+    g: Matrix,
+    root: Matrix,
+    inverse: Matrix,
+}
+
+impl Reduction {
+    /// From the packed R for which the precision is I + RᵀR.
+    fn set(&mut self, packed: &[f32], width: usize) {
+        trapezoid::unpack(packed, width, &mut self.root);
+        self.inverse.set_product(self.root.view(), self.root.t());
+        (0..self.root.n_rows())
+            .for_each(|j| self.inverse[(j, j)] = 1.0 + (1.0 + 1e-14) * self.inverse[(j, j)]);
+        match inverse_root(&mut self.inverse) {
+            Ok(_) => self.g.set_product(self.inverse.t(), self.root.view()),
+            // The prior's covariance errs on the safe side.
+            Err(_) => self.g.reset(0, width),
+        }
+    }
+
+    /// The variance of the head's inner product with `z`.
+    pub fn variance(&self, z: &[f64]) -> f64 {
+        (dot(z, z) - self.g.rows().iter().map(|row| dot(row, z).powi(2)).sum::<f64>()).max(0.0)
+    }
+}
+
+/// Works out the variance of the shared mean's score.
+#[derive(Debug)]
+pub(crate) struct MeanVariance {
+    deviations: Vec<f64>,
+    sum: Vec<f64>,
+    /// For each score and sparse block, its coefficients' mean posterior variance, once needed.
+    typical: Vec<Vec<f64>>,
+}
+
+impl MeanVariance {
+    pub fn new(model: &Model) -> Self {
+        let of_mean = |mean: &SharedMean| {
+            let blocks = mean.sparse_variances.iter().zip(&model.design.sparse);
+            // An even sample of the levels is enough.
+            let typical = |(shares, term): (&Vec<f32>, &Placed<Sparse>)| {
+                let sample = shares.iter().step_by(shares.len().div_ceil(256).max(1));
+                term.variance.value * sample.clone().map(|share| f64::from(*share)).sum::<f64>()
+                    / sample.count().max(1) as f64
+            };
+            blocks.map(typical).collect()
+        };
+        Self {
+            deviations: model.design.dense_deviations(),
+            sum: Vec::new(),
+            typical: model.shared.means.iter().map(of_mean).collect(),
+        }
+    }
+
+    /// Rᵀ times the `dense` columns, whose squared length is the variance of their score.
+    pub fn whiten(&mut self, mean: &SharedMean, dense: &[f64]) -> &[f64] {
+        self.sum.clear();
+        self.sum.resize(self.deviations.len(), 0.0);
+        for (j, row) in trapezoid::rows(&mean.root, self.deviations.len()).enumerate() {
+            let factor = dense[j] * self.deviations[j];
+            self.sum[j..]
+                .iter_mut()
+                .zip(row)
+                .for_each(|(sum, entry)| *sum += factor * f64::from(*entry));
+        }
+        &self.sum
+    }
+
+    pub fn of(&mut self, mean: &SharedMean, dense: &[f64]) -> f64 {
+        let whitened = self.whiten(mean, dense);
+        dot(whitened, whitened)
+    }
+
+    /// The typical posterior variance of the sparse categories in which `row` has a new level.
+    fn typical_levels(&self, k: usize, design: &Design, row: &[f64]) -> f64 {
+        let is_new =
+            |block: &Sparse| matches!(block, Sparse::Levels { input, .. } if row[*input] == UNSEEN);
+        design
+            .sparse
+            .iter()
+            .zip(&self.typical[k])
+            .filter(|(term, _)| is_new(&term.block))
+            .map(|own| own.1)
+            .sum()
+    }
+}
+
+impl Model {
+    /// The shared mean's score for a row whose dense columns are `dense`.
+    pub(crate) fn mean_score(&self, mean: &SharedMean, dense: &[f64], row: &[f64]) -> f64 {
+        let blocks = self.design.sparse.iter().zip(&mean.sparse);
+        let sparse: f64 =
+            blocks.map(|(term, coefficients)| term.block.score(row, coefficients)).sum();
+        self.design.centre + dot(&mean.dense, dense) + sparse
+    }
+
+    /// The posterior variance of the sparse blocks' score.
+    pub(crate) fn sparse_variance(&self, mean: &SharedMean, row: &[f64]) -> f64 {
+        let mut variance = 0.0;
+        for (term, shares) in self.design.sparse.iter().zip(&mean.sparse_variances) {
+            term.block.entries(row, |j, x| {
+                variance += x * x * term.variance.value * f64::from(shares[j])
+            });
+        }
+        variance
+    }
+
+    /// The variance of the effects of the row's levels that training did not have.
+    pub(crate) fn unseen_levels(&self, row: &[f64]) -> Spread {
+        let blank_has_effect = |input: usize| {
+            self.design.dense.iter().any(|term| term.block == Block::Blank { input })
+        };
+        let is_unseen = |input: usize| {
+            row[input] == UNSEEN || (row[input] == BLANK && !blank_has_effect(input))
+        };
+        let (mut variance, mut doubt) = (0.0, 0.0);
+        for (_, spread) in self.category_spreads().filter(|(input, _)| is_unseen(*input)) {
+            variance += spread.variance;
+            doubt += spread.variance.powi(2) / spread.freedom;
+        }
+        Spread { variance, freedom: if doubt > 0.0 { variance * variance / doubt } else { 1.0 } }
+    }
+
+    /// Each category's input, and the variance of its levels' effects.
+    pub(crate) fn category_spreads(&self) -> impl Iterator<Item = (usize, Spread)> {
+        let dense = self.design.row_blocks().map(|term| match &term.block {
+            // One column holds the difference of two levels' effects.
+            Block::Levels { input, first, .. } => {
+                Some((*input, if *first == 1 { 0.5 } else { 1.0 }))
+            }
+            _ => None,
+        });
+        let sparse = self.design.sparse.iter().map(|term| match term.block {
+            Sparse::Levels { input, .. } => Some((input, 1.0)),
+            Sparse::Lines { .. } => None,
+        });
+        dense.chain(sparse).zip(&self.shared.spreads).filter_map(|(category, spread)| {
+            category.map(|(input, share)| {
+                (input, Spread { variance: share * spread.variance, ..*spread })
+            })
+        })
+    }
+}

@@ -1,0 +1,264 @@
+//! Proposes new atoms: the directions in which the tasks' residuals vary more than chance allows.
+//!
+//! Each task has a score vector ΦᵀV⁻¹r. Whitened, these would be uncorrelated if the model lacked no
+//! atom, so the leading eigenvectors of their covariance are the candidates. Giving every entry a
+//! random sign shows how large an eigenvalue chance gives (Hong, Sheng and Dobriban, 2020).
+
+use mtrl_linalg::{Matrix, Random, axpy, eigen, gram_schmidt};
+use mtrl_spec::{Embedding, Features};
+use rayon::prelude::*;
+
+use crate::error::Error;
+use crate::fitter::state::Fitter;
+use crate::learn::atoms::{dense_information, sparse_information};
+use crate::rows::sample::{Chunk, Sample};
+
+const POWER_STEPS: usize = 12;
+const SPARE_DIRECTIONS: usize = 2;
+/// Up to this many columns, forming the scores' sum of squares once is quicker than those steps.
+const NARROW: usize = 64;
+/// The tasks are summed in this many parts, whatever the number of threads.
+const PARTS: usize = 4;
+/// Chance's eigenvalue varies most in small tables. It is the mean of as many draws of the signs as make
+/// this many entries, up to a limit.
+const DRAWN_ENTRIES: usize = 10_000;
+const MOST_DRAWS: usize = 8;
+
+/// A direction in which an atom might lie.
+#[derive(Debug, Clone)]
+pub struct Direction {
+    /// The atom, as long as its eigenvalue suggests.
+    pub atom: Vec<f64>,
+    /// The variance of the whitened scores along it, which is one if the model lacks nothing.
+    pub eigenvalue: f64,
+    /// The largest eigenvalue that chance gives.
+    pub chance: f64,
+    /// By how much of itself that varies, in the units of the Tracy–Widom law.
+    pub chance_spread: f64,
+    /// How many score vectors there are.
+    pub n_vectors: usize,
+}
+
+impl Fitter<'_> {
+    /// Up to `count` directions among the dictionary's dense columns, and as many in each of its sparse blocks.
+    pub fn atom_directions(
+        &self,
+        count: usize,
+        random: &mut Random,
+    ) -> Result<Vec<Direction>, Error> {
+        let mut directions = self.dense_candidates(count, random)?;
+        for embedding in &self.design.dictionary.embeddings {
+            directions.extend(self.embedded_candidates(embedding, count, random)?);
+        }
+        Ok(directions)
+    }
+
+    /// An atom that has these `values` at its `entries`, and is otherwise zero.
+    fn atom_with(
+        &self,
+        entries: impl Iterator<Item = usize>,
+        values: impl Iterator<Item = f64>,
+    ) -> Vec<f64> {
+        let mut atom = vec![0.0; self.design.dictionary.factor.atoms.n_columns()];
+        entries.zip(values).for_each(|(entry, value)| atom[entry] = value);
+        atom
+    }
+
+    /// The slope of row `i`'s log density in score `k`, which is an entry of V⁻¹r.
+    fn slope(&self, k: usize, i: usize) -> f64 {
+        self.sites[k][i].slope(self.posteriors[k].cavities[i])
+    }
+
+    fn dense_candidates(&self, count: usize, random: &mut Random) -> Result<Vec<Direction>, Error> {
+        let (sample, design, columns) =
+            (&self.sample, &self.design, &self.design.dictionary.columns);
+        let spectrum =
+            eigen(&dense_information(design, &self.posteriors, &vec![1.0; columns.len()]))?;
+        let least = 1e-6 * spectrum.values.first().copied().unwrap_or(0.0).max(1e-290);
+        let whitener = spectrum.map(|value| value.max(0.0).sqrt() / (value.max(0.0) + least));
+        let parts = sample.map(|chunk: &Chunk| {
+            let (mut features, mut raw, mut sum) = (Features::new(design), Vec::new(), Vec::new());
+            for batch in &chunk.batches {
+                sample.poll()?;
+                features.load_tasks(design, sample.task_rows(batch));
+                for (_, rows) in sample.tasks_in(batch) {
+                    for k in 0..self.sites.len() {
+                        sum.clear();
+                        sum.resize(features.dense.n_columns(), 0.0);
+                        for i in rows.clone() {
+                            axpy(
+                                self.slope(k, batch.rows.start + i),
+                                features.dense.row(i),
+                                &mut sum,
+                            );
+                        }
+                        raw.extend(columns.iter().map(|j| sum[*j]));
+                    }
+                }
+            }
+            Ok(Matrix::new(raw.len() / columns.len().max(1), columns.len(), raw)?
+                .times(whitener.view()))
+        })?;
+        let mut scores = Scores::new(columns.len());
+        parts
+            .iter()
+            .flat_map(|part| part.rows().iter())
+            .for_each(|row| scores.push(row.iter().copied().enumerate()));
+        drop(parts);
+        let mut candidates = scores.candidates(sample, count, random)?;
+        for candidate in &mut candidates {
+            let mut values = vec![0.0; columns.len()];
+            whitener.rows().accumulate(&candidate.atom, &mut values);
+            candidate.atom =
+                self.atom_with(design.dictionary.entries.iter().copied(), values.into_iter());
+        }
+        Ok(candidates)
+    }
+
+    fn embedded_candidates(
+        &self,
+        embedding: &Embedding,
+        count: usize,
+        random: &mut Random,
+    ) -> Result<Vec<Direction>, Error> {
+        let block = &self.index.blocks[embedding.block];
+        let information = sparse_information(&self.design, &self.posteriors, embedding.block);
+        // A rare level's score is mostly noise, so it counts for less than whitening would make it.
+        let typical = information.iter().sum::<f64>() / information.len() as f64;
+        let whitener: Vec<f64> = information
+            .iter()
+            .map(|own| (own + 0.2 * typical).max(1e-290).sqrt().recip())
+            .collect();
+        let (mut scores, mut sums) = (Scores::new(whitener.len()), vec![0.0; whitener.len()]);
+        for t in 0..self.sample.n_tasks() {
+            let rows = self.sample.tasks.range(t);
+            for k in (0..self.sites.len()).filter(|_| !rows.is_empty()) {
+                if let Some(cells) = &block.cells {
+                    scores.push(cells.of_task(rows.clone()).map(|cell| {
+                        let slopes =
+                            cell.rows.iter().map(|i| self.slope(k, rows.start + *i as usize));
+                        (cell.level, whitener[cell.level] * slopes.sum::<f64>())
+                    }));
+                    continue;
+                }
+                sums.fill(0.0);
+                for (i, row) in rows.clone().zip(self.sample.inputs(rows.clone()).iter()) {
+                    let slope = self.slope(k, i);
+                    block.block.entries(row, |j, value| sums[j] += whitener[j] * slope * value);
+                }
+                scores.push(sums.iter().copied().enumerate());
+            }
+        }
+        let mut candidates = scores.candidates(&self.sample, count, random)?;
+        for candidate in &mut candidates {
+            let values = candidate.atom.iter().zip(&whitener).map(|(entry, factor)| entry * factor);
+            candidate.atom = self.atom_with(embedding.entries.clone(), values);
+        }
+        Ok(candidates)
+    }
+}
+
+/// The whitened score vectors, as a sparse matrix with a row for each task.
+struct Scores {
+    width: usize,
+    ends: Vec<usize>,
+    entries: Vec<(u32, f32)>,
+}
+
+impl Scores {
+    fn new(width: usize) -> Self {
+        Self { width, ends: vec![0], entries: Vec::new() }
+    }
+
+    fn push(&mut self, row: impl Iterator<Item = (usize, f64)>) {
+        self.entries.extend(row.map(|(j, value)| (j as u32, value.clamp(-1e15, 1e15) as f32)));
+        self.ends.push(self.entries.len());
+    }
+
+    /// Candidates in whitened coordinates, each as long as its eigenvalue suggests.
+    fn candidates(
+        mut self,
+        sample: &Sample<'_>,
+        count: usize,
+        random: &mut Random,
+    ) -> Result<Vec<Direction>, Error> {
+        let found = self.leading(sample, count, random)?;
+        let draws = (DRAWN_ENTRIES / self.entries.len().max(1)).clamp(1, MOST_DRAWS);
+        let chances = (0..draws).map(|_| self.draw_chance(sample, random));
+        let chance = chances.sum::<Result<f64, Error>>()? / draws as f64;
+        let n_vectors = self.ends.len() - 1;
+        let (rows, columns) = ((n_vectors as f64).sqrt(), (self.width as f64).sqrt());
+        let unit = (1.0 / rows + 1.0 / columns).cbrt() / (rows + columns);
+        let chance_spread = unit * (1.0 + 1.0 / draws as f64).sqrt();
+        let candidate = |(eigenvalue, mut atom): (f64, Vec<f64>)| {
+            mtrl_linalg::scale(rows * (eigenvalue - 1.0).max(0.1).sqrt(), &mut atom);
+            Direction { atom, eigenvalue, chance, chance_spread, n_vectors }
+        };
+        Ok(found.into_iter().map(candidate).collect())
+    }
+
+    /// Gives every entry a random sign, and returns the largest eigenvalue.
+    fn draw_chance(&mut self, sample: &Sample<'_>, random: &mut Random) -> Result<f64, Error> {
+        for signs in self.entries.chunks_mut(64) {
+            let bits = random.seed();
+            (0..)
+                .zip(signs)
+                .for_each(|(bit, entry)| entry.1 *= if bits >> bit & 1 == 1 { -1.0 } else { 1.0 });
+        }
+        Ok(self.leading(sample, 1, random)?.first().map_or(1.0, |own| own.0.max(1.0)))
+    }
+
+    /// The `count` largest eigenvalues of the scores' sum of squares, with their vectors, by
+    /// subspace iteration.
+    fn leading(
+        &self,
+        sample: &Sample<'_>,
+        count: usize,
+        random: &mut Random,
+    ) -> Result<Vec<(f64, Vec<f64>)>, Error> {
+        let size = (count + SPARE_DIRECTIONS).min(self.width);
+        let mut product = Matrix::from_fn(size, self.width, |_, _| random.normal());
+        let mut basis = Matrix::default();
+        let squares =
+            (self.width <= NARROW).then(|| self.squares_times(&Matrix::identity(self.width)));
+        for _ in 0..if size == self.width { 1 } else { POWER_STEPS } {
+            sample.poll()?;
+            basis = gram_schmidt(product.rows());
+            product = match &squares {
+                Some(squares) => basis.times(squares.view()),
+                None => self.squares_times(&basis),
+            };
+        }
+        let within = eigen(&basis.times(product.t()))?;
+        let vectors = within.vectors.times(basis.view());
+        Ok(within
+            .values
+            .iter()
+            .zip(vectors.rows().iter())
+            .take(count)
+            .map(|(a, b)| (*a, b.to_vec()))
+            .collect())
+    }
+
+    /// The scores' sum of squares times each row of `vectors`.
+    fn squares_times(&self, vectors: &Matrix) -> Matrix {
+        let columns = vectors.t().to_matrix();
+        let part = |k: usize| {
+            let (mut product, mut along) =
+                (Matrix::zeros(self.width, vectors.n_rows()), vec![0.0; vectors.n_rows()]);
+            for ends in self.ends.windows(2).skip(k).step_by(PARTS) {
+                let entries = &self.entries[ends[0]..ends[1]];
+                let row = || entries.iter().map(|(j, x)| (*j as usize, f64::from(*x)));
+                along.fill(0.0);
+                row().for_each(|(j, x)| axpy(x, columns.row(j), &mut along));
+                row().for_each(|(j, x)| axpy(x, &along, product.row_mut(j)));
+            }
+            product
+        };
+        let mut product = Matrix::zeros(self.width, vectors.n_rows());
+        for part in (0..PARTS).into_par_iter().map(part).collect::<Vec<_>>() {
+            axpy(1.0, part.values(), product.values_mut());
+        }
+        product.t().to_matrix()
+    }
+}

@@ -1,7 +1,0 @@
-//! The engine against independent calculations, and on data drawn from known models.
-
-mod exact;
-mod flexible;
-mod likelihoods;
-mod rank;
-mod support;

@@ -1,0 +1,9 @@
+//! What a fitted model does with a later table.
+
+pub(crate) mod adapt;
+pub(crate) mod outcome;
+pub(crate) mod predict;
+pub(crate) mod purpose;
+pub(crate) mod risk;
+pub(crate) mod score;
+pub(crate) mod transform;

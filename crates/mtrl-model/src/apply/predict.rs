@@ -1,0 +1,270 @@
+//! Predictions and learned features, for a whole table or chunk by chunk.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use mtrl_data::{Matrix, Table};
+use mtrl_frame::{CellProblem, Notice, Strangers, Tally, cells, check_size, check_weight};
+
+use crate::body::answer::{Answerer, Head, Question};
+use crate::error::{Error, SettingError, Unsuited};
+use crate::model::Model;
+use crate::names::UnknownTask;
+
+/// What to predict.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[non_exhaustive]
+pub struct PredictOptions {
+    /// The coverage of prediction intervals, such as 0.9. Only mixed models of numbers and
+    /// counts have them.
+    pub interval: Option<f64>,
+    /// What to do with a task that the model does not have, or with a missing one.
+    pub unknown_task: UnknownTask,
+}
+
+impl PredictOptions {
+    /// No intervals, and the population's prediction for unknown tasks.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Sets [`interval`](#structfield.interval).
+    pub fn interval(mut self, coverage: f64) -> Self {
+        self.interval = Some(coverage);
+        self
+    }
+
+    /// Sets [`unknown_task`](#structfield.unknown_task).
+    pub fn unknown_task(mut self, unknown_task: UnknownTask) -> Self {
+        self.unknown_task = unknown_task;
+        self
+    }
+}
+
+/// Finite predictions, row by row: one for each row or, from a wide model, one for each of its
+/// [`Roles::targets`](crate::Roles::targets).
+#[derive(Debug, Clone, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Predictions {
+    /// How many predictions each row has.
+    pub width: usize,
+    /// Numbers in the file's units, expected counts, or a classifier's scores: see
+    /// [`Model::class_of`]. With ordered or many classes, a score is the likeliest one's index.
+    pub scores: Vec<f64>,
+    /// For each prediction, its [`Model::n_probabilities`].
+    pub probabilities: Vec<f64>,
+    /// If asked for, each interval's lower and upper end.
+    pub intervals: Option<Vec<[f64; 2]>>,
+}
+
+impl Predictions {
+    /// Room for `count` predictions of `model`, with intervals if they have a `coverage`.
+    fn blank(model: &Model, coverage: Option<f64>, count: usize) -> Self {
+        Self {
+            width: model.encoding.columns.targets.len().max(1),
+            scores: vec![0.0; count],
+            probabilities: vec![0.0; count * model.n_probabilities()],
+            intervals: coverage.map(|_| vec![[0.0; 2]; count]),
+        }
+    }
+
+    fn append(&mut self, more: Self) {
+        self.scores.extend(more.scores);
+        self.probabilities.extend(more.probabilities);
+        self.intervals.iter_mut().zip(more.intervals).for_each(|(all, more)| all.extend(more));
+    }
+}
+
+/// Applies a model to the chunks of one table, and counts notices over all of them.
+#[derive(Debug)]
+pub struct Predictor<'a> {
+    model: &'a Model,
+    options: PredictOptions,
+    tallies: Vec<Tally>,
+    unknown: Strangers,
+    lacks_exposure: bool,
+    /// The place of the first vague count, and how many there are.
+    vague: Option<(String, usize)>,
+}
+
+impl Model {
+    /// Predicts every row of `table`.
+    pub fn predict(
+        &self,
+        table: &Table,
+        options: &PredictOptions,
+    ) -> Result<(Predictions, Vec<Notice>), Error> {
+        let mut predictor = self.predictor(options)?;
+        Ok((predictor.predict(table)?, predictor.notices()))
+    }
+
+    /// The learned features h(x), one row for each row of `table`.
+    pub fn transform(&self, table: &Table) -> Result<(Matrix, Vec<Notice>), Error> {
+        let mut predictor = self.predictor(&PredictOptions::new())?;
+        Ok((predictor.transform(table)?, predictor.notices()))
+    }
+
+    /// Starts on a table that comes in chunks. Options that this model cannot meet are refused here.
+    pub fn predictor(&self, options: &PredictOptions) -> Result<Predictor<'_>, Error> {
+        if let Some(coverage) = options.interval {
+            if !(coverage > 0.0 && coverage < 1.0) {
+                let allowed = "between 0 and 1, such as 0.9".into();
+                return Err(SettingError::Range {
+                    flag: "interval",
+                    value: coverage.to_string(),
+                    allowed,
+                }
+                .into());
+            } else if self.encoding.target.has_classes() {
+                return Err(SettingError::Conflict(
+                    "--interval is for regressions, and this model classifies",
+                )
+                .into());
+            } else if !self.has_intervals() {
+                return Err(SettingError::NoIntervals(self.settings.model).into());
+            }
+        }
+        let (tallies, unknown) = (self.encoding.tallies(), Strangers::default());
+        Ok(Predictor {
+            model: self,
+            options: *options,
+            tallies,
+            unknown,
+            lacks_exposure: false,
+            vague: None,
+        })
+    }
+}
+
+impl Predictor<'_> {
+    /// Predicts every row of `chunk`.
+    pub fn predict(&mut self, chunk: &Table) -> Result<Predictions, Error> {
+        let (model, coverage) = (self.model, self.options.interval);
+        let (heads, weights) = (self.heads(chunk)?, self.weights(chunk)?);
+        self.check_sizes(chunk)?;
+        let mut whole = Predictions::blank(model, coverage, 0);
+        let (width, n_inputs) = (whole.width, model.encoding.n_inputs());
+        let predict_block = |rows: Range<usize>, inputs: &[f64]| {
+            let (mut block, mut answerer) = (
+                Predictions::blank(model, coverage, rows.len() * width),
+                Answerer::new(&model.body, model.loss().support()),
+            );
+            let mut vague = Vec::new();
+            // Task by task, so that each one's posterior is worked out once.
+            for column in 0..width {
+                for (i, (row, inputs)) in
+                    rows.clone().zip(inputs.chunks_exact(n_inputs)).enumerate()
+                {
+                    let head = heads[if model.is_wide() { column } else { row }];
+                    let weight =
+                        weights.as_ref().map(|all| all[row]).filter(|weight| *weight > 0.0);
+                    let answer = answerer
+                        .answer(Question { head, inputs, coverage, weight }, || chunk.place(row))?;
+                    let (at, probabilities) = (i * width + column, &answerer.probabilities);
+                    block.scores[at] = answer.score;
+                    vague.extend(answer.is_vague.then_some(row));
+                    block.probabilities[at * probabilities.len()..][..probabilities.len()]
+                        .copy_from_slice(probabilities);
+                    block
+                        .intervals
+                        .iter_mut()
+                        .zip(answer.interval)
+                        .for_each(|(all, own)| all[at] = own);
+                }
+            }
+            Ok::<_, Error>((block, vague))
+        };
+        let rows: Vec<usize> = (0..chunk.n_rows()).collect();
+        for block in model.encoding.map_blocks(chunk, &rows, &mut self.tallies, predict_block)? {
+            let (block, vague) = block?;
+            whole.append(block);
+            if let Some(first) = vague.first() {
+                self.vague.get_or_insert_with(|| (chunk.place(*first).to_string(), 0)).1 +=
+                    vague.len();
+            }
+        }
+        Ok(whole)
+    }
+
+    /// Each row's head or, for a wide model, each output column's.
+    fn heads(&mut self, chunk: &Table) -> Result<Vec<Head>, Error> {
+        let (model, columns) = (self.model, &self.model.encoding.columns);
+        if model.is_wide() {
+            return Ok(columns.targets.iter().map(|name| model.head(name)).collect());
+        }
+        let ids = cells::labels(chunk.column(&columns.task)?);
+        let known: Vec<Head> = ids.levels().iter().map(|name| model.head(name)).collect();
+        let nameless = Head { index: None, scale: model.encoding.target.scale() };
+        let heads: Vec<Head> = ids
+            .codes()
+            .iter()
+            .map(|code| *known.get(*code as usize).unwrap_or(&nameless))
+            .collect();
+        for row in (0..heads.len()).filter(|row| heads[*row].index.is_none()) {
+            let name = ids.get(row).unwrap_or_default();
+            if self.options.unknown_task == UnknownTask::Error {
+                let problem = CellProblem::UnknownTask(name.into());
+                return Err(
+                    mtrl_frame::Error::cell(chunk.place(row), &columns.task, problem).into()
+                );
+            }
+            self.unknown.add(name);
+        }
+        Ok(heads)
+    }
+
+    /// The rows' weights, if intervals depend on them. A blank or a zero stands for the mean weight.
+    fn weights<'t>(&self, chunk: &'t Table) -> Result<Option<Cow<'t, [f64]>>, Error> {
+        let matter = self.options.interval.is_some() && self.model.weighs_noise();
+        let Some(j) = self.model.encoding.weight_column(chunk.names())?.filter(|_| matter) else {
+            return Ok(None);
+        };
+        let weights = cells::numbers_in(chunk, j)?;
+        for (row, weight) in
+            weights.iter().enumerate().filter(|(_, own)| !own.is_nan() && **own != 0.0)
+        {
+            check_weight(*weight)
+                .map_err(|why| mtrl_frame::Error::cell(chunk.place(row), &chunk.names()[j], why))?;
+        }
+        Ok(Some(weights))
+    }
+
+    /// Checks the rows' exposures or trials, if the model has such.
+    fn check_sizes(&mut self, chunk: &Table) -> Result<(), Error> {
+        let encoding = &self.model.encoding;
+        let Some((name, flag)) = encoding.columns.size() else { return Ok(()) };
+        let Some(j) = encoding.size_column(chunk.names())? else {
+            self.lacks_exposure = encoding.columns.exposure.is_some();
+            if self.options.interval.is_some() && !self.lacks_exposure {
+                return Err(Unsuited::NoTrials(name.clone()).into());
+            }
+            return Ok(());
+        };
+        let check = |(row, size): (usize, &f64)| {
+            check_size(*size, flag)
+                .map_err(|why| mtrl_frame::Error::cell(chunk.place(row), name, why))
+        };
+        Ok(cells::numbers_in(chunk, j)?.iter().enumerate().try_for_each(check)?)
+    }
+
+    /// The learned features of every row of `chunk`.
+    pub fn transform(&mut self, chunk: &Table) -> Result<Matrix, Error> {
+        self.model.transform_chunk(chunk, &mut self.tallies)
+    }
+
+    /// What was filled in or unknown in the chunks so far.
+    pub fn notices(&self) -> Vec<Notice> {
+        let encoding = &self.model.encoding;
+        let exposure = encoding.columns.exposure.clone().filter(|_| self.lacks_exposure);
+        let mut notices = encoding.notices(&self.tallies);
+        notices.extend(
+            self.unknown
+                .as_tasks()
+                .into_iter()
+                .chain(exposure.map(|column| Notice::NoExposure { column })),
+        );
+        notices
+            .extend(self.vague.clone().map(|(place, count)| Notice::VagueCounts { count, place }));
+        notices
+    }
+}

@@ -1,0 +1,325 @@
+//! A mixed model's effects with their uncertainty, in the table's own units.
+
+use std::collections::BTreeMap;
+
+use mtrl_family::Support;
+use mtrl_frame::{Scale, finite, quoted};
+use mtrl_mixed::{Contrast, Estimate};
+use mtrl_spec::{BLANK, NoiseRole, UNSEEN};
+use serde::Serialize;
+
+use crate::error::{Error, Unsuited};
+use crate::model::Model;
+
+/// The probability of an effect's interval.
+const LEVEL: f64 = 0.95;
+/// A spread between tasks below this share of the standard error comes from rounding.
+const ROUNDING: f64 = 1e-9;
+/// A category with more levels is described by its spread alone.
+const MOST_LISTED_LEVELS: usize = 32;
+/// An estimate is called shrunk once the prior has drawn it this share of the way to zero.
+const SHRUNK: f64 = 0.1;
+
+/// What an analyst reads off a mixed model. Values are in the table's units, or on the link's scale.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Estimates {
+    /// The intercept, and then each number's slope and each level of a small category against its
+    /// first. A multiclass model has these for each class against its first.
+    pub effects: Vec<Effect>,
+    /// The effect of a blank cell, against the column's mean.
+    pub blanks: Vec<Effect>,
+    /// The spread of each category's levels.
+    pub categories: Vec<Category>,
+    /// The standard deviation of a number's noise at the mean weight, or the scale of Student's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub noise_sd: Option<f64>,
+    /// The likelihood's other parameters: `dispersion`, `cut_points` or `degrees_of_freedom`.
+    pub parameters: BTreeMap<&'static str, Vec<f64>>,
+    /// What the exponential of an effect is, where the link is a logarithm: `odds ratio` or `rate ratio`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ratio: Option<&'static str>,
+    /// Where these differ from what a classical mixed model would give, a sentence each.
+    pub notes: Vec<String>,
+}
+
+/// One effect in the population of tasks.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Effect {
+    /// `intercept`, or one of [`Model::feature_names`].
+    pub feature: String,
+    /// In a multiclass model, the class whose log odds against the first this is an effect on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub class: Option<String>,
+    /// The estimate.
+    pub estimate: f64,
+    /// Its standard error.
+    pub standard_error: f64,
+    /// The ends of its 95% interval, by Student's t.
+    pub lower: f64,
+    /// See `lower`.
+    pub upper: f64,
+    /// The standard deviation of the tasks' own effects around it.
+    pub task_sd: f64,
+}
+
+/// One task's own effect.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct TaskEffect {
+    /// The estimate, which is shrunk towards the population's.
+    pub estimate: f64,
+    /// Its standard error.
+    pub standard_error: f64,
+    /// The ends of its 95% interval.
+    pub lower: f64,
+    /// See `lower`.
+    pub upper: f64,
+}
+
+/// A categorical feature as a random effect.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Category {
+    /// The column.
+    pub column: String,
+    /// How many levels it has.
+    pub levels: usize,
+    /// The standard deviation of their effects.
+    pub sd: f64,
+}
+
+/// An effect as the difference between two rows of inputs.
+struct Comparison {
+    name: String,
+    /// The feature that differs, and its value on each row. With none it is the intercept.
+    change: Option<(usize, f64, f64)>,
+    /// The change of the feature in the table's units.
+    step: f64,
+}
+
+/// A contrast of one score or, in a multiclass model, of one score less that of the first.
+struct Difference<'a> {
+    own: Contrast<'a>,
+    first: Option<Contrast<'a>>,
+}
+
+/// `own` less `first`, taken as independent.
+fn less(mut own: Estimate, first: Option<Estimate>) -> Estimate {
+    if let Some(first) = first {
+        own.value -= first.value;
+        own.standard_error = own.standard_error.hypot(first.standard_error);
+    }
+    own
+}
+
+impl Comparison {
+    fn in_units(&self, estimate: Estimate, scale: Scale) -> TaskEffect {
+        let convert = |value: f64| match self.change {
+            None => scale.invert(value),
+            Some(_) => finite(finite(value * scale.scale) / self.step),
+        };
+        let [lower, upper] = estimate.interval(LEVEL).map(convert);
+        let standard_error = finite(finite(estimate.standard_error * scale.scale) / self.step);
+        TaskEffect { estimate: convert(estimate.value), standard_error, lower, upper }
+    }
+}
+
+impl Model {
+    /// The effects and the variance components. Only a mixed model has them, and `auto`
+    /// has the components alone.
+    pub fn estimates(&self) -> Result<Estimates, Error> {
+        let model = self.mixed_for_estimates()?;
+        let unit = self.encoding.target.scale().scale;
+        let category = |(j, feature): (usize, &mtrl_frame::Feature)| {
+            let sd = finite(model.category_deviation(j)? * unit);
+            Some(Category { column: feature.name.clone(), levels: feature.levels.len(), sd })
+        };
+        let [plain, blanks] = match self.is_linear() {
+            true => [self.comparisons(), self.blank_comparisons(model)],
+            false => Default::default(),
+        };
+        let (effects, shrunk) = self.effects(model, &plain);
+        Ok(Estimates {
+            effects,
+            blanks: self.effects(model, &blanks).0,
+            categories: self.encoding.features.iter().enumerate().filter_map(category).collect(),
+            noise_sd: model.likelihood().noise_deviation().map(|own| finite(own * unit)),
+            parameters: model.likelihood().describe().into_iter().collect(),
+            ratio: match self.loss().support() {
+                Support::Number => None,
+                Support::Count => Some("rate ratio"),
+                Support::TwoClasses
+                | Support::Successes
+                | Support::OrderedClasses
+                | Support::Classes => Some("odds ratio"),
+            },
+            notes: if self.is_linear() {
+                self.remarks(model, &shrunk)
+            } else {
+                vec![Unsuited::NoEffects.to_string()]
+            },
+        })
+    }
+
+    /// For each of [`Estimates::effects`], in that order, each task's own, in the order of
+    /// [`Model::tasks`].
+    pub fn task_effects(&self) -> Result<impl Iterator<Item = Vec<TaskEffect>>, Error> {
+        if !self.is_linear() {
+            return Err(Unsuited::NoEffects.into());
+        }
+        let (model, reference) = (self.mixed_for_estimates()?, self.reference_row());
+        let of_score = move |k: usize| self.comparisons().into_iter().map(move |own| (k, own));
+        Ok(self.reported_scores().flat_map(of_score).map(move |(k, comparison)| {
+            let Difference { own, first } = difference(model, &reference, &comparison, k);
+            let mut first = first.as_ref().map(Contrast::by_task);
+            let in_units = |(estimate, name): (Estimate, &String)| {
+                let estimate = less(estimate, first.as_mut().and_then(Iterator::next));
+                comparison.in_units(estimate, self.encoding.target_scale(Some(name)))
+            };
+            own.by_task().zip(self.tasks()).map(in_units).collect()
+        }))
+    }
+
+    fn mixed_for_estimates(&self) -> Result<&mtrl_mixed::Model, Unsuited> {
+        self.body.mixed().ok_or(Unsuited::NoStandardErrors(self.settings.model))
+    }
+
+    /// The scores that effects are reported for.
+    fn reported_scores(&self) -> std::ops::Range<usize> {
+        usize::from(self.n_scores() > 1)..self.n_scores()
+    }
+
+    /// The row that the intercept is the score of: every number zero, each small category at its first
+    /// level, and each large one at the population's effect.
+    fn reference_row(&self) -> Vec<f64> {
+        self.encoding.row(|feature| match feature.levels.len() {
+            0 => feature.scales[0].apply(0.0),
+            1..=MOST_LISTED_LEVELS => 0.0,
+            _ => UNSEEN,
+        })
+    }
+
+    fn comparisons(&self) -> Vec<Comparison> {
+        let mut all = vec![Comparison { name: "intercept".into(), change: None, step: 1.0 }];
+        for (j, feature) in self.encoding.features.iter().enumerate() {
+            let step = feature.scales[0].scale;
+            match feature.levels.len() {
+                0 if step > 0.0 => all.push(Comparison {
+                    name: feature.name.clone(),
+                    change: Some((j, 0.0, 1.0)),
+                    step,
+                }),
+                2..=MOST_LISTED_LEVELS => {
+                    all.extend(feature.names().zip(0..).skip(1).map(|(name, level)| Comparison {
+                        name,
+                        change: Some((j, 0.0, f64::from(level))),
+                        step: 1.0,
+                    }))
+                }
+                _ => {}
+            }
+        }
+        all
+    }
+
+    fn blank_comparisons(&self, model: &mtrl_mixed::Model) -> Vec<Comparison> {
+        let features =
+            self.encoding.features.iter().enumerate().filter(|(j, _)| model.has_blank_effect(*j));
+        let comparison = |(j, feature): (usize, &mtrl_frame::Feature)| {
+            let mean =
+                if feature.is_category() { UNSEEN } else { feature.scales[0].apply(f64::NAN) };
+            Comparison { name: feature.name.clone(), change: Some((j, mean, BLANK)), step: 1.0 }
+        };
+        features.map(comparison).collect()
+    }
+
+    /// The effects, and the names of those that are shrunk.
+    fn effects(
+        &self,
+        model: &mtrl_mixed::Model,
+        comparisons: &[Comparison],
+    ) -> (Vec<Effect>, Vec<String>) {
+        let (scale, reference) = (self.encoding.target.scale(), self.reference_row());
+        let (mut effects, mut shrunk) = (Vec::new(), Vec::new());
+        for k in self.reported_scores() {
+            for comparison in comparisons {
+                let Difference { own, first } = difference(model, &reference, comparison, k);
+                let found = comparison
+                    .in_units(less(own.estimate, first.as_ref().map(|own| own.estimate)), scale);
+                let spread =
+                    own.task_deviation.hypot(first.as_ref().map_or(0.0, |own| own.task_deviation));
+                let spread =
+                    if spread > ROUNDING * own.estimate.standard_error { spread } else { 0.0 };
+                if own.shrinkage > SHRUNK
+                    && comparison.change.is_some()
+                    && !shrunk.contains(&comparison.name)
+                {
+                    shrunk.push(comparison.name.clone());
+                }
+                effects.push(Effect {
+                    feature: comparison.name.clone(),
+                    class: first.map(|_| self.encoding.target.classes()[k].clone()),
+                    estimate: found.estimate,
+                    standard_error: found.standard_error,
+                    lower: found.lower,
+                    upper: found.upper,
+                    task_sd: finite(finite(spread * scale.scale) / comparison.step),
+                });
+            }
+        }
+        (effects, shrunk)
+    }
+
+    fn remarks(&self, model: &mtrl_mixed::Model, shrunk: &[String]) -> Vec<String> {
+        let features = self.encoding.features.iter().enumerate();
+        let within: Vec<&String> =
+            features.filter(|(j, _)| model.has_task_mean(*j)).map(|(_, own)| &own.name).collect();
+        let remarks = [
+            (!within.is_empty()).then(|| {
+                format!(
+                    "The effects of {} are those within a task. The tasks' means of these columns go \
+                     with their intercepts, so each mean has a term of its own; lme4 would blend the \
+                     two unless you added the means to its formula.",
+                    quoted(&within)
+                )
+            }),
+            (!shrunk.is_empty()).then(|| {
+                format!(
+                    "The estimates of {} are shrunk towards zero by more than a tenth, as random \
+                     effects are. As fixed effects in the same model they would be less certain, and as a rule larger.",
+                    quoted(shrunk)
+                )
+            }),
+            model.spec().response.task_noise_for(NoiseRole::Noise).map(|_| {
+                "Each task has a noise level of its own, so quiet tasks count for more than in lme4. \
+                 The noise shown is that of all the rows together."
+                    .into()
+            }),
+            (!self.encoding.units.is_empty()).then(|| {
+                "The targets have their own units, so these are in each target's standard deviations, \
+                 from its mean. Each task's own effects are in its own units."
+                    .into()
+            }),
+        ];
+        remarks.into_iter().flatten().collect()
+    }
+}
+
+fn difference<'a>(
+    model: &'a mtrl_mixed::Model,
+    reference: &[f64],
+    comparison: &Comparison,
+    k: usize,
+) -> Difference<'a> {
+    let (mut from, mut to) = (reference.to_vec(), reference.to_vec());
+    if let Some((j, before, after)) = comparison.change {
+        // Far from the data, a difference would lose its digits to the other columns' sizes.
+        from.fill(0.0);
+        to.fill(0.0);
+        (from[j], to[j]) = (before, after);
+    }
+    let contrast = |k| model.contrast(comparison.change.map(|_| &from[..]), &to, k);
+    Difference { own: contrast(k), first: (k > 0).then(|| contrast(0)) }
+}

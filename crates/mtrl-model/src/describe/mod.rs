@@ -1,0 +1,6 @@
+//! What a fitted model says about itself.
+
+pub(crate) mod estimates;
+pub(crate) mod explain;
+pub(crate) mod map;
+pub(crate) mod summary;

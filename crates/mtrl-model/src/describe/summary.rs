@@ -1,0 +1,160 @@
+//! What a model is and what it has learned.
+
+use mtrl_family::LossKind;
+use mtrl_frame::{Feature, Roles, finite};
+use mtrl_spec::Names;
+use serde::Serialize;
+
+use crate::body::engines::FitReport;
+use crate::body::linear::Weights;
+use crate::error::{Error, SettingError, Unsuited};
+use crate::format::FORMAT;
+use crate::model::Model;
+use crate::names::Family;
+use crate::settings::values::Settings;
+
+/// A model in brief.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The format that it is saved in.
+    pub format: u64,
+    /// The family.
+    pub model: Family,
+    /// The loss.
+    pub loss: LossKind,
+    /// How many atoms, learned features or kept features there are, if the family has such.
+    pub rank: Option<usize>,
+    /// How the first fit ended; adapting does not change it.
+    #[serde(flatten)]
+    pub fit: FitReport,
+    /// How many tasks have a head.
+    pub tasks: usize,
+    /// How many targets the heads were fitted on.
+    pub rows: usize,
+    /// As [`Model::feature_names`].
+    pub features: Vec<String>,
+    /// As [`Model::classes`].
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub classes: Vec<String>,
+    /// As [`Model::formula`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub formula: Option<String>,
+    /// As [`Model::settings`].
+    pub settings: Settings,
+    /// As [`Model::roles`].
+    pub columns: Roles,
+}
+
+/// One linear predictor in the file's units: `intercept + Σ weights[j] · x[j]` is the predicted
+/// number, or the score on the link's scale, for a row with no blank. A category's x is 1 for its own level and 0 for the others.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Coefficients {
+    /// The constant term.
+    pub intercept: f64,
+    /// One for each of [`Model::feature_names`].
+    pub weights: Vec<f64>,
+}
+
+impl Model {
+    /// The model in brief.
+    pub fn summary(&self) -> Summary {
+        Summary {
+            format: FORMAT,
+            model: self.settings.model,
+            loss: self.loss(),
+            rank: self.rank(),
+            fit: self.report.clone(),
+            tasks: self.tasks().len(),
+            rows: self.rows.iter().fold(0, |sum, rows| sum.saturating_add(*rows)),
+            features: self.feature_names(),
+            classes: self.classes().to_vec(),
+            formula: self.formula(),
+            settings: self.settings.clone(),
+            columns: self.roles(),
+        }
+    }
+
+    /// How many atoms, learned features or kept features there are, if the family has such.
+    pub fn rank(&self) -> Option<usize> {
+        let family = self.settings.model;
+        self.body.rank().filter(|_| family.is_mixed() || !family.has_mixed_form())
+    }
+
+    /// A mixed model as a formula, with the terms that were chosen.
+    pub fn formula(&self) -> Option<String> {
+        let (columns, features) = (&self.encoding.columns, self.encoding.features.iter());
+        let inputs =
+            features.map(|feature| &feature.name).chain(columns.size().map(|(name, _)| name));
+        let names = Names {
+            target: quote(&columns.target),
+            task: quote(&columns.task),
+            inputs: inputs.map(|name| quote(name)).collect(),
+        };
+        Some(self.body.mixed()?.spec().formula(&names))
+    }
+
+    /// How many scores a row has: one for each class of a multiclass model, and otherwise one.
+    pub fn n_scores(&self) -> usize {
+        self.body.mixed().map_or(1, |model| model.likelihood().scores())
+    }
+
+    /// The name of each input: a numeric column's own, and `column=level` for a category.
+    pub fn feature_names(&self) -> Vec<String> {
+        self.encoding.features.iter().flat_map(Feature::names).collect()
+    }
+
+    /// The shared directions, each with an entry for each of [`Model::feature_names`]. They are in
+    /// standard units, so entries can be compared. There are none unless the representation is
+    /// made of directions in the inputs.
+    pub fn atoms(&self) -> Vec<Vec<f64>> {
+        self.representation().map(|(representation, _)| representation.atoms()).unwrap_or_default()
+    }
+
+    /// The coefficients of the task with this index in [`Model::tasks`] or, for `None`, of the
+    /// population. It is an error if the model is not linear in its features, or if each class has
+    /// its own: see [`Model::score_coefficients`].
+    pub fn coefficients(&self, task: Option<usize>) -> Result<Coefficients, Error> {
+        if self.n_scores() > 1 {
+            return Err(Unsuited::CoefficientsByClass.into());
+        }
+        self.score_coefficients(task, 0)
+    }
+
+    /// As [`Model::coefficients`], for one of the [`Model::n_scores`] scores.
+    pub fn score_coefficients(
+        &self,
+        task: Option<usize>,
+        score: usize,
+    ) -> Result<Coefficients, Error> {
+        for (what, index, count) in
+            [("task", task.unwrap_or(0), self.tasks().len()), ("score", score, self.n_scores())]
+        {
+            if index >= count {
+                return Err(SettingError::Index { what, index, count }.into());
+            }
+        }
+        let found =
+            self.is_linear().then(|| self.body.weights(&self.encoding, task, score)).flatten();
+        let Weights { mut intercept, weights: standard, scales } =
+            found.ok_or(Unsuited::NotLinear(self.settings.model))?;
+        let target = self.encoding.target_scale(task.map(|t| self.tasks()[t].as_str()));
+        let mut weights = Vec::new();
+        for (weight, scale) in standard.iter().zip(scales) {
+            intercept = finite(intercept + weight * scale.apply(0.0));
+            weights.push(finite(finite(weight * scale.slope()) * target.scale));
+        }
+        if intercept.is_nan() || weights.iter().any(|weight| weight.is_nan()) {
+            return Err(Unsuited::HugeCoefficients.into());
+        }
+        Ok(Coefficients { intercept: target.invert(intercept), weights })
+    }
+}
+
+/// A name as a formula has it: in backticks, unless it is a plain word or a product of such.
+fn quote(name: &str) -> String {
+    let is_plain = name.starts_with(char::is_alphabetic)
+        && name.chars().all(|c| c.is_alphanumeric() || "._:=".contains(c));
+    if is_plain { name.into() } else { format!("`{name}`") }
+}

@@ -1,0 +1,151 @@
+//! The records that every format has. A later format may add an optional key to one of them, but no key
+//! ever changes its name or its meaning.
+
+use std::collections::BTreeMap;
+
+use mtrl_family::LossKind;
+use serde::{Deserialize, Serialize};
+
+use super::record::{Record, record};
+use crate::names::{Activation, Constraint, Family, Solver};
+
+record! {
+    struct Settings for crate::settings::values::Settings {
+        #[serde(default)] model: Family,
+        #[serde(skip_serializing_if = "Option::is_none")] loss: Option<LossKind>,
+        #[serde(skip_serializing_if = "Option::is_none")] rank: Option<usize>,
+        #[serde(skip_serializing_if = "Option::is_none")] penalty: Option<f64>,
+        #[serde(skip_serializing_if = "Option::is_none")] shared_penalty: Option<f64>,
+        #[serde(skip_serializing_if = "Option::is_none")] head_norm: Option<f64>,
+        #[serde(skip_serializing_if = "Option::is_none")] intercept_penalty: Option<f64>,
+        #[serde(skip_serializing_if = "Option::is_none")] margin: Option<f64>,
+        #[serde(skip_serializing_if = "Option::is_none")] constraint: Option<Constraint>,
+        #[serde(skip_serializing_if = "Option::is_none")] activation: Option<Activation>,
+        #[serde(skip_serializing_if = "Option::is_none")] solver: Option<Solver>,
+        #[serde(skip_serializing_if = "Option::is_none")] layers: Option<Vec<usize>>,
+        #[serde(skip_serializing_if = "Option::is_none")] bandwidth: Option<f64>,
+        #[serde(skip_serializing_if = "Option::is_none")] landmarks: Option<usize>,
+        #[serde(skip_serializing_if = "Option::is_none")] slopes: Option<Vec<String>>,
+        #[serde(default = "yes")] intercept: bool,
+        #[serde(default = "yes")] standardize: bool,
+        #[serde(skip_serializing_if = "Option::is_none")] tolerance: Option<f64>,
+        #[serde(skip_serializing_if = "Option::is_none")] max_iterations: Option<usize>,
+        #[serde(default)] seed: u64,
+    }
+}
+
+fn yes() -> bool {
+    true
+}
+
+record! {
+    struct Fit for crate::body::engines::FitReport {
+        objective: f64,
+        iterations: usize,
+        converged: bool,
+        #[serde(skip_serializing_if = "Option::is_none")] duality_gap: Option<f64>,
+    }
+}
+
+record! {
+    struct Encoding for mtrl_frame::Encoding {
+        columns: Columns,
+        features: Vec<Feature>,
+        target: Target,
+        #[serde(default, skip_serializing_if = "BTreeMap::is_empty")] units: BTreeMap<String, Scale>,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")] indexed: bool,
+    }
+}
+
+record! {
+    struct Feature for mtrl_frame::Feature {
+        name: String,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")] levels: Vec<String>,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")] blank: bool,
+        scales: Vec<Scale>,
+        #[serde(skip_serializing_if = "Option::is_none")] date: Option<DateOrder>,
+        #[serde(skip_serializing_if = "Option::is_none")] range: Option<[f64; 2]>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")] factors: Vec<Factor>,
+    }
+}
+
+record! { struct Scale for mtrl_frame::Scale { mean: f64, center: f64, scale: f64, } }
+record! { struct Factor for mtrl_frame::Factor { column: String, role: Role, } }
+record! { enum Role for mtrl_frame::Role { Number, Date(order: DateOrder), Level(level: String), Category, } }
+record! { enum DateOrder for mtrl_frame::DateOrder { Year, Day, Month, } }
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Columns {
+    task: String,
+    target: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    targets: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    weight: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    time: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    group: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    exposure: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trials: Option<String>,
+}
+
+impl Record for Columns {
+    type Live = mtrl_frame::Roles;
+
+    fn of(roles: &Self::Live) -> Self {
+        let mtrl_frame::Roles {
+            task, target, targets, weight, time, group, exposure, trials, ..
+        } = roles.clone();
+        Self { task, target, targets, weight, time, group, exposure, trials }
+    }
+
+    fn restore(self) -> Self::Live {
+        let mut roles = Self::Live::new().task(self.task).target(self.target).targets(self.targets);
+        (roles.weight, roles.time, roles.group) = (self.weight, self.time, self.group);
+        (roles.exposure, roles.trials) = (self.exposure, self.trials);
+        roles
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub(super) enum Target {
+    Number(Scale),
+    Classes { negative: String, positive: String },
+    Count,
+    Successes { share: bool },
+    Many { classes: Vec<String> },
+}
+
+impl Record for Target {
+    type Live = mtrl_frame::Target;
+
+    fn of(target: &Self::Live) -> Self {
+        use mtrl_frame::Target as Live;
+        match target {
+            Live::Number(scale) => Self::Number(Scale::of(scale)),
+            Live::Classes { classes, is_signed: true } => {
+                Self::Classes { negative: classes[0].clone(), positive: classes[1].clone() }
+            }
+            Live::Classes { classes, is_signed: false } => Self::Many { classes: classes.clone() },
+            Live::Count => Self::Count,
+            Live::Successes { share } => Self::Successes { share: *share },
+        }
+    }
+
+    fn restore(self) -> Self::Live {
+        match self {
+            Self::Number(scale) => Self::Live::Number(scale.restore()),
+            Self::Classes { negative, positive } => {
+                Self::Live::Classes { classes: vec![negative, positive], is_signed: true }
+            }
+            Self::Many { classes } => Self::Live::Classes { classes, is_signed: false },
+            Self::Count => Self::Live::Count,
+            Self::Successes { share } => Self::Live::Successes { share },
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! The top level of a model file, of any format.
+
+use std::borrow::Cow;
+
+use mtrl_opt::Learned;
+use serde::{Deserialize, Serialize};
+
+use super::record::Record;
+use super::{common, mixed, v1, v2};
+use crate::body::engines::Body;
+use crate::error::FileFault;
+use crate::model::{Model, Parts};
+
+/// The newest model-file format, which is the only one that is written.
+pub const FORMAT: u64 = 3;
+
+/// `L` is what `learned` holds.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Contents<'a, L> {
+    pub format: u64,
+    settings: common::Settings,
+    fit: common::Fit,
+    encoding: common::Encoding,
+    pub tasks: Cow<'a, [String]>,
+    pub rows: Cow<'a, [usize]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    learned: Option<L>,
+    #[serde(skip_serializing)]
+    shared: Option<v2::Shared>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mixed: Option<mixed::Shared>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trend: Option<mixed::Trend>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub posteriors: Option<mixed::Posteriors<'a>>,
+    #[serde(skip_serializing)]
+    pub checksum: Option<String>,
+}
+
+impl<'a> Contents<'a, &'a Learned> {
+    pub fn of(model: &'a Model) -> Self {
+        let (learned, mixed) = match &model.body {
+            Body::Heads(learned) => (Some(&**learned), None),
+            Body::Mixed(mixed) => (None, Some(mixed.parts())),
+        };
+        Self {
+            format: FORMAT,
+            settings: Record::of(&model.settings),
+            fit: Record::of(&model.report),
+            encoding: Record::of(&model.encoding),
+            tasks: model.tasks().into(),
+            rows: model.task_rows().into(),
+            learned,
+            shared: None,
+            mixed: mixed.map(|(shared, _)| Record::of(shared)),
+            trend: Record::of(&model.trend),
+            posteriors: mixed.map(|(_, tasks)| mixed::Posteriors::of(tasks)),
+            checksum: None,
+        }
+    }
+}
+
+/// What the key `learned` may hold.
+pub(super) trait IntoBody {
+    fn into_body(self, encoding: &mut mtrl_frame::Encoding) -> Result<Body, FileFault>;
+}
+
+impl IntoBody for Learned {
+    fn into_body(self, _: &mut mtrl_frame::Encoding) -> Result<Body, FileFault> {
+        Ok(Body::Heads(self.into()))
+    }
+}
+
+impl IntoBody for v1::Hierarchical {
+    fn into_body(self, encoding: &mut mtrl_frame::Encoding) -> Result<Body, FileFault> {
+        let (shared, tasks) =
+            encoding.is_sound().then(|| self.migrate(encoding)).flatten().ok_or_else(misfit)?;
+        encoding.indexed = true;
+        mixed_body(shared, tasks)
+    }
+}
+
+impl<L: IntoBody> Contents<'_, L> {
+    /// Today's model.
+    pub fn into_model(self) -> Result<Model, FileFault> {
+        let (mut encoding, mut trend) = (self.encoding.restore(), self.trend);
+        let body = match (self.learned, self.shared, self.mixed, self.posteriors) {
+            (Some(learned), None, None, None) => learned.into_body(&mut encoding)?,
+            (None, None, Some(shared), Some(tasks)) => {
+                mixed_body(shared.restore(), tasks.restore())?
+            }
+            (None, Some(mut shared), None, Some(tasks)) => {
+                trend = shared.trend.take();
+                mixed_body(shared.migrate().ok_or_else(misfit)?, tasks.restore())?
+            }
+            _ => {
+                return Err(FileFault::damaged(
+                    "it must have either `learned`, or `mixed` and `posteriors`",
+                ));
+            }
+        };
+        let parts = Parts {
+            settings: self.settings.restore(),
+            report: self.fit.restore(),
+            encoding,
+            tasks: self.tasks.into_owned(),
+            rows: self.rows.into_owned(),
+            body,
+            trend: trend.restore(),
+        };
+        parts.assemble().map_err(FileFault::damaged)
+    }
+}
+
+fn misfit() -> FileFault {
+    FileFault::damaged("its parts do not fit together")
+}
+
+fn mixed_body(
+    shared: mtrl_mixed::Shared,
+    tasks: mtrl_mixed::TaskArrays,
+) -> Result<Body, FileFault> {
+    Ok(Body::Mixed(
+        mtrl_mixed::Model::from_parts(shared, tasks).map_err(FileFault::damaged)?.into(),
+    ))
+}

@@ -1,0 +1,4 @@
+//! What to fit.
+
+pub(crate) mod family;
+pub(crate) mod values;

@@ -1,0 +1,319 @@
+//! What to fit: the model and its settings, under the names of `mtrl fit`'s flags.
+
+use mtrl_family::LossKind;
+use mtrl_opt::Loss;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, SettingError};
+use crate::limits::{MAX_LAYERS, MAX_RANK};
+use crate::names::{Activation, Constraint, Family, Solver};
+use crate::settings::family::Setting;
+
+/// The model to fit. Whatever is left as `None` gets a default or is chosen by cross-validation
+/// on the training rows. Penalties and norms are in standardised units.
+///
+/// ```
+/// use mtrl_model::{Family, Settings};
+///
+/// assert!(Settings::new(Family::Dictionary).rank(3).head_norm(2.0).validate().is_ok());
+/// assert!(Settings::new(Family::Pooled).rank(3).validate().is_err());
+/// ```
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The family; `hierarchical` by default.
+    pub model: Family,
+    /// The loss; by default what the [`Roles`](crate::Roles) imply, logistic for a target with two
+    /// values, multiclass for other text, and squared otherwise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub loss: Option<LossKind>,
+    /// The number of shared atoms, K: at least 1, or 0 for `hierarchical`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rank: Option<usize>,
+    /// The penalty λ, above 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub penalty: Option<f64>,
+    /// The penalty λ₀ on `shared-offset`'s shared part, at least 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shared_penalty: Option<f64>,
+    /// The bound B on each head's norm, above 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub head_norm: Option<f64>,
+    /// The penalty ρ that draws the tasks' intercepts to their mean, above 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub intercept_penalty: Option<f64>,
+    /// The margin of the hinge losses, above 0; 1 by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub margin: Option<f64>,
+    /// The set that a dictionary's atoms lie in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub constraint: Option<Constraint>,
+    /// A dictionary's activation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub activation: Option<Activation>,
+    /// A dictionary's solver.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub solver: Option<Solver>,
+    /// The widths of a network's hidden layers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub layers: Option<Vec<usize>>,
+    /// The Gaussian kernel's bandwidth, above 0.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bandwidth: Option<f64>,
+    /// How many training rows the kernel model keeps as landmarks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub landmarks: Option<usize>,
+    /// The features whose effects may differ between tasks; by default all that vary within tasks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slopes: Option<Vec<String>>,
+    /// Whether each task has an intercept; true by default.
+    pub intercept: bool,
+    /// Whether features and regression targets are standardised; true by default.
+    pub standardize: bool,
+    /// The solver's stopping tolerance, between 0 and 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tolerance: Option<f64>,
+    /// The most iterations that the solver may take.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_iterations: Option<usize>,
+    /// The seed of folds and random starts; 0 by default.
+    pub seed: u64,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self::new(Family::default())
+    }
+}
+
+macro_rules! setters {
+    ($($field:ident: $kind:ty,)+) => {$(
+        #[doc = concat!("Sets [`", stringify!($field), "`](#structfield.", stringify!($field), ").")]
+        pub fn $field(mut self, $field: $kind) -> Self {
+            self.$field = $field.into();
+            self
+        }
+    )+};
+}
+
+impl Settings {
+    /// `model`, with everything else left to be chosen.
+    pub fn new(model: Family) -> Self {
+        Self {
+            model,
+            loss: None,
+            rank: None,
+            penalty: None,
+            shared_penalty: None,
+            head_norm: None,
+            intercept_penalty: None,
+            margin: None,
+            constraint: None,
+            activation: None,
+            solver: None,
+            layers: None,
+            bandwidth: None,
+            landmarks: None,
+            slopes: None,
+            intercept: true,
+            standardize: true,
+            tolerance: None,
+            max_iterations: None,
+            seed: 0,
+        }
+    }
+
+    setters! {
+        model: Family,
+        loss: LossKind,
+        rank: usize,
+        penalty: f64,
+        shared_penalty: f64,
+        head_norm: f64,
+        intercept_penalty: f64,
+        margin: f64,
+        constraint: Constraint,
+        activation: Activation,
+        solver: Solver,
+        layers: Vec<usize>,
+        bandwidth: f64,
+        landmarks: usize,
+        intercept: bool,
+        standardize: bool,
+        tolerance: f64,
+        max_iterations: usize,
+        seed: u64,
+    }
+
+    /// Sets [`slopes`](#structfield.slopes). With no names, or just `none`, only the intercepts differ.
+    pub fn slopes(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.slopes = Some(names.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Each setting that only some families use, if it is given. Those that `keep` turns down are
+    /// taken away.
+    #[doc(hidden)]
+    pub fn sift(&mut self, keep: impl Fn(Setting) -> bool) -> Vec<Setting> {
+        // Every field is named, so that a new one must be sorted here.
+        let Self {
+            model: _,
+            loss: _,
+            intercept: _,
+            standardize: _,
+            tolerance: _,
+            max_iterations: _,
+            seed: _,
+            rank,
+            penalty,
+            shared_penalty,
+            head_norm,
+            intercept_penalty,
+            margin,
+            constraint,
+            activation,
+            solver,
+            layers,
+            bandwidth,
+            landmarks,
+            slopes,
+        } = self;
+        fn sift<T>(
+            value: &mut Option<T>,
+            setting: Setting,
+            keep: impl Fn(Setting) -> bool,
+        ) -> Option<Setting> {
+            value.take_if(|_| !keep(setting));
+            value.as_ref().map(|_| setting)
+        }
+        let given = [
+            sift(rank, Setting::Rank, &keep),
+            sift(penalty, Setting::Penalty, &keep),
+            sift(shared_penalty, Setting::SharedPenalty, &keep),
+            sift(head_norm, Setting::HeadNorm, &keep),
+            sift(intercept_penalty, Setting::InterceptPenalty, &keep),
+            sift(margin, Setting::Margin, &keep),
+            sift(constraint, Setting::Constraint, &keep),
+            sift(activation, Setting::Activation, &keep),
+            sift(solver, Setting::Solver, &keep),
+            sift(layers, Setting::Layers, &keep),
+            sift(bandwidth, Setting::Bandwidth, &keep),
+            sift(landmarks, Setting::Landmarks, &keep),
+            sift(slopes, Setting::Slopes, &keep),
+        ];
+        given.into_iter().flatten().collect()
+    }
+
+    /// Checks everything that can be checked without data. Any error is an [`Error::Setting`].
+    pub fn validate(&self) -> Result<(), Error> {
+        self.check_use()?;
+        Ok(self.check_ranges()?)
+    }
+
+    fn check_use(&self) -> Result<(), SettingError> {
+        let model = self.model;
+        if let Some(loss) = self.loss.filter(|loss| !model.supports(*loss)) {
+            return Err(SettingError::Loss {
+                model,
+                loss,
+                others: families(|family| family.supports(loss)),
+            });
+        }
+        let given = self.clone().sift(|_| true);
+        if let Some(setting) = given.iter().find(|setting| !model.takes(**setting)) {
+            let others = families(|family| family.takes(*setting));
+            return Err(SettingError::Unused { model, flag: setting.flag(), others });
+        }
+        let learned = self.loss.filter(|loss| loss.needs_mixed_model() && !model.is_mixed());
+        if let Some((loss, setting)) = learned.zip(given.first()) {
+            return Err(SettingError::Learned { model, flag: setting.flag(), loss });
+        }
+        let is_hinge = matches!(self.loss, Some(LossKind::Hinge | LossKind::TruncatedHinge));
+        let conflict = if self.penalty.is_some() && self.head_norm.is_some() {
+            "--penalty and --head-norm are alternatives; give one of them"
+        } else if self.intercept_penalty.is_some() && !self.intercept {
+            "--intercept-penalty has no use with --no-intercept"
+        } else if self.loss == Some(LossKind::Ordinal) && !self.intercept {
+            "--loss ordinal cannot do without an intercept, since its cut points are such"
+        } else if self.margin.is_some() && !is_hinge {
+            "--margin needs --loss hinge or --loss truncated-hinge"
+        } else {
+            return Ok(());
+        };
+        Err(SettingError::Conflict(conflict))
+    }
+
+    fn check_ranges(&self) -> Result<(), SettingError> {
+        let positive = [
+            ("penalty", self.penalty),
+            ("head-norm", self.head_norm),
+            ("intercept-penalty", self.intercept_penalty),
+            ("margin", self.margin),
+            ("bandwidth", self.bandwidth),
+        ];
+        for (flag, value) in positive {
+            check(flag, value, |x| x > 0.0 && x.is_finite(), "a finite number above 0")?;
+        }
+        let not_negative = |x: f64| x >= 0.0 && x.is_finite();
+        check("shared-penalty", self.shared_penalty, not_negative, "a finite number, 0 or more")?;
+        check("tolerance", self.tolerance, |x| x > 0.0 && x < 1.0, "above 0 and below 1")?;
+        check("max-iterations", self.max_iterations, |n| n > 0, "at least 1")?;
+        let between = |flag, value, least: usize, most: usize| {
+            check(flag, value, |n| (least..=most).contains(&n), &format!("from {least} to {most}"))
+        };
+        between("rank", self.rank, usize::from(!self.model.is_mixed()), MAX_RANK)?;
+        // The most landmarks are a limit on those that are drawn, which depends on the table.
+        check("landmarks", self.landmarks, |n| n > 0, "at least 1")?;
+        if let Some(layers) = &self.layers {
+            if !(1..=MAX_LAYERS).contains(&layers.len()) {
+                return Err(SettingError::Layers(layers.len()));
+            }
+            layers.iter().try_for_each(|width| between("layers", Some(*width), 1, MAX_RANK))?;
+        }
+        Ok(())
+    }
+
+    /// The loss as `mtrl-opt` has it, with this margin, unless only a mixed model takes it.
+    pub(crate) fn solver_loss(&self, kind: LossKind) -> Option<Loss> {
+        let margin = self.margin.unwrap_or(1.0);
+        match kind {
+            LossKind::Squared => Some(Loss::Squared),
+            LossKind::Logistic => Some(Loss::Logistic),
+            LossKind::Hinge => Some(Loss::Hinge { margin }),
+            LossKind::TruncatedHinge => Some(Loss::TruncatedHinge { margin }),
+            _ => None,
+        }
+    }
+
+    /// How a table is encoded for these settings.
+    #[doc(hidden)]
+    pub fn encoding_options(&self) -> mtrl_frame::Options {
+        mtrl_frame::Options {
+            loss: self.loss,
+            takes_many_classes: self.model.supports(LossKind::Multiclass),
+            indexed: self.model.is_mixed(),
+            time_is_feature: !self.model.description().is_linear,
+            standardize: self.standardize,
+            intercept: self.intercept,
+        }
+    }
+}
+
+fn check<T: Copy + std::fmt::Display>(
+    flag: &'static str,
+    value: Option<T>,
+    holds: impl Fn(T) -> bool,
+    allowed: &str,
+) -> Result<(), SettingError> {
+    match value.filter(|value| !holds(*value)) {
+        Some(value) => {
+            Err(SettingError::Range { flag, value: value.to_string(), allowed: allowed.into() })
+        }
+        None => Ok(()),
+    }
+}
+
+fn families(holds: impl Fn(Family) -> bool) -> Vec<&'static str> {
+    Family::ALL.iter().filter(|family| holds(**family)).map(|family| family.name()).collect()
+}
