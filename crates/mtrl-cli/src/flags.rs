@@ -33,3 +33,9 @@ pub struct Format {
 pub fn positive(text: &str) -> Result<usize, String> {
     text.parse().ok().filter(|n| *n > 0).ok_or_else(|| "expected a whole number from 1".into())
 }
+
+/// A `value_parser` for `COL=VALUE`.
+pub fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (column, value) = text.split_once('=').ok_or("expected a column, then = and a value")?;
+    Ok((mtrl_data::tidy(column).into(), mtrl_data::tidy(value).into()))
+}

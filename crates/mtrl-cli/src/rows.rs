@@ -67,7 +67,7 @@ pub fn header(
 pub struct Job {
     pub reader: Reader<'static>,
     pub kinds: Vec<ColumnKind>,
-    /// The input column to write first, as `task`.
+    /// The input column to write first, as `task`, unless that is among the results.
     pub task: Option<usize>,
     pub results: Vec<String>,
     pub doing: &'static str,

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use mtrl_model::{Activation, Constraint, Family, LossKind, Settings, Solver};
+use mtrl_model::{Activation, Constraint, Family, LossKind, Method, Settings, Solver};
 
 /// A `value_parser` for one of the library's named choices, such as `choice(Family::ALL, Family::name)`.
 pub fn choice<T>(all: &'static [T], name: fn(T) -> &'static str) -> impl TypedValueParser<Value = T>
@@ -20,6 +20,9 @@ pub struct SettingFlags {
     /// The loss [default: logistic for two values, multiclass for other text, else squared]
     #[arg(long, value_name = "NAME", value_parser = choice(LossKind::ALL, LossKind::name))]
     loss: Option<LossKind>,
+    /// What --formula is fitted by [default: reml for the squared loss, else ml]
+    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = choice(Method::ALL, Method::name))]
+    method: Option<Method>,
     /// Shared directions or learned features
     #[arg(long, value_name = "K", allow_negative_numbers = true)]
     rank: Option<usize>,
@@ -81,6 +84,7 @@ impl SettingFlags {
             .intercept(!self.no_intercept)
             .standardize(!self.no_standardize);
         settings.loss = self.loss;
+        settings.method = self.method;
         settings.rank = self.rank;
         settings.penalty = self.penalty;
         settings.shared_penalty = self.shared_penalty;

@@ -23,21 +23,14 @@ pub struct TableFlags {
 impl TableFlags {
     /// Refuses, before the table is read, flags that do not go with each other or with `settings`.
     pub fn check(&self, settings: &Settings) -> anyhow::Result<()> {
-        let (roles, mut settings) = (self.columns.roles(), settings.clone());
-        roles.validate().map_err(Error::Table)?;
-        settings.loss = roles.loss(settings.loss).map_err(Error::Table)?;
-        Ok(settings.validate()?)
+        Ok(settings.validate_with(&self.columns.roles()).map(drop)?)
     }
 
     /// Reads the columns that the flags give a role, and returns those roles.
     pub fn load(&self, path: &Path) -> anyhow::Result<(Table, Roles)> {
         let roles = self.columns.roles();
         roles.validate().map_err(Error::Table)?;
-        let expected = match &roles.targets[..] {
-            [] => vec![roles.task.clone(), roles.target.clone()],
-            targets => targets.to_vec(),
-        };
-        let reader = self.file.open(path, expected)?;
+        let reader = self.file.open(path, roles.expected())?;
         let mut kinds = roles
             .column_kinds(reader.names())
             .map_err(Error::Table)
@@ -51,7 +44,8 @@ impl TableFlags {
 fn skip_index(reader: &Reader<'_>, roles: &Roles, kinds: &mut [ColumnKind]) {
     let time = roles.time.as_ref().and_then(|name| find_name(reader.names(), name).ok().flatten());
     for (j, name) in reader.names().iter().enumerate() {
-        let is_default = roles.features.is_empty() && kinds[j] == ColumnKind::Infer;
+        let is_default =
+            roles.formula.is_none() && roles.features.is_empty() && kinds[j] == ColumnKind::Infer;
         if is_default && Some(j) != time && reader.index_names().contains(name) {
             kinds[j] = ColumnKind::Skip;
             output::warn(format_args!(
@@ -65,9 +59,12 @@ fn skip_index(reader: &Reader<'_>, roles: &Roles, kinds: &mut [ColumnKind]) {
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Columns")]
 pub struct ColumnFlags {
-    /// The column that names each row's task
-    #[arg(long, value_name = "COL", default_value = "task")]
-    task: String,
+    /// The model as lme4 writes it, such as 'y ~ x * a + (1 + x | g)'; it is fitted as stated
+    #[arg(long, value_name = "FORMULA", conflicts_with_all = ["target", "targets", "features"])]
+    formula: Option<String>,
+    /// The column that names each row's task [default: task, or a formula's first grouping]
+    #[arg(long, value_name = "COL")]
+    task: Option<String>,
     /// The column to predict
     #[arg(long, value_name = "COL", default_value = "y")]
     target: String,
@@ -83,7 +80,13 @@ pub struct ColumnFlags {
     /// Numeric codes that are categories; text columns are categories anyway
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     categorical: Vec<String>,
-    /// Row weights. Only their ratios matter, so they are not counts of rows
+    /// The level that a category's others are given against [default: its first]
+    #[arg(long, value_name = "COL=LEVEL", value_parser = crate::flags::assignment)]
+    reference: Vec<(String, String)>,
+    /// How many rows each row stands for
+    #[arg(long, value_name = "COL")]
+    frequency: Option<String>,
+    /// Row weights, such as precisions; for counts of rows use --frequency
     #[arg(long, value_name = "COL")]
     weight: Option<String>,
     /// The positive class [default: the one that sorts last]
@@ -108,12 +111,19 @@ pub struct ColumnFlags {
 
 impl ColumnFlags {
     pub fn roles(&self) -> Roles {
-        let mut roles = (Roles::new().task(&self.task).target(&self.target))
+        let mut roles = Roles::new()
+            .target(&self.target)
             .targets(&self.targets)
             .features(&self.features)
             .ignore(&self.ignore)
             .categorical(&self.categorical)
             .order(self.order.iter().map(|class| mtrl_data::tidy(class)));
+        if let Some(formula) = &self.formula {
+            roles = roles.formula(formula);
+        }
+        roles.task = self.task.clone().unwrap_or(roles.task);
+        roles.reference = self.reference.iter().cloned().collect();
+        roles.frequency = self.frequency.clone();
         roles.exposure = self.exposure.clone();
         roles.trials = self.trials.clone();
         roles.weight = self.weight.clone();
@@ -186,15 +196,9 @@ impl FileFlags {
         model: &Model,
         purpose: Purpose<'_>,
     ) -> anyhow::Result<(Reader<'static>, Vec<ColumnKind>)> {
-        let roles = model.roles();
-        let labels = if model.is_wide() { roles.targets } else { vec![roles.task, roles.target] };
-        let reader = self.open(
-            path,
-            labels
-                .into_iter()
-                .chain(model.feature_columns().into_iter().map(|own| own.0))
-                .collect(),
-        )?;
+        let features = model.feature_columns().into_iter().map(|own| own.0);
+        let reader =
+            self.open(path, model.roles().expected().into_iter().chain(features).collect())?;
         let kinds = model.column_kinds(reader.names(), purpose).map_err(in_file(reader.name()))?;
         Ok((reader, kinds))
     }

@@ -191,6 +191,12 @@ impl Tasks {
         &self.shares
     }
 
+    /// The weight of an `example` of task `t`.
+    #[inline]
+    pub fn weight(&self, t: usize, example: usize) -> f64 {
+        self.shares[example] * self.totals[t]
+    }
+
     /// Where task `t` lies among the examples.
     #[inline]
     pub fn range(&self, t: usize) -> Range<usize> {
@@ -239,7 +245,7 @@ impl Tasks {
             for example in range.filter(|example| keep(t, *example)) {
                 index.push(self.input_row(example) as u32);
                 targets.push(self.targets[example]);
-                shares.push(self.shares[example] * self.totals[t]);
+                shares.push(self.weight(t, example));
             }
             offsets.push(targets.len());
         }

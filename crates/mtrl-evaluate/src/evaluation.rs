@@ -1,5 +1,6 @@
 //! The comparison of models on held-out rows and on held-out tasks.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use mtrl_data::Table;
@@ -29,12 +30,16 @@ impl Evaluation {
         observer: Option<Arc<dyn Observer>>,
     ) -> Result<Self, Error> {
         let mut notices = Vec::new();
+        let spelled = roles.spell_out(Cow::Borrowed(table), &mut notices)?;
+        let (table, roles) = (&*spelled.table, &spelled.roles);
         let problem = Problem::new(table, roles, options, &mut notices)?;
         let data = Sample::read(table, &problem, &mut Vec::new())?;
         if let [only] = &data.tasks[..] {
             return Err(Error::OneTask(only.clone()));
         }
-        let test = test.map(|test| Sample::read(test, &problem, &mut notices)).transpose();
+        let test = test.map(|test| spelled.alike(test, &mut notices)).transpose();
+        let test = test.map_err(|error| Error::Test(Error::from(error).into()))?;
+        let test = test.as_ref().map(|test| Sample::read(test, &problem, &mut notices)).transpose();
         let test = test.map_err(|error| Error::Test(error.into()))?;
         let mut notes = Vec::new();
         let plans = Plan::both(&data, test.as_ref(), options, &mut notes)?;

@@ -4,6 +4,7 @@
 //! Every subsample is scored on the same held-out rows. For a share of the tasks, they are dealt into
 //! groups that are each fitted alone. For a share of the rows, each task keeps that share of its own.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -100,6 +101,8 @@ impl Growth {
     ) -> Result<Self, Error> {
         let (mut notices, mut notes) = (Vec::new(), Vec::new());
         let options = EvaluateOptions::new().settings(settings.clone());
+        let spelled = roles.spell_out(Cow::Borrowed(table), &mut notices)?;
+        let (table, roles) = (&*spelled.table, &spelled.roles);
         let problem = Problem::new(table, roles, &options, &mut notices)?;
         let data = Sample::read(table, &problem, &mut Vec::new())?;
         let too_small = |why: &str| Error::TooSmall(why.into());
@@ -112,7 +115,7 @@ impl Growth {
         plan.rounds.truncate(ENOUGH_ROWS.div_ceil(plan.rounds[0].scored.len()));
 
         let own = problem.models.iter().find(|own| own.model == settings.model).unwrap_or(settings);
-        let subsampler = Subsampler::new(&data, &problem.roles, own, observer);
+        let subsampler = Subsampler::new(&data, problem.roles_for(own), own, observer);
         let sizes: Vec<Size> = DIVISORS.iter().flat_map(|t| DIVISORS.map(|n| (*t, n))).collect();
         let sizes: Vec<Size> =
             sizes.into_iter().filter(|size| subsampler.allows(&plan, *size)).collect();

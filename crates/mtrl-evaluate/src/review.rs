@@ -1,10 +1,11 @@
 //! A model beside a table's rows: its residuals, whether its uncertainty is honest, and a few tasks'
 //! own fits beside the pooled and the lone ones.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use mtrl_data::{Column, Table};
-use mtrl_frame::cells;
+use mtrl_frame::{Framing, cells};
 use mtrl_model::{
     Family, LossKind, Model, Observer, Outcome, PredictOptions, Roles, Settings, Support,
     check_refit,
@@ -86,10 +87,15 @@ impl Review {
         table: &Table,
         observer: Option<Arc<dyn Observer>>,
     ) -> Result<Self, Error> {
+        let table = &*model.encoding().with_targets(Cow::Borrowed(table))?;
         check_refit(table)?;
         let own = model.outcomes_with(table, &[], None)?;
         let mut roles = model.roles();
-        (roles.time, roles.group) = (None, None);
+        if let Some(formula) = roles.formula.clone() {
+            roles = Framing::new(&formula, &roles, table.names())?.roles;
+        }
+        (roles.time, roles.group, roles.formula, roles.frequency, roles.reference) =
+            Default::default();
         roles.weight.take_if(|name| !matches!(table.find(name), Ok(Some(_))));
         roles.targets.retain(|name| matches!(table.find(name), Ok(Some(_))));
         let loss =
@@ -223,6 +229,8 @@ impl Checks {
         settings: &Settings,
         observer: Option<Arc<dyn Observer>>,
     ) -> Result<Option<Self>, Error> {
+        let spelled = roles.spell_out(Cow::Borrowed(table), &mut Vec::new())?;
+        let (table, roles) = (&*spelled.table, &spelled.roles);
         let problem = Problem::new(
             table,
             roles,
@@ -234,8 +242,13 @@ impl Checks {
         let Some(round) = plan.as_ref().and_then(|plan| plan.rounds.last()) else {
             return Ok(None);
         };
-        let model =
-            Model::fit(data.select(&round.train)?, &problem.roles, settings, observer)?.model;
+        let model = Model::fit(
+            data.select(&round.train)?,
+            problem.roles_for(settings),
+            settings,
+            observer,
+        )?
+        .model;
         let held_out = data.select(&round.scored)?;
         let outcomes = model.outcomes_with(&held_out, &[], None)?.outcomes;
         Ok(Some(Self { held_out: true, ..Self::new(&model, &held_out, &outcomes)? }))

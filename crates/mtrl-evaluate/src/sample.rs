@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use mtrl_data::{Column, Table};
 use mtrl_frame::{Draft, Encoding, cells};
-use mtrl_model::{LossKind, Notice, Roles, Settings, Support, check_refit};
+use mtrl_model::{Family, LossKind, Notice, Roles, SettingError, Settings, Support, check_refit};
 use rayon::prelude::*;
 
 use crate::error::Error;
@@ -21,13 +21,15 @@ const SIDE_BY_SIDE: usize = 4_000_000;
 pub(crate) struct Problem {
     /// Only reads targets and finds columns. It has no scales, and no fit sees its categories.
     reader: Encoding,
+    /// The roles of a model that has no formula, and those of one that has.
     pub roles: Roles,
+    stated: Option<Roles>,
     pub models: Vec<Settings>,
     loss: LossKind,
 }
 
 impl Problem {
-    /// Reads the whole table once, so that a bad cell is refused before any fit.
+    /// Reads the whole table once, so that a bad cell is refused before any fit. It must be spelled out.
     pub fn new(
         table: &Table,
         roles: &Roles,
@@ -36,8 +38,22 @@ impl Problem {
     ) -> Result<Self, Error> {
         let mut models = options.each_model()?;
         check_refit(table)?;
+        let stated = models.iter().find(|own| own.model == Family::Hierarchical);
+        match stated {
+            Some(settings) => drop(settings.validate_with(roles)?),
+            None if roles.formula.is_some() => {
+                return Err(SettingError::Conflict(
+                    "--formula states a hierarchical model, so --models must have that",
+                )
+                .into());
+            }
+            None => {}
+        }
+        let given = roles;
+        let mut roles = given.clone();
+        (roles.formula, roles.reference) = Default::default();
         let Draft { encoding: reader, loss, examples, .. } =
-            Draft::new(table, roles, &models[models.len() - 1].encoding_options(), notices)?;
+            Draft::new(table, &roles, &models[models.len() - 1].encoding_options(), notices)?;
         let mut tallies = reader.tallies();
         reader.cells(table, &examples.rows, &mut tallies)?;
         notices.extend(reader.notices(&tallies));
@@ -45,7 +61,18 @@ impl Problem {
             settings.loss = settings.loss.or(Some(loss));
             settings.validate()?;
         }
-        Ok(Self { roles: reader.roles(), reader, models, loss })
+        roles = reader.roles();
+        let stated =
+            given.formula.as_ref().map(|formula| roles.clone().formula(formula).task(&roles.task));
+        Ok(Self { roles, stated, reader, models, loss })
+    }
+
+    /// A formula's columns are the features of the models that it does not state.
+    pub fn roles_for(&self, settings: &Settings) -> &Roles {
+        self.stated
+            .as_ref()
+            .filter(|_| settings.model == Family::Hierarchical)
+            .unwrap_or(&self.roles)
     }
 
     pub fn measure(&self) -> Measure {

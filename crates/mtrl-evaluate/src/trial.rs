@@ -49,7 +49,7 @@ impl Trial {
             let table = data.select(&round.train)?;
             Ok::<_, Error>(Model::fit_by(
                 table,
-                &problem.roles,
+                problem.roles_for(settings),
                 settings,
                 problem.forces(settings),
                 observer.clone(),

@@ -71,6 +71,50 @@ impl ParameterScore {
     }
 }
 
+/// A row's log density around one score.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Expansion {
+    /// As [`Distribution::log_density`].
+    pub value: f64,
+    /// Its derivative.
+    pub slope: f64,
+    /// Its second derivative, negated: the row's weight in Newton's method.
+    pub curvature: f64,
+    /// The derivative of the curvature.
+    pub skew: f64,
+}
+
+impl Expansion {
+    /// That of `log_density`, by differences over five points that lie `step` apart.
+    pub(crate) fn by_differences(log_density: impl Fn(f64) -> f64, score: f64, step: f64) -> Self {
+        let [far_below, below, value, above, far_above] =
+            [-2.0, -1.0, 0.0, 1.0, 2.0].map(|k| log_density(score + k * step));
+        let (near_rise, far_rise) = (above - below, far_above - far_below);
+        let (near_sag, far_sag) =
+            (2.0 * value - above - below, 2.0 * value - far_above - far_below);
+        Self {
+            value,
+            slope: (8.0 * near_rise - far_rise) / (12.0 * step),
+            curvature: (16.0 * near_sag - far_sag) / (12.0 * step * step),
+            skew: (2.0 * near_rise - far_rise) / (2.0 * step.powi(3)),
+        }
+    }
+}
+
+impl std::ops::Add for Expansion {
+    type Output = Self;
+
+    #[inline]
+    fn add(self, other: Self) -> Self {
+        Self {
+            value: self.value + other.value,
+            slope: self.slope + other.slope,
+            curvature: self.curvature + other.curvature,
+            skew: self.skew + other.skew,
+        }
+    }
+}
+
 /// The values that a target can take.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Support {
@@ -102,7 +146,8 @@ pub trait Distribution: Sync {
     /// Sets the distribution's own parameters to starting values.
     fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>) -> Origin;
 
-    /// A site for the row's score with index `k`, made from its target and the origin alone.
+    /// The working response and weight of iteratively reweighted least squares for the row's score with
+    /// index `k`, made from its target and the origin alone.
     fn first_site(&self, row: Observation, origin: Origin, k: usize) -> Site;
 
     /// The weighted log density of a row, less [`Distribution::log_constant`].
@@ -116,6 +161,47 @@ pub trait Distribution: Sync {
     /// The change of score over which a row's log density stops being a parabola.
     fn bend(&self, _row: Observation) -> f64 {
         1.0
+    }
+
+    /// The log density's derivatives in the score. They come from differences, unless a family knows them.
+    fn expand(&self, score: f64, row: Observation) -> Expansion {
+        Expansion::by_differences(
+            |score| self.log_density(score, row),
+            score,
+            0.01 * self.bend(row),
+        )
+    }
+
+    /// For a row with several `scores`: writes its log density's `slopes` and its square matrix of
+    /// `curvatures`, and returns the log density.
+    fn expand_jointly(
+        &self,
+        scores: &[f64],
+        row: Observation,
+        slopes: &mut [f64],
+        curvatures: &mut [f64],
+    ) -> f64 {
+        let own = self.expand(scores[0], row);
+        (slopes[0], curvatures[0]) = (own.slope, own.curvature);
+        own.value
+    }
+
+    /// The curvature's mean over the targets, if the log density is so far from concave that Laplace's
+    /// method must use that.
+    fn expected_curvature(&self, _row: Observation) -> Option<f64> {
+        None
+    }
+
+    /// How many standard deviations a row lies from what its `score` expects.
+    fn pearson_residual(&self, score: f64, row: Observation) -> f64 {
+        let own = self.expand(score, row);
+        own.slope / own.curvature.abs().max(1e-300).sqrt()
+    }
+
+    /// The variance on the scale of the score that the rows have by themselves, around a typical `score`
+    /// (Nakagawa, Johnson and Schielzeth, 2017).
+    fn latent_variance(&self, _score: f64) -> f64 {
+        std::f64::consts::PI.powi(2) / 3.0
     }
 
     /// How many rows this one counts as. That is its weight, unless the weight is a precision.

@@ -22,11 +22,13 @@ mod predictive;
 mod propagation;
 mod quadrature;
 mod site;
+mod tails;
 
-pub use distribution::{Distribution, Observation, Origin, ParameterScore, Support};
+pub use distribution::{Distribution, Expansion, Observation, Origin, ParameterScore, Support};
 pub use families::*;
-pub use normal::{Normal, t_quantile};
+pub use normal::{Node, Normal, nodes, t_quantile};
 pub use predictive::Predictive;
 pub use propagation::{Propagator, RowUpdate};
 pub use quadrature::Quadrature;
 pub use site::Site;
+pub use tails::{chi_square_tail, f_tail, tukey_tail};

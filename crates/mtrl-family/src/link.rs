@@ -1,5 +1,6 @@
 //! The logistic function, and its mean under a normal distribution.
 
+use crate::distribution::Expansion;
 use crate::normal::{Normal, nodes};
 use crate::site::Site;
 
@@ -52,6 +53,23 @@ pub(crate) fn mean_logistic(score: Normal) -> f64 {
         total += density;
     }
     sum / total
+}
+
+/// The expansion of the log likelihood of so many `successes` and `failures` in their `log_odds`.
+#[inline]
+pub(crate) fn expand_binomial(log_odds: f64, successes: f64, failures: f64) -> Expansion {
+    let (odds, trials) = ((-log_odds.abs()).exp(), successes + failures);
+    let likelier = 1.0 / (1.0 + odds);
+    let (success, failure) =
+        if log_odds > 0.0 { (likelier, odds * likelier) } else { (odds * likelier, likelier) };
+    let against = if log_odds > 0.0 { failures } else { successes };
+    let curvature = trials * success * failure;
+    Expansion {
+        value: -trials * odds.ln_1p() - against * log_odds.abs(),
+        slope: successes * failure - failures * success,
+        curvature,
+        skew: curvature * (failure - success),
+    }
 }
 
 #[cfg(test)]

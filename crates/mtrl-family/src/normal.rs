@@ -58,14 +58,16 @@ impl Normal {
 
 /// A point of a quadrature rule under the standard normal distribution.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Node {
+pub struct Node {
+    /// Where it is.
     pub point: f64,
+    /// Its share of the mean.
     pub weight: f64,
 }
 
 /// A rule that suits a function which bends over one unit, under a normal distribution with this
 /// standard `deviation`. Its points have unit variance.
-pub(crate) fn nodes(deviation: f64) -> &'static [Node] {
+pub fn nodes(deviation: f64) -> &'static [Node] {
     static RULES: LazyLock<Vec<Vec<Node>>> = LazyLock::new(|| {
         [5, 9, 19, 41].map(gauss_hermite).into_iter().chain([40, 120].map(even)).collect()
     });

@@ -3,6 +3,7 @@
 use mtrl_data::Place;
 use mtrl_family::LossKind;
 
+use crate::formula::error::FormulaError;
 use crate::limits::{MAX_CLASSES, MAX_FEATURES};
 use crate::words::quoted;
 
@@ -14,9 +15,11 @@ pub enum Error {
     #[error(transparent)]
     Roles(#[from] RoleError),
     #[error(transparent)]
+    Formula(#[from] FormulaError),
+    #[error(transparent)]
     Table(#[from] mtrl_data::Error),
     #[error("{place}, column `{column}`: {problem}")]
-    Cell { place: Place, column: String, problem: CellProblem },
+    Cell { place: Place, column: String, problem: Box<CellProblem> },
 
     #[error("--{flag}: {cause}")]
     Flag { flag: &'static str, cause: mtrl_data::Error },
@@ -32,6 +35,12 @@ pub enum Error {
     NoTargetColumns(Vec<String>),
     #[error("the table has no rows")]
     NoRows,
+    #[error("every row has a blank in a column that the formula uses; those with blanks are {}", quoted(.0))]
+    NoCompleteRows(Vec<String>),
+    #[error("--reference names `{0}`, which is not a category among the features; the categories are: {list}", list = quoted(.1))]
+    ReferenceColumn(String, Vec<String>),
+    #[error("--reference names the level `{level}`, but `{column}` has {}", quoted(.levels))]
+    ReferenceLevel { column: String, level: String, levels: Vec<String> },
     #[error("no row has a target")]
     NoTargets,
     #[error("every row with a target has a weight of zero")]
@@ -99,7 +108,7 @@ pub enum Error {
 impl Error {
     /// An error about one cell.
     pub fn cell(place: Place, column: &str, problem: CellProblem) -> Self {
-        Self::Cell { place, column: column.to_owned(), problem }
+        Self::Cell { place, column: column.to_owned(), problem: problem.into() }
     }
 }
 
@@ -146,6 +155,10 @@ pub enum CellProblem {
     NotATime(String),
     #[error("a weight must be 0, or 1e-100 to 1e100, not {0:?}")]
     Weight(f64),
+    #[error("a frequency must be a whole number from 0 to 1e15, not {0:?}")]
+    Frequency(f64),
+    #[error("`{0}` has no finite value there")]
+    NotComputable(String),
     #[error("the number of trials must be whole, not {0}")]
     PartTrials(f64),
     #[error("the {0} must be positive, from 1e-100 to 1e100, not {1:?}")]

@@ -24,6 +24,7 @@
 mod columns;
 mod encode;
 mod error;
+mod formula;
 pub mod limits;
 mod notice;
 mod options;
@@ -31,16 +32,23 @@ mod scale;
 mod target;
 mod words;
 
-pub use columns::cells;
 pub use columns::dates::DateOrder;
 pub use columns::examples::{Example, Examples, LeftOut, check_size, check_weight};
 pub use columns::header::Header;
 pub use columns::roles::{LabelColumns, Roles};
 pub use columns::spelling::Aliases;
-pub use encode::{Draft, Encoded, Encoding, Factor, Feature, Role, Source, Tally};
+pub use columns::{cells, frequency, label};
+pub use encode::{
+    Draft, Encoded, Encoding, Factor, Feature, Framing, ModelFrame, Role, Source, SpelledOut,
+    Tally, Wanted,
+};
 pub use error::{CellProblem, Error, RoleError, TargetProblem};
+pub use formula::compute::Derived;
+pub use formula::error::{FormulaError, FormulaProblem};
+pub use formula::syntax::quote;
+pub use formula::terms::{Formula, RandomTerms, Term, Terms};
 pub use notice::{Notice, Strangers};
 pub use options::Options;
 pub use scale::{Moments, Running, Scale, finite};
 pub use target::{Target, own_units};
-pub use words::{brief, counted, quoted};
+pub use words::{brief, counted, quoted, sentence};

@@ -20,6 +20,31 @@ pub enum Notice {
     Imputed { column: String, count: usize },
     #[error("left out {} with no target", counted(*.count, "row"))]
     MissingTarget { count: usize },
+    #[error("left out {} with a blank in {}", counted(*.count, "row"), quoted(.columns))]
+    IncompleteRows { count: usize, columns: Vec<String> },
+    #[error("dropped {}: the rows cannot tell such a column from a sum of the earlier ones", quoted(.effects))]
+    Aliased { effects: Vec<String> },
+    #[error(
+        "the fit is singular: {finding}. The rows show no such variation between the levels of `{group}`, so a \
+     simpler random term would fit as well"
+    )]
+    Singular { group: String, finding: String },
+    #[error(
+    "{} can tell some rows' targets perfectly (separation), so the best estimate is infinite. The value shown is \
+     where the search stopped, and its standard error and test mean nothing",
+    quoted(.effects)
+)]
+    Separation { effects: Vec<String> },
+    #[error(
+        "the rows vary {ratio:.1} times as much as the loss allows (overdispersion), so the standard errors are too \
+     small; use --loss {loss}"
+    )]
+    Overdispersion { ratio: f64, loss: String },
+    #[error(
+        "the groupings cross in too many levels for an exact fit, so this one is approximate: its variances have \
+     weak priors, its tests are normal, and it has no likelihood to compare"
+    )]
+    Approximate,
     #[error("left out {} with a weight of zero", counted(*.count, "row"))]
     ZeroWeight { count: usize },
     #[error("left out {} with a count of zero and no exposure or trials", counted(*.count, "row"))]

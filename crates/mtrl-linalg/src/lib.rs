@@ -26,6 +26,7 @@ mod project;
 mod random;
 mod rows;
 mod spectral;
+mod symmetric;
 mod vector;
 
 pub use atoms::{gram_schmidt, haar_atoms, row_basis, similarity, span_similarity};
@@ -39,6 +40,7 @@ pub use rows::Rows;
 pub use spectral::{
     Eigen, Svd, eigen, eigenvalues, operator_norm, singular_values, svd, trace_norm,
 };
+pub use symmetric::{Pattern, System, SystemFactor};
 pub use vector::{axpy, dot, norm, scale};
 
 /// Why a kernel gave no answer.

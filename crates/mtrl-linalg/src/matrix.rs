@@ -72,6 +72,11 @@ impl Matrix {
         Self { rows, columns, values }
     }
 
+    /// A matrix of one column.
+    pub fn of_column(values: Vec<f64>) -> Self {
+        Self { rows: values.len(), columns: 1, values }
+    }
+
     /// The identity matrix.
     pub fn identity(size: usize) -> Self {
         Self::from_fn(size, size, |i, j| f64::from(i == j))
@@ -166,6 +171,39 @@ impl Matrix {
     pub fn top(&self, count: usize) -> Self {
         let rows = count.min(self.rows);
         Self { rows, columns: self.columns, values: self.values[..rows * self.columns].to_vec() }
+    }
+
+    /// Adds `factor` times a matrix of the same shape.
+    pub fn add(&mut self, factor: f64, other: &Self) {
+        crate::axpy(factor, &other.values, &mut self.values);
+    }
+
+    /// This matrix times `factor`.
+    pub fn scaled(mut self, factor: f64) -> Self {
+        scale(factor, &mut self.values);
+        self
+    }
+
+    /// A copy of the entries in some `rows` and `columns`.
+    pub fn block(&self, rows: Range<usize>, columns: Range<usize>) -> Self {
+        Self::from_fn(rows.len(), columns.len(), |i, j| self[(rows.start + i, columns.start + j)])
+    }
+
+    /// Overwrites the entries from `row` and `column` on with those of `block`.
+    pub fn set_block(&mut self, row: usize, column: usize, block: &Self) {
+        for (i, own) in block.rows().iter().enumerate() {
+            self.row_mut(row + i)[column..][..own.len()].copy_from_slice(own);
+        }
+    }
+
+    /// A copy of column `j`.
+    pub fn column(&self, j: usize) -> Vec<f64> {
+        self.rows().iter().map(|row| row[j]).collect()
+    }
+
+    /// The product with the column `vector`.
+    pub fn apply(&self, vector: &[f64]) -> Vec<f64> {
+        self.rows().iter().map(|row| crate::dot(row, vector)).collect()
     }
 
     /// Adds `value` to each diagonal entry.

@@ -33,6 +33,12 @@ pub enum Error {
     #[error(transparent)]
     Mixed(mtrl_mixed::Error),
     #[error(transparent)]
+    Stated(mtrl_stated::Error),
+    #[error(transparent)]
+    Means(#[from] mtrl_stated::MeansError),
+    #[error(transparent)]
+    Incomparable(#[from] mtrl_stated::Incomparable),
+    #[error(transparent)]
     Bound(#[from] mtrl_theory::Error),
     #[error("cancelled")]
     Cancelled,
@@ -52,8 +58,11 @@ impl Error {
             Self::Setting(_)
                 | Self::Table(
                     mtrl_frame::Error::Roles(_)
+                        | mtrl_frame::Error::Formula(_)
                         | mtrl_frame::Error::Table(mtrl_data::Error::Setting { .. })
                 )
+                | Self::Stated(mtrl_stated::Error::Unsupported(..))
+                | Self::Means(_)
                 | Self::Solver(mtrl_opt::Error::Setting { .. })
                 | Self::Bound(mtrl_theory::Error::Domain { .. })
         )
@@ -113,6 +122,16 @@ pub enum Unsuited {
     TransformAuto,
     #[error("--model {0} learns no shared features, so there is nothing to transform to")]
     Transform(Family),
+    #[error("a model with a formula has no learned features to transform to")]
+    TransformStated,
+    #[error(
+        "{0} needs a model that was fitted with --formula; a chosen model's terms were picked on its own rows"
+    )]
+    NotStated(&'static str),
+    #[error(
+        "this model has slopes by `{0}`, so it has no one set of coefficients for a task; --effects lists them"
+    )]
+    SlopesByGroup(String),
     #[error("a multiclass model has coefficients for each class")]
     CoefficientsByClass,
     #[error("this {0} model is not linear in its features, so it has no coefficients")]
@@ -186,5 +205,15 @@ impl From<mtrl_opt::Error> for Error {
 impl From<mtrl_mixed::Error> for Error {
     fn from(error: mtrl_mixed::Error) -> Self {
         if error == mtrl_mixed::Error::Cancelled { Self::Cancelled } else { Self::Mixed(error) }
+    }
+}
+
+impl From<mtrl_stated::Error> for Error {
+    fn from(error: mtrl_stated::Error) -> Self {
+        match error {
+            mtrl_stated::Error::Fit(mtrl_exact::Error::Cancelled) => Self::Cancelled,
+            mtrl_stated::Error::Table(error) => Self::Table(error),
+            error => Self::Stated(error),
+        }
     }
 }

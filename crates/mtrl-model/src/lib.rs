@@ -49,7 +49,7 @@ pub use apply::purpose::Purpose;
 pub use apply::risk::Evidence;
 pub use apply::score::Scorer;
 pub use body::engines::FitReport;
-pub use describe::estimates::{Category, Effect, Estimates, TaskEffect};
+pub use describe::effects::{Category, Effect, Estimates, GroupEffects, TaskEffect};
 pub use describe::explain::{Curve, Importance, UnusualTask, Used};
 pub use describe::map::TaskMap;
 pub use describe::summary::{Coefficients, Summary};
@@ -59,9 +59,14 @@ pub use format::FORMAT;
 pub use model::{Fitted, Model};
 pub use mtrl_auto::Trend;
 pub use mtrl_data::{Column, ColumnKind, Labels, Matrix, Table, Tasks, UnknownName};
+pub use mtrl_exact::Method;
 pub use mtrl_family::{LossKind, Support};
 pub use mtrl_frame::{Notice, Roles};
 pub use mtrl_opt::Observer;
+pub use mtrl_stated::{
+    Comparison, Contrast, Mean, Means, MeansOptions, RandomEffects, Statistics, TermTest, Values,
+    Variable,
+};
 pub use names::{Activation, Constraint, Family, Solver, UnknownTask};
 pub use settings::family::Setting;
 pub use settings::values::Settings;

@@ -4,6 +4,7 @@ use mtrl_auto::Trend;
 use mtrl_data::ColumnKind;
 use mtrl_family::{LossKind, Support};
 use mtrl_frame::{Encoding, Feature, Notice, Roles, Target};
+use mtrl_stated::{Stated, Study};
 
 use crate::body::answer::Head;
 use crate::body::engines::{Body, FitReport};
@@ -24,6 +25,8 @@ pub struct Model {
     pub(crate) body: Body,
     /// What becomes of trends after the last time, if that was chosen.
     pub(crate) trend: Option<Trend>,
+    /// What a paper reports of it, if a formula stated it.
+    pub(crate) study: Option<Study>,
 }
 
 /// A model's parts, before they are checked.
@@ -35,6 +38,7 @@ pub(crate) struct Parts {
     pub rows: Vec<usize>,
     pub body: Body,
     pub trend: Option<Trend>,
+    pub study: Option<Study>,
 }
 
 /// The result of fitting, adapting or updating.
@@ -90,7 +94,15 @@ impl Parts {
         if !self.report.objective.is_finite() {
             return Err("its objective is not finite");
         }
-        let Self { settings, report, encoding, tasks, rows, body, trend } = self;
+        let fits_study = |study: &Study| {
+            self.body.mixed().is_some_and(|model| study.suits(model.spec(), model.n_tasks()))
+        };
+        if self.study.is_some() != self.encoding.columns.formula.is_some()
+            || !self.study.iter().all(fits_study)
+        {
+            return Err("its formula, its estimates and its terms do not correspond");
+        }
+        let Self { settings, report, encoding, tasks, rows, body, trend, study } = self;
         let count = tasks.len();
         let tasks = TaskNames::new(tasks)
             .filter(|_| count > 0 && [rows.len(), body.n_tasks()] == [count; 2]);
@@ -101,7 +113,7 @@ impl Parts {
         if !columns.is_empty() && !columns.into_iter().eq((0..count).map(Some)) {
             return Err("its target columns are not its tasks");
         }
-        Ok(Model { settings, report, encoding, tasks, rows, body, trend })
+        Ok(Model { settings, report, encoding, tasks, rows, body, trend, study })
     }
 }
 
@@ -130,11 +142,12 @@ impl Model {
 
     /// The columns that the features are made of, each with how a reader should read it.
     pub fn feature_columns(&self) -> Vec<(String, ColumnKind)> {
-        self.encoding
-            .sources()
-            .iter()
-            .map(|source| (source.column.to_owned(), source.kind))
-            .collect()
+        self.encoding.wanted().into_iter().map(|own| (own.column, own.kind)).collect()
+    }
+
+    /// Whether a formula stated it.
+    pub fn is_stated(&self) -> bool {
+        self.study.is_some()
     }
 
     /// The tasks' names: those of the fit, sorted, and then those that were adapted to.
@@ -199,6 +212,14 @@ impl Model {
                 usize::from(support == Support::Successes || self.loss() == LossKind::Logistic)
             }
         }
+    }
+
+    pub(crate) fn stated(&self) -> Option<Stated<'_>> {
+        Some(Stated {
+            study: self.study.as_ref()?,
+            spec: self.body.mixed()?.spec(),
+            encoding: &self.encoding,
+        })
     }
 
     /// Whether the family is linear in its features, whatever this fit found.

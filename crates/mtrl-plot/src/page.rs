@@ -15,12 +15,13 @@ body { font: 16px/1.5 system-ui, sans-serif; color: #222; background: #fff; max-
 h1 { font-size: 1.7rem; line-height: 1.25 }
 h2 { font-size: 1.25rem; margin-top: 2.2rem; border-bottom: 1px solid #ddd }
 .lead { font-size: 1.1rem; background: #eef5fa; border-left: 4px solid #0072b2; padding: .7rem 1rem }
-.scroll { overflow-x: auto; margin: 1rem 0 }
+.scroll { margin: 1rem 0 }
+@media (max-width: 40rem) { .scroll { overflow-x: auto } }
 table { border-collapse: collapse; font-size: .93rem; font-variant-numeric: tabular-nums }
-th, td { padding: .25rem .8rem; text-align: left; border-bottom: 1px solid #e6e6e6 }
+th, td { padding: .25rem .6rem; text-align: left; border-bottom: 1px solid #e6e6e6 }
 th { border-bottom: 2px solid #999 }
 .number { text-align: right }
-td.number { white-space: nowrap }
+td:not(.number) { overflow-wrap: anywhere }
 figure { margin: 1.2rem 0; break-inside: avoid }
 figure > svg { max-width: 100%; height: auto }
 .gallery { display: flex; flex-wrap: wrap; gap: .4rem .2rem }
@@ -126,6 +127,6 @@ fn element(tag: &str, text: &str) -> String {
 
 /// Whether a cell is blank or starts as a number does, like `−0.5 ± 0.1` and `12%`.
 fn is_numeric(cell: &str) -> bool {
-    let unsigned = cell.trim_start_matches(['-', '−', '–', '+', '±', ' ']);
+    let unsigned = cell.trim_start_matches(['-', '−', '–', '+', '±', '<', ' ']);
     unsigned.chars().next().is_none_or(|c| c.is_ascii_digit())
 }

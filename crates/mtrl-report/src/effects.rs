@@ -1,6 +1,8 @@
 //! A mixed model's effects and variance components: their tables, their words and their pictures.
 
-use mtrl_model::{Effect, Estimates, LossKind, Model};
+use std::collections::HashSet;
+
+use mtrl_model::{Effect, Estimates, Importance, LossKind, Model};
 use mtrl_plot::{Axis, Figure, Page, Panel, Point, Series};
 
 use crate::text::{Grid, counted, number, plain, short};
@@ -10,6 +12,9 @@ const MOST_CURVES: usize = 8;
 const MOST_BARS: usize = 15;
 const MOST_UNUSUAL: usize = 8;
 const MOST_SENTENCES: usize = 4;
+
+pub(crate) const NO_CAUSES: &str =
+    "These are associations in the table's rows, and need not be causes.";
 
 /// The target's column, as a reader knows it.
 pub(crate) fn target(model: &Model) -> String {
@@ -77,7 +82,8 @@ pub(crate) fn components_grid(model: &Model, estimates: &Estimates) -> Grid {
     Grid { header: Vec::new(), rows }
 }
 
-/// The clearest effects of the columns that matter most, a sentence each.
+/// The clearest effects of the columns that matter most, a sentence each. A column that is part of an interaction
+/// has no one effect, so the interaction speaks for it.
 pub(crate) fn sentences(model: &Model, estimates: &Estimates) -> Vec<String> {
     let important = model.importances();
     let is_clear = |own: &&Effect| own.lower > 0.0 || own.upper < 0.0;
@@ -91,12 +97,33 @@ pub(crate) fn sentences(model: &Model, estimates: &Estimates) -> Vec<String> {
         let effect = candidates.max_by(|a, b| a.estimate.abs().total_cmp(&b.estimate.abs()))?;
         Some(sentence(model, estimates, column, effect))
     };
-    important
+    let features = &model.encoding().features;
+    let interacts = |column: &str| {
+        features.iter().flat_map(|own| &own.factors).any(|factor| factor.column == column)
+    };
+    let mut told = HashSet::new();
+    let tell = |own: &Importance| match features
         .iter()
-        .filter(|own| !own.feature.contains(':'))
-        .filter_map(|own| of_column(&own.feature))
-        .take(MOST_SENTENCES)
-        .collect()
+        .find(|feature| feature.name == own.feature)
+        .map(|feature| &feature.factors[..])
+    {
+        Some([first, others @ ..]) => {
+            estimates
+                .effects
+                .iter()
+                .filter(is_clear)
+                .find(|effect| effect.feature == own.feature)?;
+            let others =
+                Vec::from_iter(others.iter().map(|factor| factor.column.as_str())).join(" and ");
+            let sentence = format!(
+                "The effect of {} depends on {others}, so neither has one effect of its own.",
+                first.column
+            );
+            told.insert(sentence.clone()).then_some(sentence)
+        }
+        _ => of_column(&own.feature).filter(|_| !interacts(&own.feature)),
+    };
+    important.iter().filter_map(tell).take(MOST_SENTENCES).collect()
 }
 
 fn sentence(model: &Model, estimates: &Estimates, column: &str, effect: &Effect) -> String {

@@ -1,12 +1,12 @@
 //! What `mtrl inspect` shows.
 
 use mtrl_evaluate::Review;
-use mtrl_model::{Coefficients, Estimates, Importance, Model, Summary, Used};
+use mtrl_model::{Coefficients, Estimates, Importance, Model, Statistics, Summary, Used};
 use mtrl_plot::Page;
 use serde::Serialize;
 
 use crate::text::{counted, number, plain, table};
-use crate::{describe, effects, fits, shared, summary};
+use crate::{describe, effects, fits, shared, stated, summary};
 
 /// How many features, and how many directions, the text shows.
 const SHOWN_FEATURES: usize = 30;
@@ -48,8 +48,16 @@ impl<'a> Inspection<'a> {
         }
     }
 
+    fn stated(&self) -> Option<(&Estimates, &Statistics)> {
+        self.estimates.as_ref().and_then(|own| Some((own, own.statistics.as_ref()?)))
+    }
+
     /// For a terminal.
     pub fn text(&self) -> String {
+        if let Some((estimates, statistics)) = self.stated() {
+            let notes = estimates.notes.iter().map(|note| format!("\n\n{}", plain(note)));
+            return stated::text(self.model, estimates, statistics) + &notes.collect::<String>();
+        }
         let mut parts = vec![describe(self.model)];
         match (&self.estimates, &self.population) {
             (Some(estimates), _) => parts.extend(self.estimates_text(estimates)),
@@ -131,6 +139,9 @@ impl<'a> Inspection<'a> {
     /// A page for a colleague, with the sections on rows if there is a `review`.
     pub fn page(&self, review: Option<&Review>) -> Page {
         let (model, summary) = (self.model, &self.summary);
+        if let Some((estimates, statistics)) = self.stated() {
+            return self.stated_page(estimates, statistics, review);
+        }
         let mut page = Page::new(&format!(
             "A model of {} for each {}",
             effects::target(model),
@@ -155,21 +166,44 @@ impl<'a> Inspection<'a> {
         page
     }
 
+    /// Its notes come first, since they may undo its findings.
+    fn stated_page(
+        &self,
+        estimates: &Estimates,
+        statistics: &Statistics,
+        review: Option<&Review>,
+    ) -> Page {
+        let mut page = Page::new(&format!("A model of {}", effects::target(self.model)));
+        page.lead(self.summary.formula.as_deref().unwrap_or_default());
+        estimates.notes.iter().for_each(|note| _ = page.paragraph(note));
+        self.add_findings(&mut page);
+        let facts = stated::facts(self.model, estimates, statistics).into_iter().skip(1);
+        page.heading("The fit").table(&[], facts.map(|(name, text)| vec![name, text]));
+        self.add_details(&mut page, review, &[]);
+        page
+    }
+
     /// The clearest effects, in plain words.
     pub(crate) fn add_findings(&self, page: &mut Page) {
+        if let Some((estimates, statistics)) = self.stated() {
+            return stated::add_findings(page, self.model, estimates, statistics);
+        }
         let sentences = self
             .estimates
             .as_ref()
             .map(|own| effects::sentences(self.model, own))
             .unwrap_or_default();
         if !sentences.is_empty() {
-            page.list(sentences)
-                .paragraph("These are associations in the table's rows, and need not be causes.");
+            page.list(sentences).paragraph(effects::NO_CAUSES);
         }
     }
 
     /// The sections on the model itself. The tasks that are `marked` stand out on the map.
     pub(crate) fn add_details(&self, page: &mut Page, review: Option<&Review>, marked: &[&str]) {
+        if let Some((estimates, statistics)) = self.stated() {
+            stated::add_sections(page, self.model, estimates, statistics);
+            return review.iter().for_each(|review| fits::add_sections(page, review));
+        }
         self.estimates
             .iter()
             .for_each(|estimates| effects::add_sections(page, self.model, estimates));

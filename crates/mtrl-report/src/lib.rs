@@ -26,6 +26,7 @@ mod fits;
 mod growth;
 mod inspection;
 mod shared;
+mod stated;
 mod summary;
 mod text;
 
@@ -33,5 +34,6 @@ pub use evaluation::{evaluation_page, evaluation_text};
 pub use growth::{growth_page, growth_text};
 pub use inspection::Inspection;
 pub use mtrl_plot::Page;
+pub use stated::{comparison_text, means_text};
 pub use summary::{describe, scores_text};
 pub use text::{number, table};

@@ -1,15 +1,21 @@
 //! A model and its scores in a few lines.
 
-use mtrl_model::{Model, Scores, Support, Trend, Used};
+use mtrl_model::{Estimates, Model, Scores, Support, Trend, Used};
 use serde_json::Value;
 
+use crate::stated;
 use crate::text::{counted, number, plain, table};
 
 /// Features that are named as mattering most.
 const MOST_NAMED: usize = 5;
 
-/// A model in a few lines, with its settings under the names of their flags.
+/// A model in a few lines, with its settings under the names of their flags. A stated one has its whole summary.
 pub fn describe(model: &Model) -> String {
+    if let Some(estimates @ Estimates { statistics: Some(statistics), .. }) =
+        &model.is_stated().then(|| model.estimates().ok()).flatten()
+    {
+        return stated::text(model, estimates, statistics);
+    }
     table(&[], facts(model).into_iter().map(|(name, text)| vec![name, text]))
 }
 

@@ -70,7 +70,10 @@ pub fn table(header: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> St
 
 /// Whether a cell is blank or starts as a number does, like `-0.5 ± 0.1` and `12%`.
 fn is_numeric(cell: &str) -> bool {
-    cell.trim_start_matches(['-', '+', '±', ' ']).chars().next().is_none_or(|c| c.is_ascii_digit())
+    cell.trim_start_matches(['-', '+', '±', '<', ' '])
+        .chars()
+        .next()
+        .is_none_or(|c| c.is_ascii_digit())
 }
 
 /// `value` to four significant digits, with an exponent if it is very large or very small.
@@ -82,6 +85,20 @@ pub fn number(value: f64) -> String {
         }
         _ => format!("{value:.3e}"),
     }
+}
+
+/// A p-value to two significant digits.
+pub(crate) fn p_value(p: f64) -> String {
+    match p {
+        0.001.. => format!("{p:.*}", (1.0 - p.log10().floor()) as usize),
+        1e-16.. => format!("{p:.1e}"),
+        _ => "<1e-16".into(),
+    }
+}
+
+/// Two ends.
+pub(crate) fn interval(lower: f64, upper: f64) -> String {
+    format!("{} to {}", number(lower), number(upper))
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 use mtrl_linalg::Matrix;
 
 use crate::cell::BLANK;
+use crate::product::{self, Part, Product};
 
 /// Columns made from a row of inputs. A blank cell or an unseen level gives zeros, which is
 /// the training rows' mean if the block is centred.
@@ -24,13 +25,29 @@ pub enum Block {
     Span { first: usize, count: usize },
     /// Very many lines, whose coefficients are solved for by iteration.
     Lines { inputs: Vec<usize>, centres: Vec<f64>, slopes: Vec<f64> },
+    /// One column, which is the sum of some products.
+    Sum(Vec<Product>),
 }
 
 impl Block {
+    /// The column that is the product of `parts`.
+    pub fn product(parts: Vec<Part>) -> Self {
+        if parts.is_empty() { Self::Constant } else { Self::Sum(vec![Product::new(parts)]) }
+    }
+
+    /// The products whose sum it is, if it is such a column or the constant.
+    pub fn products(&self) -> Option<Vec<Product>> {
+        match self {
+            Self::Constant => Some(vec![Product::new(Vec::new())]),
+            Self::Sum(products) => Some(products.clone()),
+            _ => None,
+        }
+    }
+
     /// The number of columns.
     pub fn width(&self) -> usize {
         match self {
-            Self::Constant | Self::Line { .. } | Self::Blank { .. } => 1,
+            Self::Constant | Self::Line { .. } | Self::Blank { .. } | Self::Sum(_) => 1,
             Self::Levels { shares, .. } => shares.len(),
             Self::Curve { means, .. } => means.len(),
             Self::Span { count, .. } => *count,
@@ -41,7 +58,7 @@ impl Block {
     /// The column of the inputs that the block is made from.
     pub fn input(&self) -> Option<usize> {
         match self {
-            Self::Constant | Self::Span { .. } | Self::Lines { .. } => None,
+            Self::Constant | Self::Span { .. } | Self::Lines { .. } | Self::Sum(_) => None,
             Self::Line { input, .. }
             | Self::Levels { input, .. }
             | Self::Blank { input }
@@ -71,7 +88,7 @@ impl Block {
 
     /// Writes `factor` times the block to each row of `out`, from its column `at` on. The `cells` are as
     /// many rows, end to end.
-    pub(crate) fn write(&self, cells: &[f64], factor: f64, out: &mut Matrix, at: usize) {
+    pub fn write(&self, cells: &[f64], factor: f64, out: &mut Matrix, at: usize) {
         let (n_cells, stride) = (cells.len() / out.n_rows(), out.n_columns());
         let rows =
             cells.chunks_exact(n_cells.max(1)).zip(out.values_mut().chunks_exact_mut(stride));
@@ -112,6 +129,9 @@ impl Block {
                     out[passed] += factor * ((x - from) / (to - from)).max(0.0);
                 }
             }),
+            Self::Sum(products) => {
+                rows.for_each(|(row, out)| out[at] = factor * product::sum(products, row))
+            }
             Self::Span { first, count } => rows.for_each(|(row, out)| {
                 let pairs = out[at..].iter_mut().zip(&row[*first..][..*count]);
                 pairs.for_each(|(out, x)| *out = factor * x);
@@ -147,6 +167,9 @@ impl Block {
                 !means.is_empty()
                     && knots.len() == means.len() + 1
                     && knots.is_sorted_by(|a, b| a < b)
+            }
+            Self::Sum(products) => {
+                products.iter().flat_map(|own| &own.parts).all(|part| part.input() < n_inputs)
             }
             Self::Span { first, count } => *count > 0 && first.saturating_add(*count) <= n_inputs,
             Self::Lines { inputs, centres, slopes } => {

@@ -1,6 +1,7 @@
 //! A model as a formula, in lme4's notation as far as that goes.
 
 use crate::block::Block;
+use crate::product::Product;
 use crate::spec::Spec;
 use crate::term::{Covariance, Grouping};
 
@@ -39,6 +40,9 @@ impl Spec {
                 (_, Covariance::Factor(factor)) if factor.rank() > 0 => {
                     let columns = self.slopes(&term.blocks, names);
                     terms.push(format!("rr({columns} | {}, d = {})", names.task, factor.rank()));
+                }
+                (Grouping::Task, Covariance::Correlated(_)) => {
+                    terms.push(format!("({} | {})", self.slopes(&term.blocks, names), names.task));
                 }
                 (Grouping::Task, _) => {}
                 (Grouping::Category { input, .. }, _) => {
@@ -82,6 +86,12 @@ impl Spec {
             Block::Blank { input } => format!("is.na({})", name(input)),
             Block::Curve { input, .. } => format!("s({})", name(input)),
             Block::Span { .. } => "kernel()".into(),
+            Block::Sum(products) => {
+                let label = |own: &Product| {
+                    Vec::from_iter(own.parts.iter().map(|part| name(&part.input()))).join(":")
+                };
+                return products.iter().map(label).collect();
+            }
             Block::Lines { inputs, .. } => return inputs.iter().map(name).collect(),
         }]
     }

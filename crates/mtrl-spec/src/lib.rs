@@ -28,6 +28,7 @@ mod design;
 mod error;
 mod formula;
 mod inputs;
+mod product;
 mod response;
 mod spec;
 mod term;
@@ -39,7 +40,8 @@ pub use design::{Design, Dictionary, Embedding, Features, Placed, Sparse, TaskRo
 pub use error::{Error, require};
 pub use formula::Names;
 pub use inputs::{Fill, Forest, Inputs, Kernel, KernelColumn, fill};
+pub use product::{Part, Product};
 pub use response::{NoiseRole, Response, TaskNoise};
 pub use spec::{Spec, TermId};
-pub use term::{Covariance, Factor, FixedTerm, Grouping, RandomTerm};
+pub use term::{Correlated, Covariance, Factor, FixedTerm, Grouping, RandomTerm};
 pub use variance::{Hyperprior, Pool, Variance};

@@ -7,6 +7,7 @@ use mtrl_family::{Likelihood, Observation, Origin};
 
 use crate::cell::BLANK;
 use crate::error::Error;
+use crate::product::Part;
 
 /// How a target is distributed around its score.
 #[derive(Debug, Clone, PartialEq)]
@@ -15,6 +16,8 @@ pub struct Response {
     pub likelihood: Likelihood,
     /// The input that holds exposures or trials.
     pub size_input: Option<usize>,
+    /// What is added to the score as it is.
+    pub offsets: Vec<Part>,
     /// The weight that counts as one.
     pub unit_weight: f64,
     /// Where scores lie before anything is learned.
@@ -52,8 +55,14 @@ impl Response {
         tasks: &Tasks,
     ) -> Result<Self, Error> {
         let origin = Origin { centre: 0.0, unit: 1.0 };
-        let mut response =
-            Self { likelihood, size_input, unit_weight: 1.0, origin, task_noise: None };
+        let mut response = Self {
+            likelihood,
+            size_input,
+            offsets: Vec::new(),
+            unit_weight: 1.0,
+            origin,
+            task_noise: None,
+        };
         let tasks = response.checked(tasks)?;
         let total_weight: f64 = tasks.iter().map(|task| task.total_weight).sum();
         response.unit_weight = total_weight / tasks.n_rows() as f64;
@@ -95,6 +104,12 @@ impl Response {
     /// A row's exposure or trials, which is one if it has none.
     pub fn size(&self, row: &[f64]) -> f64 {
         size(row, self.size_input)
+    }
+
+    /// The sum of a row's offsets.
+    #[inline]
+    pub fn offset(&self, row: &[f64]) -> f64 {
+        self.offsets.iter().map(|part| part.value(row)).sum()
     }
 
     /// The tasks' noise variances, if they have this `role`.

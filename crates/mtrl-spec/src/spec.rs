@@ -4,7 +4,7 @@ use crate::block::Block;
 use crate::error::{Error, require};
 use crate::inputs::Inputs;
 use crate::response::Response;
-use crate::term::{Covariance, Factor, FixedTerm, Grouping, RandomTerm};
+use crate::term::{Correlated, Covariance, Factor, FixedTerm, Grouping, RandomTerm};
 use crate::variance::Variance;
 
 /// A mixed model as plain data. A row's score is the sum of its terms and, if one of those is the
@@ -83,7 +83,7 @@ impl Spec {
     pub fn dictionary(&self) -> Option<(&RandomTerm, &Factor)> {
         self.random.iter().find_map(|term| match &term.covariance {
             Covariance::Factor(factor) => Some((term, factor)),
-            Covariance::Scalar(_) => None,
+            _ => None,
         })
     }
 
@@ -91,15 +91,34 @@ impl Spec {
     pub fn factor_mut(&mut self) -> Option<&mut Factor> {
         self.random.iter_mut().find_map(|term| match &mut term.covariance {
             Covariance::Factor(factor) => Some(factor),
-            Covariance::Scalar(_) => None,
+            _ => None,
         })
     }
 
     /// Lets the atoms reach over `block` too, if there is a dictionary.
     pub fn widen_dictionary(&mut self, block: Block) {
-        if let Some(term) = self.random.iter_mut().find(|term| term.variance().is_none()) {
+        if let Some(term) = self.random.iter_mut().find(|term| term.is_dictionary()) {
             term.widen(block);
         }
+    }
+
+    /// Takes out the random terms at these `places`, and any of the atoms' entries on their columns.
+    pub fn remove_random(&mut self, places: &[usize]) {
+        let mut place = 0..;
+        let is_unwanted =
+            |_: &mut RandomTerm| place.next().is_some_and(|own| places.contains(&own));
+        let removed: Vec<RandomTerm> = self.random.extract_if(.., is_unwanted).collect();
+        let is_gone = |block: &Block| {
+            removed.iter().any(|term| match term.grouping {
+                Grouping::Population => term.blocks.contains(block),
+                Grouping::Task => false,
+                Grouping::Category { input, .. } => block.input() == Some(input),
+            })
+        };
+        self.random
+            .iter_mut()
+            .filter(|term| term.is_dictionary())
+            .for_each(|term| term.narrow(is_gone));
     }
 
     /// The number of atoms.
@@ -124,7 +143,11 @@ impl Spec {
                     .forest
                     .iter()
                     .all(|forest| forest.width() == response.likelihood.scores())
-                && response.size_input.is_none_or(|input| input < inputs.count),
+                && response
+                    .size_input
+                    .into_iter()
+                    .chain(response.offsets.iter().map(|part| part.input()))
+                    .all(|input| input < inputs.count),
             "the kernel, the trees or the sizes do not fit the inputs",
         )?;
 
@@ -134,7 +157,7 @@ impl Spec {
         };
         require(self.blocks().all(is_sound), "a term does not fit the inputs")?;
         require(
-            random.iter().filter(|term| term.variance().is_none()).count() <= 1,
+            random.iter().filter(|term| term.is_dictionary()).count() <= 1,
             "it has two dictionaries",
         )?;
         require(
@@ -150,6 +173,18 @@ impl Spec {
                 input < self.inputs.count
                     && levels < u32::MAX as usize
                     && term.blocks == [Block::Constant]
+            }
+            (Covariance::Correlated(Correlated { rank, loadings }), grouping) => {
+                let fits = |input, levels| input < self.inputs.count && levels < u32::MAX as usize;
+                [loadings.n_rows(), loadings.n_columns()] == [term.blocks.len(); 2]
+                    && (1..=term.blocks.len()).contains(rank)
+                    && loadings.is_finite()
+                    && term.blocks.iter().all(|block| block.products().is_some())
+                    && match grouping {
+                        Grouping::Population => false,
+                        Grouping::Task => true,
+                        Grouping::Category { input, levels } => fits(input, levels),
+                    }
             }
             (Covariance::Factor(Factor { atoms, uncertainty }), grouping) => {
                 grouping == Grouping::Task

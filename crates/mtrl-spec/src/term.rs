@@ -5,6 +5,7 @@ use std::ops::Range;
 use mtrl_linalg::Matrix;
 
 use crate::block::Block;
+use crate::product::Product;
 use crate::variance::Variance;
 
 /// Columns whose coefficients all rows share.
@@ -60,6 +61,17 @@ pub enum Covariance {
     Scalar(Variance),
     /// They are a combination of a few atoms: the paper's dictionary.
     Factor(Factor),
+    /// They have the covariance that a formula states.
+    Correlated(Correlated),
+}
+
+/// The covariance ΛΛᵀ of columns that are sums of products.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Correlated {
+    /// The most rank that it may have, which is its size if nothing is assumed.
+    pub rank: usize,
+    /// Λ, which is square and has a row for each column. Only its first `rank` columns count.
+    pub loadings: Matrix,
 }
 
 /// The covariance DᵀD, where the rows of D are the atoms.
@@ -75,6 +87,55 @@ impl RandomTerm {
     /// Independent coefficients on `block`.
     pub fn scalar(grouping: Grouping, block: Block, variance: Variance) -> Self {
         Self { grouping, blocks: vec![block], covariance: Covariance::Scalar(variance) }
+    }
+
+    /// Coefficients on `blocks` whose covariance has at most this `rank`, and is still to be learned.
+    pub fn correlated(grouping: Grouping, blocks: Vec<Block>, rank: usize) -> Self {
+        let loadings = Matrix::identity(blocks.len());
+        Self { grouping, blocks, covariance: Covariance::Correlated(Correlated { rank, loadings }) }
+    }
+
+    /// The same term as blocks whose coefficients are independent, each with their variance. A dictionary
+    /// has none.
+    pub fn independent_blocks(&self) -> Vec<(Block, Variance)> {
+        match &self.covariance {
+            Covariance::Scalar(variance) => {
+                self.blocks.iter().map(|block| (block.clone(), *variance)).collect()
+            }
+            Covariance::Factor(_) => Vec::new(),
+            Covariance::Correlated(Correlated { rank, loadings }) => {
+                let scaled = |(block, loading): (&Block, f64)| {
+                    let products =
+                        block.products().into_iter().flatten().filter(move |_| loading != 0.0);
+                    products.map(move |own| Product { factor: loading * own.factor, ..own })
+                };
+                let combination = |k| {
+                    Block::Sum(
+                        self.blocks.iter().zip(loadings.column(k)).flat_map(scaled).collect(),
+                    )
+                };
+                (0..*rank).map(|k| (combination(k), Variance::fixed(1.0))).collect()
+            }
+        }
+    }
+
+    /// A root Λ of its covariance ΛΛᵀ, with a row for each of its columns.
+    pub fn loadings(&self) -> Matrix {
+        match &self.covariance {
+            Covariance::Scalar(variance) => {
+                Matrix::identity(self.blocks.iter().map(Block::width).sum())
+                    .scaled(variance.value.sqrt())
+            }
+            Covariance::Factor(factor) => factor.atoms.t().to_matrix(),
+            Covariance::Correlated(Correlated { rank, loadings }) => {
+                loadings.block(0..loadings.n_rows(), 0..*rank)
+            }
+        }
+    }
+
+    /// Whether it holds the atoms.
+    pub fn is_dictionary(&self) -> bool {
+        matches!(self.covariance, Covariance::Factor(_))
     }
 
     /// A dictionary over `blocks` that has no atoms yet.
@@ -100,6 +161,19 @@ impl RandomTerm {
             let start = std::mem::replace(end, *end + block.width());
             Some((block, start..*end))
         })
+    }
+
+    /// Gives up the blocks that `is_gone` picks, and the atoms' entries on them.
+    pub(crate) fn narrow(&mut self, is_gone: impl Fn(&Block) -> bool) {
+        let kept: Vec<usize> = self
+            .columns()
+            .filter(|(block, _)| !is_gone(block))
+            .flat_map(|(_, entries)| entries)
+            .collect();
+        if let Covariance::Factor(Factor { atoms, .. }) = &mut self.covariance {
+            *atoms = Matrix::from_fn(atoms.n_rows(), kept.len(), |k, j| atoms[(k, kept[j])]);
+        }
+        self.blocks.retain(|block| !is_gone(block));
     }
 
     /// Takes in one more block. Any atoms start at zero on it.

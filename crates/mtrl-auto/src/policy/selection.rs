@@ -17,7 +17,7 @@ pub(super) struct Selection<'a> {
 }
 
 impl<'a> Selection<'a> {
-    /// For a fit that is final.
+    /// For a fit that is final. A new rule belongs here.
     pub fn complete(spec: &Spec, options: &'a Options) -> Self {
         let rules: Vec<Box<dyn Rule>> = vec![
             Box::new(Rank::new(spec, options)),
@@ -29,7 +29,7 @@ impl<'a> Selection<'a> {
         Self { options, rules }
     }
 
-    /// For a fit that will get more terms, which leaves the slopes and the tasks' noise for later.
+    /// For the fits of `auto` that will get more terms. Only rules that those terms depend on are asked.
     pub fn provisional(rank: Rank, options: &'a Options) -> Self {
         Self { options, rules: vec![Box::new(rank), Box::new(FaintNumbers), Box::new(TaskMeans)] }
     }

@@ -22,7 +22,8 @@ pub(crate) trait Rule {
     /// Amends `fitter.spec` if that is due, and says whether it did.
     fn apply(&mut self, fitter: &mut Fitter<'_>, moment: &Moment<'_>) -> Result<bool, Error>;
 
-    /// Whether the fit may stop.
+    /// Whether the fit may stop. A rule that waits for a later [`Stage`], or for a sweep in which no other
+    /// has amended the model, says no until it has acted.
     fn is_decided(&self) -> bool {
         true
     }

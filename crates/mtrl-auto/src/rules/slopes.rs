@@ -54,12 +54,12 @@ pub(crate) fn drop_faint(spec: &mut Spec, step: &Step, options: &Options, n_rows
         }
     }
     losses.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let (mut budget, mut stays) = (NEGLIGIBLE * n_rows as f64, vec![true; spec.random.len()]);
-    for (loss, j) in losses {
+    let mut budget = NEGLIGIBLE * n_rows as f64;
+    let is_affordable = |(loss, _): &(f64, usize)| {
         budget -= loss;
-        stays[j] = budget < 0.0;
-    }
-    let mut verdicts = stays.iter();
-    spec.random.retain(|_| verdicts.next() == Some(&true));
-    stays.contains(&false)
+        budget >= 0.0
+    };
+    let faint: Vec<usize> = losses.into_iter().take_while(is_affordable).map(|(_, j)| j).collect();
+    spec.remove_random(&faint);
+    !faint.is_empty()
 }

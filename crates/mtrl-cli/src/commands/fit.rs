@@ -16,6 +16,7 @@ use crate::{models, output};
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   mtrl fit train.csv -o model.json
+  mtrl fit sleep.csv --formula 'reaction ~ days + (days | subject)' -o model.json
   mtrl fit exams.xlsx --task school --target score --ignore pupil -o model.json
   mtrl fit visits.csv --task patient --target visits --exposure months -o model.json
   mtrl fit assays.csv --targets a1,a2,a3 --model dictionary --rank 2 -o model.json")]

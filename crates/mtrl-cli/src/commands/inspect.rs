@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use mtrl_evaluate::Review;
 use mtrl_io::Writer;
-use mtrl_model::{Model, Purpose};
+use mtrl_model::{GroupEffects, Model, Purpose};
 use mtrl_report::Inspection;
 
 use crate::exit::usage;
@@ -16,7 +16,8 @@ use crate::{models, output, pages, rows};
 /// Show what a model is and what it has learned
 ///
 /// For a mixed model: each effect with its standard error, its interval and its spread between tasks,
-/// each category's spread, and the noise, all in the table's units.
+/// each category's spread, and the noise, all in the table's units. A model with a formula also has its
+/// tests and its likelihood.
 #[derive(Debug, clap::Args)]
 #[command(group(clap::ArgGroup::new("csv").args(["coefficients", "effects"]).multiple(true)))]
 #[command(after_help = "Examples:
@@ -29,7 +30,7 @@ pub struct Args {
     /// Write each task's intercept and weights as CSV, in the table's units; - is stdout
     #[arg(long, value_name = "FILE")]
     coefficients: Option<PathBuf>,
-    /// Write each task's own effects with their standard errors and intervals as CSV; - is stdout
+    /// Write the own effects of each task, or of each level of a formula's groupings, as CSV; - is stdout
     #[arg(long, value_name = "FILE")]
     effects: Option<PathBuf>,
     /// Do not escape text that a spreadsheet would run as a formula
@@ -150,28 +151,33 @@ fn write_coefficients(model: &Model, mut writer: Writer<'_>) -> anyhow::Result<(
 }
 
 fn write_effects(model: &Model, mut writer: Writer<'_>) -> anyhow::Result<()> {
-    let effects = model.estimates()?.effects;
-    let by_task = model.task_effects()?;
+    let all = model.group_effects()?;
     let leading = ["task", "feature"].into_iter().chain((model.n_scores() > 1).then_some("class"));
+    let trailing = ["group", "deviation", "deviation_sd"].into_iter().filter(|_| model.is_stated());
     rows::header(
         &mut writer,
-        leading.chain(["estimate", "standard_error", "lower", "upper"]).map(String::from),
+        leading
+            .chain(["estimate", "standard_error", "lower", "upper"])
+            .chain(trailing)
+            .map(String::from),
     )?;
-    let progress = Progress::new("writing effects", Some(effects.len() as u64));
-    for (effect, tasks) in effects.iter().zip(by_task) {
-        for (name, own) in model.tasks().iter().zip(tasks) {
-            writer.text(name).text(&effect.feature);
-            if let Some(class) = &effect.class {
+    let _progress = Progress::new("writing effects", None);
+    for GroupEffects { group, feature, class, levels, effects, .. } in all {
+        for (name, own) in levels.iter().zip(effects) {
+            writer.text(name).text(&feature);
+            if let Some(class) = &class {
                 writer.text(class);
             }
             writer
                 .number(own.estimate)
                 .number(own.standard_error)
                 .number(own.lower)
-                .number(own.upper)
-                .end_row()?;
+                .number(own.upper);
+            if let Some([deviation, sd]) = own.deviation {
+                writer.text(&group).number(deviation).number(sd);
+            }
+            writer.end_row()?;
         }
-        progress.inc(1);
     }
     Ok(writer.finish()?)
 }

@@ -3,10 +3,12 @@
 
 mod adapt;
 mod bounds;
+mod compare;
 mod completions;
 mod evaluate;
 mod fit;
 mod inspect;
+mod means;
 mod plan;
 mod predict;
 mod score;
@@ -26,6 +28,8 @@ pub enum Command {
     Update(adapt::UpdateArgs),
     Transform(transform::Args),
     Inspect(inspect::Args),
+    Means(means::Args),
+    Compare(compare::Args),
     Evaluate(evaluate::Args),
     Simulate(simulate::Args),
     Sweep(sweep::Args),
@@ -45,6 +49,8 @@ impl Command {
             Self::Update(args) => adapt::update(args),
             Self::Transform(args) => transform::run(args),
             Self::Inspect(args) => inspect::run(args),
+            Self::Means(args) => means::run(args),
+            Self::Compare(args) => compare::run(args),
             Self::Evaluate(args) => evaluate::run(args),
             Self::Simulate(args) => simulate::run(args),
             Self::Sweep(args) => sweep::run(args),

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use mtrl_data::require_name;
+use mtrl_data::{Labels, Table, find_name};
 use mtrl_io::Writer;
 use mtrl_model::{Model, PredictOptions, Predictions, Purpose, Support, UnknownTask};
 
@@ -91,18 +91,38 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         (None, roles.targets.iter().flat_map(columns).collect())
     } else {
         let names = values.iter().flat_map(|value| value.columns(&model, None));
+        let copied = find_name(reader.names(), &roles.task)?;
+        let computed = copied.is_none().then(|| "task".to_owned());
         (
-            Some(require_name(reader.names(), &roles.task)?),
-            names.chain(ends.iter().map(|end| end.to_string())).collect(),
+            copied,
+            computed
+                .into_iter()
+                .chain(names)
+                .chain(ends.iter().map(|end| end.to_string()))
+                .collect(),
         )
     };
+    // A formula may compute its tasks.
+    let tasks_of = |chunk: &Table| {
+        (task.is_none() && !model.is_wide()).then(|| model.tasks_of(chunk)).transpose()
+    };
     let job = Job { reader, kinds, task, results, doing: "predicting" };
-    let write = |predictions: &Predictions, row: usize, writer: &mut Writer<'_>| {
+    let write = |(predictions, tasks): &(Predictions, Option<Labels>),
+                 row: usize,
+                 writer: &mut Writer<'_>| {
+        if let Some(tasks) = tasks {
+            writer.text(tasks.get(row).unwrap_or_default());
+        }
         for at in row * predictions.width..(row + 1) * predictions.width {
             write_one(&model, predictions, at, &values, writer);
         }
     };
-    args.rows.stream(job, writer, |chunk| predictor.predict(chunk), write)?;
+    args.rows.stream(
+        job,
+        writer,
+        |chunk| Ok((predictor.predict(chunk)?, tasks_of(chunk)?)),
+        write,
+    )?;
     models::tell(&predictor.notices());
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! The cells of one column.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use crate::Error;
 
@@ -72,7 +73,7 @@ impl Column {
         match self {
             Self::Numbers(values) => Self::Numbers(rows.iter().map(|&row| values[row]).collect()),
             Self::Text(labels) => {
-                let mut selected = Labels::new();
+                let mut selected = Labels { order: labels.order.clone(), ..Labels::new() };
                 selected.extend_coded(&labels.levels, rows.iter().map(|&row| labels.codes[row]));
                 Self::Text(selected)
             }
@@ -89,7 +90,10 @@ impl Column {
     pub(super) fn append(&mut self, other: Self) {
         match (&mut *self, other) {
             (Self::Numbers(values), Self::Numbers(more)) => values.extend(more),
-            (Self::Text(labels), Self::Text(more)) => labels.extend_coded(&more.levels, more.codes),
+            (Self::Text(labels), Self::Text(more)) => {
+                labels.order = labels.order.take().or(more.order);
+                labels.extend_coded(&more.levels, more.codes);
+            }
             (_, other) if other.is_blank() => self.pad(other.len()),
             (_, other) => {
                 let blanks = self.len();
@@ -117,6 +121,7 @@ pub struct Labels {
     levels: Vec<String>,
     codes: Vec<u32>,
     index: HashMap<Box<str>, u32>,
+    order: Option<Arc<[String]>>,
 }
 
 impl Labels {
@@ -138,6 +143,16 @@ impl Labels {
         let mut labels = Self::new();
         labels.extend_coded(levels, codes.iter().copied());
         Ok(labels)
+    }
+
+    /// The same cells, whose levels have this `order`, as those of a typed column do.
+    pub fn with_order(self, order: impl Into<Arc<[String]>>) -> Self {
+        Self { order: Some(order.into()), ..self }
+    }
+
+    /// The order that a typed column gave its levels. It may list some that no cell has.
+    pub fn order(&self) -> Option<&[String]> {
+        self.order.as_deref()
     }
 
     /// Adds a cell; `None` is a missing one.

@@ -184,6 +184,25 @@ impl Table {
         Ok(())
     }
 
+    /// Adds a column of as many rows, in place of any that has this very name.
+    pub fn set_column(&mut self, name: &str, column: Column) -> Result<(), Error> {
+        if column.len() != self.n_rows {
+            return Err(Error::Shape(format!(
+                "column `{name}` has {} rows, but the table has {}",
+                column.len(),
+                self.n_rows
+            )));
+        }
+        match self.names.iter().position(|own| own == name) {
+            Some(j) => self.columns[j] = column,
+            None => {
+                self.names.push(name.into());
+                self.columns.push(column);
+            }
+        }
+        Ok(())
+    }
+
     /// Gives up the named columns and the rows' places, so that each column can be freed as soon as
     /// it has been used.
     pub fn into_parts(self) -> (Vec<(String, Column)>, Places) {

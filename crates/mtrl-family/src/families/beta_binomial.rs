@@ -91,7 +91,11 @@ Support::Successes
         vec![("dispersion", vec![self.dispersion])]
     }
 
-    fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
+    fn pearson_residual(&self, score: f64, row: Observation) -> f64 {
+Binomial {}.pearson_residual(score, row) / self.inflation(row.size).sqrt()
+}
+
+fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
         Binomial {}.loss(expectations, row)
     }
 

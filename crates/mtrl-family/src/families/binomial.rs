@@ -2,12 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::counts::{self, beta_cdf, log_gamma_deviation};
-use crate::distribution::{Distribution, Observation, Origin, Support};
-use crate::link::{first_binomial_site, logistic, logit, mean_logistic, softplus, surprise};
-use crate::predictive::Predictive;
-use crate::normal::Normal;
-use crate::site::Site;
+use crate::counts::{beta_cdf, log_gamma_deviation, self};
+use crate::distribution::{Distribution, Expansion, Observation, Origin, Support};
+use crate::link::{expand_binomial, first_binomial_site, logistic, logit, mean_logistic, softplus, surprise};
+use crate::predictive::{Predictive};
+use crate::normal::{Normal};
+use crate::site::{Site};
+
 
 /// Successes out of a number of trials, whose log odds are the score. The expectation is the
 /// probability of a success.
@@ -48,7 +49,11 @@ Support::Successes
         row.weight * (trials - successes - failures)
     }
 
-    fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
+    fn expand(&self, score: f64, row: Observation) -> Expansion {
+expand_binomial(score, row.weight * row.target, row.weight * (row.size - row.target))
+}
+
+fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
         row.target * surprise(expectations[0])
             + (row.size - row.target) * surprise(1.0 - expectations[0])
     }

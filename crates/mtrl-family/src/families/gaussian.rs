@@ -1,13 +1,15 @@
 //! Numbers with normal noise. A row's weight divides its variance.
 
-use std::f64::consts::TAU;
+use std::f64::consts::{TAU};
 
 use serde::{Deserialize, Serialize};
 
 use crate::distribution::{Distribution, Observation, Origin, Support};
-use crate::predictive::Predictive;
+use crate::predictive::{Predictive};
 use crate::normal::{Normal, t_quantile};
-use crate::site::Site;
+use crate::site::{Site};
+
+
 
 /// Normal noise around the score.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -68,7 +70,15 @@ fn log_density(&self, score: f64, row: Observation) -> f64 {
         Some(self.variance.sqrt())
     }
 
-    fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
+    fn latent_variance(&self, _score: f64) -> f64 {
+self.variance
+}
+
+fn pearson_residual(&self, score: f64, row: Observation) -> f64 {
+(row.target - score) * (row.weight / self.variance).sqrt()
+}
+
+fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
         (row.target - expectations[0]).powi(2)
     }
 

@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::distribution::{Distribution, Observation, Origin, Support};
-use crate::link::{first_binomial_site, logit, mean_logistic, softplus, surprise};
-use crate::normal::Normal;
-use crate::site::Site;
+use crate::distribution::{Distribution, Expansion, Observation, Origin, Support};
+use crate::link::{expand_binomial, first_binomial_site, logit, mean_logistic, softplus, surprise};
+use crate::normal::{Normal};
+use crate::site::{Site};
+
 
 /// Two classes, −1 and 1, whose log odds are the score.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -38,7 +39,12 @@ Support::TwoClasses
         -row.weight * softplus(-row.target * score)
     }
 
-    fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
+    fn expand(&self, score: f64, row: Observation) -> Expansion {
+let successes = row.weight * f64::from(row.target > 0.0);
+expand_binomial(score, successes, row.weight - successes)
+}
+
+fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
         surprise(if row.target > 0.0 { expectations[0] } else { 1.0 - expectations[0] })
     }
 

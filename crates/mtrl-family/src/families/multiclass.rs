@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::distribution::{Distribution, Observation, Origin, Support};
 use crate::link::{mean_logistic, softplus, surprise};
-use crate::normal::Normal;
-use crate::quadrature::Quadrature;
-use crate::site::Site;
+use crate::normal::{Normal};
+use crate::quadrature::{Quadrature};
+use crate::site::{Site};
+
 
 /// Classes with no order, numbered from zero.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -87,7 +88,7 @@ self.shares = vec![1.0 / classes as f64; classes];
         }
     }
 
-    /// Only [`Multiclass::tilt`] sees all the scores.
+    /// One score says nothing without the others.
     fn log_density(&self, _score: f64, _row: Observation) -> f64 {
         0.0
     }
@@ -133,7 +134,28 @@ self.shares = vec![1.0 / classes as f64; classes];
             && self.shares.iter().all(|own| *own > 0.0 && *own < 1.0)
     }
 
-    fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
+    fn expand_jointly(&self, scores: &[f64], row: Observation, slopes: &mut [f64], curvatures: &mut [f64]) -> f64 {
+let (class, largest) = (row.target as usize, scores.iter().copied().fold(f64::MIN, f64::max));
+let mut probabilities = [0.0; Self::MOST];
+let probabilities = &mut probabilities[..scores.len()];
+probabilities.iter_mut().zip(scores).for_each(|(own, score)| *own = (score - largest).exp());
+let total: f64 = probabilities.iter().sum();
+mtrl_linalg::scale(total.recip(), probabilities);
+for (j, line) in curvatures.chunks_exact_mut(scores.len()).enumerate() {
+slopes[j] = row.weight * (f64::from(j == class) - probabilities[j]);
+for (k, curvature) in line.iter_mut().enumerate() {
+*curvature = row.weight * probabilities[j] * (f64::from(j == k) - probabilities[k]);
+}
+}
+row.weight * (scores[class] - largest - total.ln())
+}
+
+/// That of Gumbel's distribution, which each class has.
+fn latent_variance(&self, _score: f64) -> f64 {
+std::f64::consts::PI.powi(2) / 6.0
+}
+
+fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
         surprise(expectations[row.target as usize])
     }
 

@@ -2,12 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::counts::{self, beta_cdf, log_gamma_deviation};
-use crate::distribution::{Distribution, Observation, Origin, ParameterScore, Support};
-use crate::link::softplus;
-use crate::predictive::Predictive;
-use crate::normal::Normal;
-use crate::site::Site;
+use crate::counts::{beta_cdf, log_gamma_deviation, self};
+use crate::distribution::{Distribution, Expansion, Observation, Origin, ParameterScore, Support};
+use crate::link::{expand_binomial, softplus};
+use crate::predictive::{Predictive};
+use crate::normal::{Normal};
+use crate::site::{Site};
+
 
 /// The range of θ. At its top, no count that a double holds well is told from a Poisson one.
 const DISPERSIONS: [f64; 2] = [1e-3, 1e7];
@@ -78,7 +79,21 @@ Support::Count
         vec![("dispersion", vec![self.dispersion])]
     }
 
-    fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
+    fn expand(&self, score: f64, row: Observation) -> Expansion {
+let log_odds = score + (row.size / self.dispersion).ln();
+expand_binomial(log_odds, row.weight * row.target, row.weight * self.dispersion)
+}
+
+fn latent_variance(&self, score: f64) -> f64 {
+((-score).exp() + 1.0 / self.dispersion).ln_1p()
+}
+
+fn pearson_residual(&self, score: f64, row: Observation) -> f64 {
+let mean = row.size * score.exp();
+(row.target - mean) * (row.weight / (mean + mean * mean / self.dispersion)).sqrt()
+}
+
+fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
         counts::deviance(row.target, expectations[0])
     }
 

@@ -1,14 +1,16 @@
 //! Ordered classes, by cumulative logits: the class is the interval between cut points in which the
 //! score plus logistic noise falls.
 
-use std::ops::Range;
+use std::ops::{Range};
 
 use serde::{Deserialize, Serialize};
 
-use crate::distribution::{Distribution, Observation, Origin, ParameterScore, Support};
-use crate::link::{logistic, logit, mean_logistic, softplus, surprise};
-use crate::normal::Normal;
-use crate::site::Site;
+use crate::distribution::{Distribution, Expansion, Observation, Origin, ParameterScore, Support};
+use crate::link::{expand_binomial, logistic, logit, mean_logistic, softplus, surprise};
+use crate::normal::{Normal};
+use crate::site::{Site};
+
+
 
 /// Cut points stay this far apart.
 const LEAST_GAP: f64 = 1e-4;
@@ -130,7 +132,16 @@ self.cuts = (1..classes.max(2)).map(|k| k as f64).collect();
         vec![("cut_points", self.cuts.clone())]
     }
 
-    fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
+    fn expand(&self, score: f64, row: Observation) -> Expansion {
+let (lower, upper) = self.bounds(row.target as usize);
+let side = |cut: f64, successes: f64, failures: f64| match cut.is_finite() {
+true => expand_binomial(score - cut, successes, failures),
+false => Expansion::default(),
+};
+side(lower, row.weight, 0.0) + side(upper, 0.0, row.weight)
+}
+
+fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
         surprise(expectations[row.target as usize])
     }
 

@@ -1,13 +1,14 @@
 //! Counts whose variance is their mean, which is the exposure times the score's exponential.
 
 use serde::{Deserialize, Serialize};
-use statrs::function::gamma::checked_gamma_ur;
+use statrs::function::gamma::{checked_gamma_ur};
 
-use crate::counts::{self, log_gamma_deviation};
-use crate::distribution::{Distribution, Observation, Origin, Support};
-use crate::predictive::Predictive;
-use crate::normal::Normal;
-use crate::site::Site;
+use crate::counts::{log_gamma_deviation, self};
+use crate::distribution::{Distribution, Expansion, Observation, Origin, Support};
+use crate::predictive::{Predictive};
+use crate::normal::{Normal};
+use crate::site::{Site};
+
 
 /// Counts whose variance is their mean, which is the exposure times the score's exponential.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -43,7 +44,18 @@ Support::Count
         row.weight * (row.target * reference.ln() - reference - libm::lgamma(row.target + 1.0))
     }
 
-    fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
+    fn expand(&self, score: f64, row: Observation) -> Expansion {
+let reference = row.target.max(1.0);
+let excess = (score + (row.size / reference).ln()).min(600.0);
+let (count, mean) = (row.weight * row.target, row.weight * reference * excess.exp());
+Expansion { value: count * excess - (mean - row.weight * reference), slope: count - mean, curvature: mean, skew: mean }
+}
+
+fn latent_variance(&self, score: f64) -> f64 {
+(-score).exp().ln_1p()
+}
+
+fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
         counts::deviance(row.target, expectations[0])
     }
 

@@ -7,6 +7,8 @@ use mtrl_data::{Column, Labels, Places, Table};
 use crate::columns::dates::{self, DateOrder, Reading};
 use crate::error::{CellProblem, Error};
 
+pub use crate::columns::dates::spell as spell_days;
+
 /// A number as a name: `7`, not `7.0`.
 pub fn spell(value: f64) -> String {
     // Adding zero turns −0 into 0.
@@ -128,6 +130,26 @@ fn year_and_counters(text: &str) -> Option<Vec<u64>> {
         !text.trim_end_matches("UTC").contains(|c: char| c.is_alphabetic() && !"TZQW".contains(c));
     runs.first().filter(|year| year.len() == 4 && is_plain)?;
     runs.iter().map(|run| run.parse().ok()).collect()
+}
+
+/// The column's cells as numbers to compute with, and whether they are dates. Those are days, and truths are one
+/// and zero.
+pub fn quantities(column: &Column, name: &str, places: &Places) -> Result<(Vec<f64>, bool), Error> {
+    if let Column::Text(labels) = column {
+        if let Reading::Dates(order) = dates::read(labels.levels()) {
+            return Ok((days(column, order, name, places)?, true));
+        }
+        let truth =
+            |word: &str| ["false", "true"].iter().position(|own| word.eq_ignore_ascii_case(own));
+        if let Some(truths) = labels
+            .iter()
+            .map(|cell| cell.map_or(Some(f64::NAN), |word| Some(truth(word)? as f64)))
+            .collect()
+        {
+            return Ok((truths, false));
+        }
+    }
+    Ok((numbers(Cow::Borrowed(column), name, places)?.into_owned(), false))
 }
 
 /// The column's cells as days, with NaN for a missing one. Training's dates had this `order`, which

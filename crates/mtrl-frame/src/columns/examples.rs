@@ -33,6 +33,8 @@ pub struct Examples {
     pub weights: Option<Vec<f64>>,
     /// The exposure or the trials of each of `rows`.
     pub sizes: Option<Vec<f64>>,
+    /// How many rows each of `rows` stands for, if the solver is to count them so.
+    pub frequencies: Option<Vec<f64>>,
     /// The distinct targets, if they are text.
     pub texts: Option<Vec<String>>,
     pub columns: LabelColumns,
@@ -157,7 +159,18 @@ impl Examples {
         let tasks = sort_tasks(&names, &mut examples, &mut left_out.tasks);
         let [weights, sizes] =
             [weights, sizes].map(|own| own.map(|all| rows.iter().map(|row| all[*row]).collect()));
-        Ok(Self { tasks, rows, starts, examples, weights, sizes, texts, columns, left_out })
+        Ok(Self {
+            tasks,
+            rows,
+            starts,
+            examples,
+            weights,
+            sizes,
+            frequencies: None,
+            texts,
+            columns,
+            left_out,
+        })
     }
 
     /// Gives the tasks new `names`. Those that now share one become one task.
@@ -243,6 +256,11 @@ impl Examples {
     /// The weight of the i-th of [`Examples::rows`].
     pub fn weight(&self, i: usize) -> f64 {
         self.weights.as_ref().map_or(1.0, |weights| weights[i])
+    }
+
+    /// Its frequency.
+    pub fn frequency(&self, i: usize) -> f64 {
+        self.frequencies.as_ref().map_or(1.0, |all| all[i])
     }
 
     /// The place and the column of the k-th example.

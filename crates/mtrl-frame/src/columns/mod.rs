@@ -3,7 +3,9 @@
 pub mod cells;
 pub mod dates;
 pub mod examples;
+pub mod frequency;
 pub mod header;
+pub mod label;
 pub mod roles;
 pub mod spelling;
 pub mod wild;

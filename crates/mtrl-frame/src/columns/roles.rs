@@ -1,11 +1,14 @@
 //! Which column of a table means what.
 
+use std::collections::BTreeMap;
+
 use mtrl_data::{ColumnKind, Table};
 use mtrl_family::{LossKind, Support};
 use serde::{Deserialize, Serialize};
 
 use crate::columns::header::Header;
 use crate::error::{Error, RoleError};
+use crate::formula::terms::Formula;
 use crate::limits::MAX_CLASSES;
 
 /// The roles of a table's columns. Names match exactly or else without regard to letter case and
@@ -65,6 +68,16 @@ pub struct Roles {
     /// The classes of an ordinal target, lowest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub order: Vec<String>,
+    /// The model, in lme4's notation. It names the target and the features. Its first grouping is the task if
+    /// `task` is empty.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub formula: Option<String>,
+    /// How many rows each row stands for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub frequency: Option<String>,
+    /// For some categories, the level that the others are given against.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub reference: BTreeMap<String, String>,
 }
 
 impl Default for Roles {
@@ -109,16 +122,69 @@ impl Roles {
             exposure: None,
             trials: None,
             order: Vec::new(),
+            formula: None,
+            frequency: None,
+            reference: BTreeMap::new(),
         }
     }
 
     setters! {
-        one: task, target, weight, time, group, positive, exposure, trials;
+        one: task, target, weight, time, group, positive, exposure, trials, frequency;
         many: targets, features, ignore, categorical, order
     }
 
-    /// Checks what can be checked without a table. Any error is an [`Error::Roles`].
+    /// Sets [`formula`](#structfield.formula). A task that is still the default gives way to its first grouping.
+    pub fn formula(mut self, formula: impl Into<String>) -> Self {
+        if self.task == Self::new().task {
+            self.task.clear();
+        }
+        Self { formula: Some(formula.into()), ..self }
+    }
+
+    /// Adds to [`reference`](#structfield.reference).
+    pub fn reference(mut self, column: impl Into<String>, level: impl Into<String>) -> Self {
+        self.reference.insert(column.into(), level.into());
+        self
+    }
+
+    /// The columns that are named beside the tasks, the targets and the features, each with its flag.
+    pub fn other_columns(&mut self) -> impl Iterator<Item = (&mut String, &'static str)> {
+        let has_pairs = self.has_pairs();
+        let all = [
+            (&mut self.weight, "weight"),
+            (&mut self.exposure, "exposure"),
+            (&mut self.trials, "trials"),
+            (&mut self.frequency, "frequency"),
+            (&mut self.time, "time"),
+            (&mut self.group, "group"),
+        ];
+        all.into_iter()
+            .filter(move |own| !(has_pairs && own.1 == "trials"))
+            .filter_map(|(name, flag)| Some((name.as_mut()?, flag)))
+    }
+
+    /// The columns by which a reader can know a table's header.
+    pub fn expected(&self) -> Vec<String> {
+        match (self.formula.as_deref().map(Formula::parse), &self.targets[..]) {
+            (Some(formula), _) => formula.map(|own| own.columns()).unwrap_or_default(),
+            (None, []) => vec![self.task.clone(), self.target.clone()],
+            (None, targets) => targets.to_vec(),
+        }
+    }
+
+    /// Whether a formula gives the target as successes and failures.
+    fn has_pairs(&self) -> bool {
+        let parsed =
+            self.formula.as_deref().filter(|text| text.contains("cbind")).map(Formula::parse);
+        parsed.is_some_and(|own| own.is_ok_and(|formula| formula.trials.is_some()))
+    }
+
+    /// Checks what can be checked without a table. Any error is an [`Error::Roles`] or an [`Error::Formula`].
     pub fn validate(&self) -> Result<(), Error> {
+        self.formula.as_deref().map(Formula::parse).transpose()?;
+        if self.formula.is_some() && !self.targets.is_empty() {
+            return Err(RoleError::Alternatives("formula", "targets").into());
+        }
         if self.time.is_some() && self.group.is_some() {
             return Err(RoleError::Alternatives("time", "group").into());
         }
@@ -139,7 +205,7 @@ impl Roles {
     fn target_flags(&self) -> Vec<(&'static str, LossKind)> {
         let flags = [
             self.exposure.as_ref().map(|_| ("exposure", LossKind::NegativeBinomial)),
-            self.trials.as_ref().map(|_| ("trials", LossKind::Binomial)),
+            (self.trials.is_some() || self.has_pairs()).then_some(("trials", LossKind::Binomial)),
             self.order.first().map(|_| ("order", LossKind::Ordinal)),
             self.positive.as_ref().map(|_| ("positive", LossKind::Logistic)),
         ];
@@ -172,12 +238,13 @@ impl Roles {
         exposure.or(self.trials.as_ref().map(|name| (name, "trials")))
     }
 
-    /// How a reader should read each column of `header` for a fit.
-    pub fn column_kinds(&self, header: &[String]) -> Result<Vec<ColumnKind>, Error> {
+    /// As [`Roles::column_kinds`], where there is no formula.
+    pub(crate) fn plain_kinds(&self, header: &[String]) -> Result<Vec<ColumnKind>, Error> {
         let found = self.find(header)?;
         let mut kinds = vec![ColumnKind::Skip; header.len()];
         found.group.iter().for_each(|j| kinds[*j] = ColumnKind::Id);
         found.time.iter().for_each(|j| kinds[*j] = ColumnKind::Infer);
+        found.frequency.iter().for_each(|j| kinds[*j] = ColumnKind::Number);
         for (j, categorical) in
             found.features.into_iter().chain(found.interactions.into_iter().flatten())
         {
@@ -229,6 +296,8 @@ impl Roles {
             .size()
             .map(|(name, flag)| Ok::<_, Error>((header.claim(name, flag)?, flag)))
             .transpose()?;
+        let frequency =
+            self.frequency.as_ref().map(|name| header.claim(name, "frequency")).transpose()?;
         header.claim_all(&self.ignore, "ignore")?;
         let (products, plain): (Vec<_>, Vec<_>) = self
             .features
@@ -265,6 +334,7 @@ impl Roles {
             interactions,
             time,
             group,
+            frequency,
         })
     }
 }
@@ -291,6 +361,7 @@ pub struct Found {
     pub interactions: Vec<Vec<(usize, bool)>>,
     pub time: Option<usize>,
     pub group: Option<usize>,
+    pub frequency: Option<usize>,
 }
 
 /// The columns that say what a row is an example of.

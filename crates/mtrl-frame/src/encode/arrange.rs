@@ -23,6 +23,8 @@ pub struct Encoded {
     pub tasks: Tasks,
     /// The tasks' names.
     pub names: Vec<String>,
+    /// How many rows each example stands for, unless that is one.
+    pub frequencies: Option<Vec<f64>>,
     times: Option<Vec<f64>>,
     groups: Option<Vec<u32>>,
 }
@@ -47,6 +49,7 @@ pub(super) struct Arranged {
     index: Vec<u32>,
     targets: Vec<f64>,
     weights: Option<Vec<f64>>,
+    frequencies: Option<Vec<f64>>,
     sizes: Vec<usize>,
     /// Each example's time or group.
     stamps: Option<Vec<f64>>,
@@ -83,12 +86,14 @@ impl Arranged {
         let for_examples = |values: &Vec<f64>| {
             index.iter().map(|row: &u32| values[order[*row as usize] as usize]).collect()
         };
-        let uses = |i: usize| examples.weight(i) * examples.on(i).len() as f64;
+        let uses =
+            |i: usize| examples.weight(i) * examples.frequency(i) * examples.on(i).len() as f64;
         Ok(Self {
             width,
             inputs,
             uses: order.iter().map(|old| uses(*old as usize)).collect(),
             weights: examples.weights.as_ref().map(for_examples),
+            frequencies: examples.frequencies.as_ref().map(for_examples),
             stamps: stamps.as_ref().map(for_examples),
             index,
             targets,
@@ -147,7 +152,7 @@ impl Arranged {
             stamps if encoding.columns.time.is_some() => (stamps, None),
             stamps => (None, stamps.map(|all| all.into_iter().map(|group| group as u32).collect())),
         };
-        Ok(Encoded { tasks, names: self.tasks, times, groups })
+        Ok(Encoded { tasks, names: self.tasks, frequencies: self.frequencies, times, groups })
     }
 }
 
@@ -212,7 +217,14 @@ fn sorted_rows(
         (0..examples.rows.len()).map(|i| (task(i), i as u32)).collect();
     let by_content = |a: usize, b: usize| {
         let pairs = inputs[a * width..][..width].iter().zip(&inputs[b * width..][..width]);
-        let rest = |i: usize| (examples.on(i), examples.weight(i), stamps.map(|stamps| stamps[i]));
+        let rest = |i: usize| {
+            (
+                examples.on(i),
+                examples.weight(i),
+                examples.frequency(i),
+                stamps.map(|stamps| stamps[i]),
+            )
+        };
         (pairs.map(|(x, y)| x.total_cmp(y)).find(|order| order.is_ne()))
             .unwrap_or_else(|| rest(a).partial_cmp(&rest(b)).unwrap_or(Ordering::Equal))
     };

@@ -10,6 +10,7 @@ use crate::columns::cells;
 use crate::columns::header::Header;
 use crate::columns::roles::{LabelColumns, Roles};
 use crate::error::Error;
+use crate::formula::compute::Derived;
 use crate::limits::MAX_FEATURES;
 use crate::scale::Scale;
 use crate::target::Target;
@@ -25,6 +26,8 @@ pub struct Encoding {
     /// Whether a row of inputs is as the mixed-model engine takes it: a cell for each feature, with a
     /// category as its level's index, and then any exposure or trials.
     pub indexed: bool,
+    /// The columns that a formula computes. All the rest reads them as if the table had them.
+    pub derived: Vec<Derived>,
 }
 
 impl Encoding {
@@ -197,6 +200,7 @@ impl Encoding {
         let (mut names, classes) = (HashSet::new(), self.target.classes());
         (1..=MAX_FEATURES).contains(&self.n_inputs())
             && !self.features.is_empty()
+            && self.derived.iter().all(Derived::is_sound)
             && self.features.iter().all(|feature| names.insert(&feature.name) && feature.is_sound())
             && classes.iter().collect::<HashSet<_>>().len() == classes.len()
             && self.units.values().all(|scale| scale.is_valid() && scale.scale > 0.0)

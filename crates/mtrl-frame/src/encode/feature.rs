@@ -1,12 +1,13 @@
 //! A feature of the training table: a number, a date, a category or an interaction.
 
 use std::borrow::Cow;
+use std::collections::{BTreeSet, HashMap};
 
 use mtrl_data::{Column, ColumnKind, Labels, Table};
 
 use super::interaction::{self, Factor};
-use crate::columns::cells;
 use crate::columns::dates::{self, DateOrder, Reading};
+use crate::columns::{cells, label};
 use crate::error::{CellProblem, Error};
 use crate::notice::Notice;
 use crate::scale::Scale;
@@ -16,6 +17,8 @@ pub struct Feature {
     pub name: String,
     /// The categories, sorted; none for a number.
     pub levels: Vec<String>,
+    /// The places in `levels` as a typed column or `--reference` ordered them. It is empty for their natural order.
+    pub order: Vec<usize>,
     /// Whether training saw no value, so that it is unknown whether numbers or text belong here.
     pub blank: bool,
     /// One for a number, or one for each level.
@@ -77,7 +80,9 @@ impl Feature {
                 None => Error::LikeAnId { column: name, texts: count, rows: present },
             });
         }
-        Self { name, levels, blank, ..Self::default() }.within(most_levels)
+        let order =
+            labels.order().map(|declared| declared_order(&levels, declared)).unwrap_or_default();
+        Self { name, levels, order, blank, ..Self::default() }.within(most_levels)
     }
 
     /// The features of the interaction of some `columns`, each of which may have been declared a
@@ -91,8 +96,16 @@ impl Feature {
     ) -> Result<Vec<Self>, Error> {
         let part = |column: &(usize, bool)| {
             let own = Self::infer(table, *column, rows, most_levels, &mut Vec::new())?;
-            let is_main = mains.iter().any(|main| main.name == own.name);
-            Ok(interaction::Part { column: own.name, levels: own.levels, date: own.date, is_main })
+
+            let main = mains.iter().find(|main| main.name == own.name);
+            let levels = main
+                .unwrap_or(&own)
+                .ordered()
+                .into_iter()
+                .map(|level| own.levels[level].clone())
+                .collect();
+            let is_main = main.is_some();
+            Ok(interaction::Part { column: own.name, levels, date: own.date, is_main })
         };
         let parts = columns.iter().map(part).collect::<Result<Vec<_>, Error>>()?;
         let indices: Vec<usize> = columns.iter().map(|column| column.0).collect();
@@ -119,6 +132,31 @@ impl Feature {
 
     pub fn is_category(&self) -> bool {
         !self.levels.is_empty()
+    }
+
+    /// The places in `levels` in the order that a reader expects, with the reference first. Numbers sort as numbers.
+    pub fn ordered(&self) -> Vec<usize> {
+        if !self.order.is_empty() {
+            return self.order.clone();
+        }
+        let mut order: Vec<usize> = (0..self.levels.len()).collect();
+        order.sort_by_cached_key(|level| label::key(&self.levels[*level]));
+        order
+    }
+
+    /// Makes `level` the one that the others are given against.
+    pub(super) fn set_reference(&mut self, level: &str) -> Result<(), Error> {
+        self.order = self.ordered();
+        let Some(place) = label::find(level, &self.levels) else {
+            let levels = self.order.iter().map(|own| self.levels[*own].clone()).collect();
+            return Err(Error::ReferenceLevel {
+                column: self.name.clone(),
+                level: level.into(),
+                levels,
+            });
+        };
+        self.order.sort_by_key(|own| *own != place);
+        Ok(())
     }
 
     /// How many numbers the column becomes if each level has one.
@@ -172,6 +210,15 @@ impl Feature {
         let is_number = self.date.is_some() || self.range.is_some();
         (!self.is_category() || !(self.blank || is_number))
             && self.levels.is_sorted_by(|a, b| a < b)
+            && (self.order.is_empty()
+                || self
+                    .order
+                    .iter()
+                    .copied()
+                    .collect::<BTreeSet<_>>()
+                    .into_iter()
+                    .eq(0..self.levels.len()))
+            && [0, self.levels.len()].contains(&self.order.len())
             && self.scales.len() == self.width()
             && self.scales.iter().all(Scale::is_valid)
             && self.range.is_none_or(|[least, most]| least <= most)
@@ -204,6 +251,14 @@ fn used_levels(labels: &Labels, rows: &[usize]) -> (Vec<String>, usize) {
     let mut levels: Vec<String> = levels.map(|(level, _)| level.clone()).collect();
     levels.sort_unstable();
     (levels, present)
+}
+
+/// The places in `levels` as they come in `declared`. Any that it lacks come last.
+fn declared_order(levels: &[String], declared: &[String]) -> Vec<usize> {
+    let places: HashMap<&String, usize> = declared.iter().zip(0..).collect();
+    let mut order: Vec<usize> = (0..levels.len()).collect();
+    order.sort_by_key(|level| places.get(&levels[*level]).copied().unwrap_or(usize::MAX));
+    order
 }
 
 /// Whether `values` are consecutive whole numbers, in any order.

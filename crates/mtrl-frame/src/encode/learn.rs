@@ -1,21 +1,54 @@
 //! Learns an encoding from the training rows alone.
 
-use mtrl_data::{Column, Table, Tasks};
+use std::borrow::Cow;
+
+use mtrl_data::{Column, ColumnKind, Table, Tasks};
 use mtrl_family::LossKind;
 use rayon::prelude::*;
 
 use super::arrange::{Arranged, Encoded};
 use super::encoding::Encoding;
 use super::feature::Feature;
+use super::stated::{Framing, ModelFrame};
 use crate::columns::examples::Examples;
 use crate::columns::roles::{Found, LabelColumns, Roles};
-use crate::columns::{cells, spelling, wild};
+use crate::columns::{cells, frequency, spelling, wild};
 use crate::error::{Error, RoleError};
+use crate::formula::compute::Derived;
+use crate::formula::syntax::quote;
 use crate::limits::{MAX_CATEGORIES, MAX_FEATURES, MAX_LEVELS};
 use crate::notice::Notice;
 use crate::options::Options;
 use crate::scale::{LARGEST, Moments};
 use crate::target::{Target, lone_class, own_units};
+
+/// A table in which each role is a column and each row counts once.
+pub struct SpelledOut<'a> {
+    pub table: Cow<'a, Table>,
+    pub roles: Roles,
+    /// The columns that were computed.
+    pub derived: Vec<Derived>,
+}
+
+impl SpelledOut<'_> {
+    /// Another `table` of the same kind, such as one of test rows, in the same form.
+    pub fn alike<'t>(
+        &self,
+        table: &'t Table,
+        notices: &mut Vec<Notice>,
+    ) -> Result<Cow<'t, Table>, Error> {
+        let mut table = Cow::Borrowed(table);
+        for derived in &self.derived {
+            let column = derived.compute(&table)?;
+            table.to_mut().set_column(&derived.name, column)?;
+        }
+        let mut roles = self.roles.clone();
+        for name in [&mut roles.frequency, &mut roles.weight, &mut roles.time, &mut roles.group] {
+            name.take_if(|name| !matches!(table.find(name), Ok(Some(_))));
+        }
+        Ok(roles.spell_out(table, notices)?.table)
+    }
+}
 
 /// A training table that has been read and checked, but not yet scaled or arranged.
 pub struct Draft {
@@ -37,7 +70,44 @@ impl Draft {
 
         notices: &mut Vec<Notice>,
     ) -> Result<Self, Error> {
-        let mut found = roles.find_in(table)?;
+        Self::of_columns(table, roles.find_in(table)?, roles, options, notices)
+    }
+
+    /// The same for a formula's frame, whose columns stay in their own units.
+    pub fn of_frame(
+        frame: &ModelFrame,
+        options: &Options,
+        notices: &mut Vec<Notice>,
+    ) -> Result<Self, Error> {
+        let (ModelFrame { table, framing, derived }, mut found) = (frame, Vec::new());
+        let mut draft = Self::of_columns(
+            table,
+            framing.find(table.names())?,
+            &framing.roles,
+            options,
+            &mut found,
+        )?;
+        // A formula names each of its columns on purpose.
+        notices.extend(found.into_iter().filter(|own| {
+            !matches!(own, Notice::RowNumbers { .. } | Notice::TimeIsNoFeature { .. })
+        }));
+        (draft.encoding.derived, draft.encoding.columns.formula) =
+            (derived.clone(), framing.roles.formula.clone());
+        if let Some(name) = &framing.roles.frequency {
+            let all = frequency::read(table, name)?;
+            draft.examples.frequencies =
+                Some(draft.examples.rows.iter().map(|row| all[*row]).collect());
+        }
+        Ok(draft)
+    }
+
+    fn of_columns(
+        table: &Table,
+        mut found: Found,
+        roles: &Roles,
+        options: &Options,
+        notices: &mut Vec<Notice>,
+    ) -> Result<Self, Error> {
         let is_new = |j: &usize| found.features.iter().all(|own| own.0 != *j);
         if let Some(time) = found.time.filter(|j| options.time_is_feature && is_new(j)) {
             found.features.push((time, false));
@@ -46,7 +116,7 @@ impl Draft {
         let (target, loss) = Target::infer(table, &examples, roles, options, notices)?;
         target.read(table, &mut examples)?;
         let indexed = options.indexed || loss.needs_mixed_model();
-        let features = features(table, &found, &examples.rows, indexed, notices)?;
+        let features = features(table, (&found, roles), &examples.rows, indexed, notices)?;
         let stamps = match (found.time, found.group) {
             (Some(j), _) => Some(cells::times(table, j, &examples.rows)?),
             (_, Some(j)) => {
@@ -54,9 +124,16 @@ impl Draft {
             }
             _ => None,
         };
-        let columns = other_columns(table, &found, &examples);
-        let mut encoding =
-            Encoding { columns, features, target, units: Default::default(), indexed };
+        let columns =
+            Roles { reference: roles.reference.clone(), ..other_columns(table, &found, &examples) };
+        let mut encoding = Encoding {
+            columns,
+            features,
+            target,
+            units: Default::default(),
+            indexed,
+            derived: Vec::new(),
+        };
         if encoding.is_wide() && matches!(encoding.target, Target::Number(_)) {
             let units = own_units(&examples, options, false);
             notices.extend(units.as_ref().map(|_| Notice::OwnUnits));
@@ -132,7 +209,7 @@ impl Draft {
 
 fn features(
     table: &Table,
-    found: &Found,
+    (found, roles): (&Found, &Roles),
     rows: &[usize],
     indexed: bool,
     notices: &mut Vec<Notice>,
@@ -143,6 +220,7 @@ fn features(
         .iter()
         .map(|column| Feature::infer(table, *column, rows, most_levels, notices));
     let mut features = plain.collect::<Result<Vec<_>, _>>()?;
+    set_references(&mut features, roles)?;
     let dates: Vec<String> =
         features.iter().filter(|own| own.date.is_some()).map(|own| own.name.clone()).collect();
     notices.extend((!dates.is_empty()).then_some(Notice::Dates { columns: dates }));
@@ -166,6 +244,25 @@ fn features(
     Ok(features)
 }
 
+/// Puts the level that `roles` ask for first in its category. `x` may stand for `factor(x)`.
+fn set_references(features: &mut [Feature], roles: &Roles) -> Result<(), Error> {
+    let mut categories: Vec<&mut Feature> =
+        features.iter_mut().filter(|own| own.is_category()).collect();
+    let names: Vec<String> = categories.iter().map(|own| own.name.clone()).collect();
+    for (column, level) in &roles.reference {
+        let spellings = [
+            column.clone(),
+            format!("factor({})", quote(column)),
+            format!("as.factor({})", quote(column)),
+        ];
+        let place =
+            spellings.iter().find_map(|own| mtrl_data::find_name(&names, own).ok().flatten());
+        categories[place.ok_or_else(|| Error::ReferenceColumn(column.clone(), names.clone()))?]
+            .set_reference(level)?;
+    }
+    Ok(())
+}
+
 /// The roles of the columns that are not features, spelled as the table has them.
 fn other_columns(table: &Table, found: &Found, examples: &Examples) -> Roles {
     let name = |j: &usize| table.names()[*j].clone();
@@ -178,7 +275,8 @@ fn other_columns(table: &Table, found: &Found, examples: &Examples) -> Roles {
         }
     };
     let size_of = |flag: &str| size.filter(|own| own.1 == flag).map(|own| name(&own.0));
-    columns.weight = weight.as_ref().map(name);
+    (columns.weight, columns.frequency) =
+        (weight.as_ref().map(name), found.frequency.as_ref().map(name));
     (columns.exposure, columns.trials) = (size_of("exposure"), size_of("trials"));
     (columns.time, columns.group) = (found.time.as_ref().map(name), found.group.as_ref().map(name));
     columns
@@ -225,6 +323,39 @@ fn learn_scales(
 }
 
 impl Roles {
+    /// How a reader should read each column of `header` for a fit.
+    pub fn column_kinds(&self, header: &[String]) -> Result<Vec<ColumnKind>, Error> {
+        match &self.formula {
+            Some(formula) => Framing::new(formula, self, header)?.column_kinds(header),
+            None => self.plain_kinds(header),
+        }
+    }
+
+    /// `table` as any model can take it, and its roles: with the columns that a formula computes and without the rows
+    /// that it leaves out, and with each row as often as its frequency says.
+    pub fn spell_out<'a>(
+        &self,
+        table: Cow<'a, Table>,
+        notices: &mut Vec<Notice>,
+    ) -> Result<SpelledOut<'a>, Error> {
+        let mut found = SpelledOut { table, roles: self.clone(), derived: Vec::new() };
+        if let Some(formula) = &self.formula {
+            let ModelFrame { table, framing, derived } =
+                ModelFrame::new(formula, self, found.table.into_owned(), notices)?;
+            found = SpelledOut { table: Cow::Owned(table), roles: framing.roles, derived };
+        }
+        if let Some(expanded) = self
+            .frequency
+            .as_ref()
+            .map(|name| frequency::expand(&found.table, name))
+            .transpose()?
+            .flatten()
+        {
+            found.table = Cow::Owned(expanded);
+        }
+        Ok(found)
+    }
+
     /// A training table as a solver would see it, each task's name, and what was assumed.
     pub fn encode(
         &self,
@@ -240,12 +371,13 @@ impl Roles {
             intercept: true,
         };
         let mut notices = Vec::new();
-        let mut draft = Draft::new(&table, self, &options, &mut notices)?;
+        let SpelledOut { table, roles, .. } = self.spell_out(Cow::Owned(table), &mut notices)?;
+        let mut draft = Draft::new(&table, &roles, &options, &mut notices)?;
         draft.encoding.indexed = false;
         let (rows, width) = (draft.examples.rows.len(), draft.encoding.width());
         let size = || format!("{rows} rows of {width} features");
         mtrl_data::require_memory("the table", size, rows as f64 * width as f64)?;
-        let (_, encoded) = draft.encode(table, &options, &mut notices)?;
+        let (_, encoded) = draft.encode(table.into_owned(), &options, &mut notices)?;
         notices.retain(|notice| !matches!(notice, Notice::Hint { .. }));
         Ok((encoded.tasks, encoded.names, notices))
     }

@@ -6,12 +6,16 @@ mod arrange;
 mod encoding;
 mod feature;
 mod interaction;
+mod later;
 mod learn;
 mod rows;
+mod stated;
 
 pub use arrange::Encoded;
 pub use encoding::Encoding;
 pub use feature::{Feature, Source};
 pub use interaction::{Factor, Role};
-pub use learn::Draft;
+pub use later::Wanted;
+pub use learn::{Draft, SpelledOut};
 pub use rows::Tally;
+pub use stated::{Framing, ModelFrame};

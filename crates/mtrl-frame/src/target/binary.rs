@@ -4,8 +4,8 @@ use mtrl_data::Table;
 use mtrl_family::LossKind;
 
 use super::kind::{FEW, Target};
-use super::label;
 use crate::columns::examples::Examples;
+use crate::columns::label;
 use crate::columns::roles::Roles;
 use crate::error::Error;
 use crate::notice::Notice;

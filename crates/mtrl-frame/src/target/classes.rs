@@ -4,8 +4,8 @@ use mtrl_data::Table;
 use mtrl_family::LossKind;
 
 use super::kind::Target;
-use super::label;
 use crate::columns::examples::Examples;
+use crate::columns::label;
 use crate::error::{Error, TargetProblem};
 use crate::limits::MAX_CLASSES;
 use crate::notice::Notice;

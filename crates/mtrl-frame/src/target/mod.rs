@@ -4,7 +4,6 @@ mod binary;
 mod classes;
 mod count;
 mod kind;
-mod label;
 mod number;
 
 pub use classes::lone_class;

@@ -149,7 +149,7 @@ fn shared_mean(
     let squares = seen().map(|task| (dot(effects, task.means) - dot(effects, population)).powi(2));
     SharedMean {
         dense: mean.dense.clone(),
-        root: trapezoid::pack(&root).collect(),
+        root: trapezoid::entries(&root).collect(),
         sparse: design
             .sparse
             .iter()

@@ -41,7 +41,7 @@ pub struct SharedMean {
     /// The dense coefficients.
     pub dense: Vec<f64>,
     /// The upper triangular R for which RRᵀ is their covariance, each in units of its prior deviation.
-    pub root: Vec<f32>,
+    pub root: Vec<f64>,
     /// For each sparse block, its coefficients.
     pub sparse: Vec<Vec<f64>>,
     /// Their variances, as shares of the prior's.

@@ -80,7 +80,7 @@ fn from_coefficients(model: &Model) -> Vec<f64> {
         }
         for (term, own) in design.sparse.iter().zip(&mean.sparse) {
             match &term.block {
-                Sparse::Levels { input, count } => {
+                Sparse::Levels { input, count } | Sparse::Slopes { input, count, .. } => {
                     variances[*input] += share * dot(own, own) / *count as f64
                 }
                 Sparse::Lines { inputs, .. } => {

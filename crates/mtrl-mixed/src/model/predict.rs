@@ -2,7 +2,7 @@
 
 use mtrl_data::Tasks;
 use mtrl_family::{Normal, Predictive};
-use mtrl_linalg::{Matrix, Rows, dot, inverse_root};
+use mtrl_linalg::{Matrix, Rows, axpy, dot, inverse_root};
 use mtrl_spec::{BLANK, Block, Design, Features, NoiseRole, Placed, Sparse, UNSEEN};
 
 use super::fitted::{Model, SharedMean, Spread};
@@ -244,10 +244,7 @@ impl MeanVariance {
         self.sum.resize(self.deviations.len(), 0.0);
         for (j, row) in trapezoid::rows(&mean.root, self.deviations.len()).enumerate() {
             let factor = dense[j] * self.deviations[j];
-            self.sum[j..]
-                .iter_mut()
-                .zip(row)
-                .for_each(|(sum, entry)| *sum += factor * f64::from(*entry));
+            axpy(factor, row, &mut self.sum[j..]);
         }
         &self.sum
     }
@@ -259,15 +256,11 @@ impl MeanVariance {
 
     /// The typical posterior variance of the sparse categories in which `row` has a new level.
     fn typical_levels(&self, k: usize, design: &Design, row: &[f64]) -> f64 {
-        let is_new =
-            |block: &Sparse| matches!(block, Sparse::Levels { input, .. } if row[*input] == UNSEEN);
-        design
-            .sparse
-            .iter()
-            .zip(&self.typical[k])
-            .filter(|(term, _)| is_new(&term.block))
-            .map(|own| own.1)
-            .sum()
+        let is_new = |(input, _): &(usize, f64)| row[*input] == UNSEEN;
+        let of_block = |(term, typical): (&Placed<Sparse>, &f64)| {
+            term.block.category(row).filter(is_new).map(|(_, value)| value * value * typical)
+        };
+        design.sparse.iter().zip(&self.typical[k]).filter_map(of_block).sum()
     }
 }
 
@@ -277,7 +270,7 @@ impl Model {
         let blocks = self.design.sparse.iter().zip(&mean.sparse);
         let sparse: f64 =
             blocks.map(|(term, coefficients)| term.block.score(row, coefficients)).sum();
-        self.design.centre + dot(&mean.dense, dense) + sparse
+        self.design.centre + self.spec().response.offset(row) + dot(&mean.dense, dense) + sparse
     }
 
     /// The posterior variance of the sparse blocks' score.
@@ -300,15 +293,15 @@ impl Model {
             row[input] == UNSEEN || (row[input] == BLANK && !blank_has_effect(input))
         };
         let (mut variance, mut doubt) = (0.0, 0.0);
-        for (_, spread) in self.category_spreads().filter(|(input, _)| is_unseen(*input)) {
+        for (_, spread) in self.category_spreads(row).filter(|(input, _)| is_unseen(*input)) {
             variance += spread.variance;
             doubt += spread.variance.powi(2) / spread.freedom;
         }
         Spread { variance, freedom: if doubt > 0.0 { variance * variance / doubt } else { 1.0 } }
     }
 
-    /// Each category's input, and the variance of its levels' effects.
-    pub(crate) fn category_spreads(&self) -> impl Iterator<Item = (usize, Spread)> {
+    /// Each category's input, and the variance of its levels' effects on `row`.
+    pub(crate) fn category_spreads(&self, row: &[f64]) -> impl Iterator<Item = (usize, Spread)> {
         let dense = self.design.row_blocks().map(|term| match &term.block {
             // One column holds the difference of two levels' effects.
             Block::Levels { input, first, .. } => {
@@ -316,10 +309,11 @@ impl Model {
             }
             _ => None,
         });
-        let sparse = self.design.sparse.iter().map(|term| match term.block {
-            Sparse::Levels { input, .. } => Some((input, 1.0)),
-            Sparse::Lines { .. } => None,
-        });
+        let sparse = self
+            .design
+            .sparse
+            .iter()
+            .map(|term| term.block.category(row).map(|(input, value)| (input, value * value)));
         dense.chain(sparse).zip(&self.shared.spreads).filter_map(|(category, spread)| {
             category.map(|(input, share)| {
                 (input, Spread { variance: share * spread.variance, ..*spread })

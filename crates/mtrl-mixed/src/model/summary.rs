@@ -1,8 +1,8 @@
 //! What a model has learned, in the units of its inputs.
 
-use mtrl_family::t_quantile;
+use mtrl_family::{Normal, f_tail, t_quantile};
 use mtrl_linalg::{Matrix, Rows, axpy, dot};
-use mtrl_spec::{Block, Features};
+use mtrl_spec::{BLANK, Block, Features, TermId};
 
 use super::fitted::Model;
 use super::predict::MeanVariance;
@@ -44,7 +44,7 @@ impl Linear {
                     );
                 }
             }
-            Block::Blank { .. } | Block::Curve { .. } | Block::Span { .. } => {}
+            Block::Blank { .. } | Block::Curve { .. } | Block::Span { .. } | Block::Sum(_) => {}
         }
     }
 }
@@ -95,9 +95,32 @@ impl Model {
 
     /// The standard deviation of the effects of a category's levels, if `input` is one that has any.
     pub fn category_deviation(&self, input: usize) -> Option<f64> {
-        self.category_spreads()
+        self.category_spreads(&vec![BLANK; self.n_inputs()])
             .find(|own| own.0 == input && own.1.variance > 0.0)
             .map(|own| own.1.variance.sqrt())
+    }
+
+    /// The posterior of a `task`'s coefficients on the columns of one `term` of [`Spec::random`](mtrl_spec::Spec::random).
+    pub fn own_effects(&self, task: usize, term: usize, score: usize) -> Vec<Normal> {
+        let (mut predictor, stored) = (self.predictor(), self.stored(Some(task)));
+        let (reduction, own) = (&predictor.factorise(Some(task))[score], &self.spec().random[term]);
+        let first = self
+            .design
+            .heads
+            .iter()
+            .find(|placed| placed.term == TermId::Random(term))
+            .map_or(0, |placed| placed.columns.start);
+        let loadings = own.loadings();
+        let effect = |loadings: &[f64]| {
+            let mut weights = vec![0.0; self.design.head_width()];
+            axpy(1.0, loadings, &mut weights[first..]);
+            let unseen = Normal { mean: 0.0, variance: dot(&weights, &weights) };
+            stored.map_or(unseen, |task| Normal {
+                mean: dot(task.head(score), &weights),
+                variance: reduction.variance(&weights),
+            })
+        };
+        loadings.rows().iter().map(effect).collect()
     }
 
     /// Whether a blank cell of `input` has an effect of its own.
@@ -113,7 +136,6 @@ impl Model {
 
 /// An estimate with its uncertainty.
 #[derive(Debug, Clone, Copy, PartialEq)]
-#[non_exhaustive]
 pub struct Estimate {
     /// The posterior mean.
     pub value: f64,
@@ -124,6 +146,20 @@ pub struct Estimate {
 }
 
 impl Estimate {
+    /// The value in standard errors.
+    pub fn statistic(&self) -> f64 {
+        if self.value == 0.0 {
+            0.0
+        } else {
+            (self.value / self.standard_error).clamp(f64::MIN, f64::MAX)
+        }
+    }
+
+    /// The two-sided probability of so large a statistic, if the truth is zero.
+    pub fn p_value(&self) -> f64 {
+        f_tail(self.statistic().powi(2), 1.0, self.freedom)
+    }
+
     /// Student's interval with probability `level`.
     pub fn interval(&self, level: f64) -> [f64; 2] {
         let reach = self.standard_error * t_quantile(0.5 + 0.5 * level, self.freedom);

@@ -72,7 +72,9 @@ impl Fitter<'_> {
     /// The log Bayes factor of one of the last sweep's dense terms, against the model without it.
     pub fn log_bayes_factor(&self, term: TermId) -> Result<f64, Error> {
         let placed = self.design.dense.iter().find(|placed| placed.term == term);
-        self.log_bayes_factor_of(placed.map_or(0..0, |placed| placed.columns.clone()))
+        let placed =
+            placed.ok_or(mtrl_spec::Error::Inconsistent("only a dense term has a Bayes factor"))?;
+        self.log_bayes_factor_of(placed.columns.clone())
     }
 
     /// The same for all the task means together.

@@ -112,6 +112,7 @@ impl Model {
         observer: Option<Arc<dyn Observer>>,
     ) -> Result<Fitted, Error> {
         let mut notices = Vec::new();
+        let table = self.encoding.for_learning(table, &mut notices)?;
         let mut examples = self.encoding.examples(&table, targets, &mut notices)?;
         let slots = self.match_tasks(&mut examples, known)?;
         let encoding = self.encoding_for(&examples, &slots, known);
@@ -127,9 +128,11 @@ impl Model {
                 .and_then(|own| self.drift(own, counts.1)),
         );
 
+        let (mut touched, mut study) = (Vec::new(), self.study.clone());
         let (mut tasks, mut rows) = (self.tasks().to_vec(), self.rows.clone());
         for (new, (name, slot)) in encoded.names.iter().zip(&slots).enumerate() {
             let count = encoded.tasks.range(new).len();
+            touched.push(slot.unwrap_or(tasks.len()));
             match *slot {
                 Some(old) if known == Known::Continue => {
                     rows[old] = rows[old].saturating_add(count)
@@ -142,6 +145,9 @@ impl Model {
             }
         }
         let body = self.body.with_tasks(&body, &slots)?;
+        if let Some((study, model)) = study.as_mut().zip(body.mixed()) {
+            study.take_tasks(model, &touched);
+        }
         let parts = Parts {
             settings: self.settings.clone(),
             report: self.report.clone(),
@@ -150,6 +156,7 @@ impl Model {
             rows,
             body,
             trend: self.trend,
+            study,
         };
         Fitted::new(parts, report, counts, notices)
     }

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use mtrl_data::{Matrix, Table};
+use mtrl_data::{Labels, Matrix, Table};
 use mtrl_frame::{CellProblem, Notice, Strangers, Tally, cells, check_size, check_weight};
 
 use crate::body::answer::{Answerer, Head, Question};
@@ -104,6 +104,12 @@ impl Model {
         Ok((predictor.transform(table)?, predictor.notices()))
     }
 
+    /// Each row's task, which a formula may compute.
+    pub fn tasks_of(&self, table: &Table) -> Result<Labels, Error> {
+        let table = self.encoding.with_inputs(table)?;
+        Ok(cells::labels(table.column(&self.encoding.columns.task)?).into_owned())
+    }
+
     /// Starts on a table that comes in chunks. Options that this model cannot meet are refused here.
     pub fn predictor(&self, options: &PredictOptions) -> Result<Predictor<'_>, Error> {
         if let Some(coverage) = options.interval {
@@ -140,6 +146,7 @@ impl Predictor<'_> {
     /// Predicts every row of `chunk`.
     pub fn predict(&mut self, chunk: &Table) -> Result<Predictions, Error> {
         let (model, coverage) = (self.model, self.options.interval);
+        let chunk = &*model.encoding.with_inputs(chunk)?;
         let (heads, weights) = (self.heads(chunk)?, self.weights(chunk)?);
         self.check_sizes(chunk)?;
         let mut whole = Predictions::blank(model, coverage, 0);

@@ -30,6 +30,15 @@ impl Model {
         header: &[String],
         purpose: Purpose<'_>,
     ) -> Result<Vec<ColumnKind>, Error> {
+        Ok(self.encoding.kinds_behind(header, |header| self.encoded_kinds(header, purpose))?)
+    }
+
+    /// The same for a header that has the columns which a formula computes.
+    fn encoded_kinds(
+        &self,
+        header: &[String],
+        purpose: Purpose<'_>,
+    ) -> Result<Vec<ColumnKind>, mtrl_frame::Error> {
         let encoding = &self.encoding;
         let mut kinds = encoding.feature_kinds(header)?;
         let targets: &[String] = match purpose {
@@ -51,6 +60,9 @@ impl Model {
         let target =
             if encoding.target.has_classes() { ColumnKind::Text } else { ColumnKind::Number };
         encoding.label_columns(header, targets)?.mark(&mut kinds, target);
+        let frequency =
+            encoding.columns.frequency.as_ref().map(|name| Header::new(header).find(name));
+        frequency.transpose()?.flatten().inspect(|j| kinds[*j] = ColumnKind::Number);
         Ok(kinds)
     }
 }

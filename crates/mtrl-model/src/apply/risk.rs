@@ -1,5 +1,7 @@
 //! Bounds on a fitted model's risk, from its training rows or from held-out ones.
 
+use std::borrow::Cow;
+
 use mtrl_data::{Matrix, Table, Task, Tasks};
 use mtrl_family::Support;
 use mtrl_frame::Notice;
@@ -41,6 +43,7 @@ impl Model {
         if !matches!(self.support(), Support::Number | Support::TwoClasses) {
             return Err(Unsuited::NoBounds(self.loss()).into());
         }
+        let table = self.encoding.with_targets(Cow::Owned(table))?.into_owned();
         // Besides giving the notices, this refuses a row that overflows, and names its place.
         let mut notices = self.outcomes_with(&table, &[], None)?.notices;
         notices.retain(|notice| !matches!(notice, Notice::UnknownTasks { .. }));

@@ -1,5 +1,6 @@
 //! How well a model predicts a labelled table, whole or chunk by chunk.
 
+use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
@@ -72,6 +73,7 @@ impl Model {
     ) -> Result<Outcomes, Error> {
         let (mut notices, mut tallies, mut unknown) =
             (Vec::new(), self.encoding.tallies(), Strangers::default());
+        let table = &*self.encoding.with_targets(Cow::Borrowed(table))?;
         let examples = self.encoding.examples(table, targets, &mut notices)?;
         let outcomes =
             self.predict_examples(table, &examples, coverage, &mut tallies, &mut unknown)?;
@@ -164,6 +166,7 @@ impl Scorer<'_> {
     /// Scores the targets of `chunk`, which may have none.
     pub fn add(&mut self, chunk: &Table) -> Result<(), Error> {
         let model = self.model;
+        let chunk = &*model.encoding.with_targets(Cow::Borrowed(chunk))?;
         let examples = model.encoding.some_examples(chunk, &[])?;
         let coverage = model.has_intervals().then_some(COVERAGE);
         let outcomes = model.predict_examples(

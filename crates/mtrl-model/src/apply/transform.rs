@@ -19,6 +19,8 @@ impl Model {
         let family = self.settings.model;
         if !self.is_linear() {
             return Err(Unsuited::TransformAuto);
+        } else if self.is_stated() {
+            return Err(Unsuited::TransformStated);
         }
         let representation = self.body.representation(&self.encoding);
         let width =

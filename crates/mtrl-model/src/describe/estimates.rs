@@ -1,94 +1,19 @@
-//! A mixed model's effects with their uncertainty, in the table's own units.
+//! A chosen model's effects with their uncertainty, in the table's own units.
 
-use std::collections::BTreeMap;
-
-use mtrl_family::Support;
 use mtrl_frame::{Scale, finite, quoted};
 use mtrl_mixed::{Contrast, Estimate};
 use mtrl_spec::{BLANK, NoiseRole, UNSEEN};
-use serde::Serialize;
 
+use super::effects::{Category, Effect, Estimates, GroupEffects, TaskEffect};
 use crate::error::{Error, Unsuited};
 use crate::model::Model;
 
-/// The probability of an effect's interval.
-const LEVEL: f64 = 0.95;
 /// A spread between tasks below this share of the standard error comes from rounding.
 const ROUNDING: f64 = 1e-9;
 /// A category with more levels is described by its spread alone.
 const MOST_LISTED_LEVELS: usize = 32;
 /// An estimate is called shrunk once the prior has drawn it this share of the way to zero.
 const SHRUNK: f64 = 0.1;
-
-/// What an analyst reads off a mixed model. Values are in the table's units, or on the link's scale.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Estimates {
-    /// The intercept, and then each number's slope and each level of a small category against its
-    /// first. A multiclass model has these for each class against its first.
-    pub effects: Vec<Effect>,
-    /// The effect of a blank cell, against the column's mean.
-    pub blanks: Vec<Effect>,
-    /// The spread of each category's levels.
-    pub categories: Vec<Category>,
-    /// The standard deviation of a number's noise at the mean weight, or the scale of Student's.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub noise_sd: Option<f64>,
-    /// The likelihood's other parameters: `dispersion`, `cut_points` or `degrees_of_freedom`.
-    pub parameters: BTreeMap<&'static str, Vec<f64>>,
-    /// What the exponential of an effect is, where the link is a logarithm: `odds ratio` or `rate ratio`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub ratio: Option<&'static str>,
-    /// Where these differ from what a classical mixed model would give, a sentence each.
-    pub notes: Vec<String>,
-}
-
-/// One effect in the population of tasks.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Effect {
-    /// `intercept`, or one of [`Model::feature_names`].
-    pub feature: String,
-    /// In a multiclass model, the class whose log odds against the first this is an effect on.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub class: Option<String>,
-    /// The estimate.
-    pub estimate: f64,
-    /// Its standard error.
-    pub standard_error: f64,
-    /// The ends of its 95% interval, by Student's t.
-    pub lower: f64,
-    /// See `lower`.
-    pub upper: f64,
-    /// The standard deviation of the tasks' own effects around it.
-    pub task_sd: f64,
-}
-
-/// One task's own effect.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct TaskEffect {
-    /// The estimate, which is shrunk towards the population's.
-    pub estimate: f64,
-    /// Its standard error.
-    pub standard_error: f64,
-    /// The ends of its 95% interval.
-    pub lower: f64,
-    /// See `lower`.
-    pub upper: f64,
-}
-
-/// A categorical feature as a random effect.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-#[non_exhaustive]
-pub struct Category {
-    /// The column.
-    pub column: String,
-    /// How many levels it has.
-    pub levels: usize,
-    /// The standard deviation of their effects.
-    pub sd: f64,
-}
 
 /// An effect as the difference between two rows of inputs.
 struct Comparison {
@@ -115,14 +40,14 @@ fn less(mut own: Estimate, first: Option<Estimate>) -> Estimate {
 }
 
 impl Comparison {
-    fn in_units(&self, estimate: Estimate, scale: Scale) -> TaskEffect {
-        let convert = |value: f64| match self.change {
-            None => scale.invert(value),
-            Some(_) => finite(finite(value * scale.scale) / self.step),
+    fn in_units(&self, estimate: Estimate, scale: Scale) -> Estimate {
+        let convert = |value: f64| finite(finite(value * scale.scale) / self.step);
+        let value = if self.change.is_some() {
+            convert(estimate.value)
+        } else {
+            scale.invert(estimate.value)
         };
-        let [lower, upper] = estimate.interval(LEVEL).map(convert);
-        let standard_error = finite(finite(estimate.standard_error * scale.scale) / self.step);
-        TaskEffect { estimate: convert(estimate.value), standard_error, lower, upper }
+        Estimate { value, standard_error: convert(estimate.standard_error), ..estimate }
     }
 }
 
@@ -130,6 +55,9 @@ impl Model {
     /// The effects and the variance components. Only a mixed model has them, and `auto`
     /// has the components alone.
     pub fn estimates(&self) -> Result<Estimates, Error> {
+        if let Some(stated) = self.stated() {
+            return Ok(self.stated_estimates(stated));
+        }
         let model = self.mixed_for_estimates()?;
         let unit = self.encoding.target.scale().scale;
         let category = |(j, feature): (usize, &mtrl_frame::Feature)| {
@@ -147,39 +75,56 @@ impl Model {
             categories: self.encoding.features.iter().enumerate().filter_map(category).collect(),
             noise_sd: model.likelihood().noise_deviation().map(|own| finite(own * unit)),
             parameters: model.likelihood().describe().into_iter().collect(),
-            ratio: match self.loss().support() {
-                Support::Number => None,
-                Support::Count => Some("rate ratio"),
-                Support::TwoClasses
-                | Support::Successes
-                | Support::OrderedClasses
-                | Support::Classes => Some("odds ratio"),
-            },
+            ratio: self.ratio(),
             notes: if self.is_linear() {
                 self.remarks(model, &shrunk)
             } else {
                 vec![Unsuited::NoEffects.to_string()]
             },
+            ..Estimates::default()
         })
+    }
+
+    /// The own effects of every task and, in a stated model, of every level of its other groupings.
+    pub fn group_effects(&self) -> Result<Box<dyn Iterator<Item = GroupEffects<'_>> + '_>, Error> {
+        if let Some(stated) = self.stated() {
+            return Ok(Box::new(self.stated_group_effects(stated)));
+        }
+        let named = |(effect, effects): (Effect, _)| {
+            let group = self.encoding.columns.task.clone();
+            GroupEffects {
+                group,
+                feature: effect.feature,
+                class: effect.class,
+                levels: self.tasks(),
+                effects,
+            }
+        };
+        Ok(Box::new(self.estimates()?.effects.into_iter().zip(self.task_effects()?).map(named)))
     }
 
     /// For each of [`Estimates::effects`], in that order, each task's own, in the order of
     /// [`Model::tasks`].
-    pub fn task_effects(&self) -> Result<impl Iterator<Item = Vec<TaskEffect>>, Error> {
+    pub fn task_effects(&self) -> Result<Box<dyn Iterator<Item = Vec<TaskEffect>> + '_>, Error> {
+        if let Some(stated) = self.stated() {
+            return Ok(Box::new(self.stated_task_effects(stated)));
+        }
         if !self.is_linear() {
             return Err(Unsuited::NoEffects.into());
         }
         let (model, reference) = (self.mixed_for_estimates()?, self.reference_row());
         let of_score = move |k: usize| self.comparisons().into_iter().map(move |own| (k, own));
-        Ok(self.reported_scores().flat_map(of_score).map(move |(k, comparison)| {
+        Ok(Box::new(self.reported_scores().flat_map(of_score).map(move |(k, comparison)| {
             let Difference { own, first } = difference(model, &reference, &comparison, k);
             let mut first = first.as_ref().map(Contrast::by_task);
             let in_units = |(estimate, name): (Estimate, &String)| {
                 let estimate = less(estimate, first.as_mut().and_then(Iterator::next));
-                comparison.in_units(estimate, self.encoding.target_scale(Some(name)))
+                TaskEffect::new(
+                    comparison.in_units(estimate, self.encoding.target_scale(Some(name))),
+                )
             };
             own.by_task().zip(self.tasks()).map(in_units).collect()
-        }))
+        })))
     }
 
     fn mixed_for_estimates(&self) -> Result<&mtrl_mixed::Model, Unsuited> {
@@ -258,15 +203,10 @@ impl Model {
                 {
                     shrunk.push(comparison.name.clone());
                 }
-                effects.push(Effect {
-                    feature: comparison.name.clone(),
-                    class: first.map(|_| self.encoding.target.classes()[k].clone()),
-                    estimate: found.estimate,
-                    standard_error: found.standard_error,
-                    lower: found.lower,
-                    upper: found.upper,
-                    task_sd: finite(finite(spread * scale.scale) / comparison.step),
-                });
+                let class = first.map(|_| self.encoding.target.classes()[k].clone());
+                let task_sd = finite(finite(spread * scale.scale) / comparison.step);
+                effects
+                    .push(Effect { task_sd, ..Effect::new(comparison.name.clone(), class, found) });
             }
         }
         (effects, shrunk)

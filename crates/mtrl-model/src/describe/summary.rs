@@ -1,7 +1,7 @@
 //! What a model is and what it has learned.
 
-use mtrl_family::LossKind;
-use mtrl_frame::{Feature, Roles, finite};
+use mtrl_family::{LossKind, Support};
+use mtrl_frame::{Feature, Roles, finite, quote};
 use mtrl_spec::Names;
 use serde::Serialize;
 
@@ -79,20 +79,37 @@ impl Model {
     /// How many atoms, learned features or kept features there are, if the family has such.
     pub fn rank(&self) -> Option<usize> {
         let family = self.settings.model;
-        self.body.rank().filter(|_| family.is_mixed() || !family.has_mixed_form())
+        self.body
+            .rank()
+            .filter(|_| !self.is_stated() && (family.is_mixed() || !family.has_mixed_form()))
     }
 
-    /// A mixed model as a formula, with the terms that were chosen.
+    /// A mixed model as a formula: as it was stated, or with the terms that were chosen.
     pub fn formula(&self) -> Option<String> {
+        if self.is_stated() {
+            return self.encoding.columns.formula.clone();
+        }
         let (columns, features) = (&self.encoding.columns, self.encoding.features.iter());
         let inputs =
             features.map(|feature| &feature.name).chain(columns.size().map(|(name, _)| name));
         let names = Names {
-            target: quote(&columns.target),
-            task: quote(&columns.task),
-            inputs: inputs.map(|name| quote(name)).collect(),
+            target: quote_product(&columns.target),
+            task: quote_product(&columns.task),
+            inputs: inputs.map(|name| quote_product(name)).collect(),
         };
         Some(self.body.mixed()?.spec().formula(&names))
+    }
+
+    /// What the exponential of an effect is, where the link is a logarithm.
+    pub(super) fn ratio(&self) -> Option<&'static str> {
+        match self.loss().support() {
+            Support::Number => None,
+            Support::Count => Some("rate ratio"),
+            Support::TwoClasses
+            | Support::Successes
+            | Support::OrderedClasses
+            | Support::Classes => Some("odds ratio"),
+        }
     }
 
     /// How many scores a row has: one for each class of a multiclass model, and otherwise one.
@@ -100,9 +117,13 @@ impl Model {
         self.body.mixed().map_or(1, |model| model.likelihood().scores())
     }
 
-    /// The name of each input: a numeric column's own, and `column=level` for a category.
+    /// The name of each input: a numeric column's own, and `column=level` for a category. Those of a
+    /// stated model are its formula's columns.
     pub fn feature_names(&self) -> Vec<String> {
-        self.encoding.features.iter().flat_map(Feature::names).collect()
+        match self.stated() {
+            Some(stated) => stated.column_names(),
+            None => self.encoding.features.iter().flat_map(Feature::names).collect(),
+        }
     }
 
     /// The shared directions, each with an entry for each of [`Model::feature_names`]. They are in
@@ -135,6 +156,11 @@ impl Model {
                 return Err(SettingError::Index { what, index, count }.into());
             }
         }
+        if let Some(stated) = self.stated() {
+            let (intercept, weights) =
+                stated.coefficients(task, score).map_err(Unsuited::SlopesByGroup)?;
+            return Ok(Coefficients { intercept, weights });
+        }
         let found =
             self.is_linear().then(|| self.body.weights(&self.encoding, task, score)).flatten();
         let Weights { mut intercept, weights: standard, scales } =
@@ -152,9 +178,7 @@ impl Model {
     }
 }
 
-/// A name as a formula has it: in backticks, unless it is a plain word or a product of such.
-fn quote(name: &str) -> String {
-    let is_plain = name.starts_with(char::is_alphabetic)
-        && name.chars().all(|c| c.is_alphanumeric() || "._:=".contains(c));
-    if is_plain { name.into() } else { format!("`{name}`") }
+/// A name as a formula has it, unless it is a product of plain words and levels.
+fn quote_product(name: &str) -> String {
+    if name.split([':', '=']).all(|part| quote(part) == part) { name.into() } else { quote(name) }
 }

@@ -1,8 +1,10 @@
 //! From a table to a model: roles, encoding, fit.
 
 mod mixed;
+mod stated;
 mod tune;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use mtrl_data::Table;
@@ -36,10 +38,13 @@ impl Model {
         forced: bool,
         observer: Option<Arc<dyn Observer>>,
     ) -> Result<Fitted, Error> {
-        let mut settings = Settings { loss: roles.loss(settings.loss)?, ..settings.clone() };
-        settings.validate()?;
+        let mut settings = settings.validate_with(roles)?;
+        if let Some(formula) = &roles.formula {
+            return stated::fit(formula, table, roles, settings, observer);
+        }
         let (mut options, mut notices) = (settings.encoding_options(), Vec::new());
         options.indexed |= forced;
+        let table = roles.spell_out(Cow::Owned(table), &mut notices)?.table.into_owned();
         let draft = Draft::new(&table, roles, &options, &mut notices)?;
         settings.loss = Some(draft.loss);
         settings.validate()?;
@@ -73,6 +78,7 @@ impl Model {
             rows,
             body,
             trend,
+            study: None,
         };
         Fitted::new(parts, report, counts, notices)
     }

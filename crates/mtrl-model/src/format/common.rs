@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use mtrl_exact::Method;
 use mtrl_family::LossKind;
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +27,7 @@ record! {
         #[serde(skip_serializing_if = "Option::is_none")] bandwidth: Option<f64>,
         #[serde(skip_serializing_if = "Option::is_none")] landmarks: Option<usize>,
         #[serde(skip_serializing_if = "Option::is_none")] slopes: Option<Vec<String>>,
+        #[serde(skip_serializing_if = "Option::is_none")] method: Option<Method>,
         #[serde(default = "yes")] intercept: bool,
         #[serde(default = "yes")] standardize: bool,
         #[serde(skip_serializing_if = "Option::is_none")] tolerance: Option<f64>,
@@ -54,6 +56,7 @@ record! {
         target: Target,
         #[serde(default, skip_serializing_if = "BTreeMap::is_empty")] units: BTreeMap<String, Scale>,
         #[serde(default, skip_serializing_if = "std::ops::Not::not")] indexed: bool,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")] derived: Vec<Derived>,
     }
 }
 
@@ -61,6 +64,7 @@ record! {
     struct Feature for mtrl_frame::Feature {
         name: String,
         #[serde(default, skip_serializing_if = "Vec::is_empty")] levels: Vec<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")] order: Vec<usize>,
         #[serde(default, skip_serializing_if = "std::ops::Not::not")] blank: bool,
         scales: Vec<Scale>,
         #[serde(skip_serializing_if = "Option::is_none")] date: Option<DateOrder>,
@@ -69,6 +73,7 @@ record! {
     }
 }
 
+record! { struct Derived for mtrl_frame::Derived { name: String, expression: String, } }
 record! { struct Scale for mtrl_frame::Scale { mean: f64, center: f64, scale: f64, } }
 record! { struct Factor for mtrl_frame::Factor { column: String, role: Role, } }
 record! { enum Role for mtrl_frame::Role { Number, Date(order: DateOrder), Level(level: String), Category, } }
@@ -91,6 +96,12 @@ pub(super) struct Columns {
     exposure: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     trials: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    formula: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    frequency: Option<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    reference: BTreeMap<String, String>,
 }
 
 impl Record for Columns {
@@ -98,15 +109,40 @@ impl Record for Columns {
 
     fn of(roles: &Self::Live) -> Self {
         let mtrl_frame::Roles {
-            task, target, targets, weight, time, group, exposure, trials, ..
+            task,
+            target,
+            targets,
+            weight,
+            time,
+            group,
+            exposure,
+            trials,
+            formula,
+            frequency,
+            reference,
+            ..
         } = roles.clone();
-        Self { task, target, targets, weight, time, group, exposure, trials }
+        Self {
+            task,
+            target,
+            targets,
+            weight,
+            time,
+            group,
+            exposure,
+            trials,
+            formula,
+            frequency,
+            reference,
+        }
     }
 
     fn restore(self) -> Self::Live {
         let mut roles = Self::Live::new().task(self.task).target(self.target).targets(self.targets);
         (roles.weight, roles.time, roles.group) = (self.weight, self.time, self.group);
-        (roles.exposure, roles.trials) = (self.exposure, self.trials);
+        (roles.exposure, roles.trials, roles.frequency) =
+            (self.exposure, self.trials, self.frequency);
+        (roles.formula, roles.reference) = (self.formula, self.reference);
         roles
     }
 }

@@ -6,7 +6,7 @@ use mtrl_opt::Learned;
 use serde::{Deserialize, Serialize};
 
 use super::record::Record;
-use super::{common, mixed, v1, v2};
+use super::{common, mixed, stated, v1, v2};
 use crate::body::engines::Body;
 use crate::error::FileFault;
 use crate::model::{Model, Parts};
@@ -33,6 +33,8 @@ pub(super) struct Contents<'a, L> {
     #[serde(skip_serializing_if = "Option::is_none")]
     trend: Option<mixed::Trend>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    study: Option<stated::Study>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub posteriors: Option<mixed::Posteriors<'a>>,
     #[serde(skip_serializing)]
     pub checksum: Option<String>,
@@ -55,6 +57,7 @@ impl<'a> Contents<'a, &'a Learned> {
             shared: None,
             mixed: mixed.map(|(shared, _)| Record::of(shared)),
             trend: Record::of(&model.trend),
+            study: Record::of(&model.study),
             posteriors: mixed.map(|(_, tasks)| mixed::Posteriors::of(tasks)),
             checksum: None,
         }
@@ -108,6 +111,7 @@ impl<L: IntoBody> Contents<'_, L> {
             rows: self.rows.into_owned(),
             body,
             trend: trend.restore(),
+            study: self.study.restore(),
         };
         parts.assemble().map_err(FileFault::damaged)
     }

@@ -34,6 +34,7 @@ record! {
     struct Response for mtrl_spec::Response {
         likelihood: Likelihood,
         #[serde(skip_serializing_if = "Option::is_none")] size_input: Option<usize>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")] offsets: Vec<Part>,
         unit_weight: f64,
         origin: ScoreOrigin,
         #[serde(skip_serializing_if = "Option::is_none")] task_noise: Option<TaskNoise>,
@@ -75,6 +76,7 @@ record! {
         Curve { input: usize, knots: Vec<f64>, means: Vec<f64> },
         Span { first: usize, count: usize },
         Lines { inputs: Vec<usize>, centres: Vec<f64>, slopes: Vec<f64> },
+        Sum(products: Vec<Product>),
     }
 }
 
@@ -90,7 +92,7 @@ record! {
 record! {
     struct SharedMean for mtrl_mixed::SharedMean {
         dense: Vec<f64>,
-        root: Vec<f32>,
+        root: Vec<f64>,
         #[serde(rename = "indexed")] sparse: Vec<Vec<f64>>,
         #[serde(rename = "indexed_variances")] sparse_variances: Vec<Vec<f32>>,
         task_means_variance: f64,
@@ -106,7 +108,23 @@ record! {
 }
 
 record! { enum Grouping for mtrl_spec::Grouping { Population, Task, Category { input: usize, levels: usize }, } }
-record! { enum Covariance for mtrl_spec::Covariance { Scalar(variance: Variance), Factor(factor: Factor), } }
+record! {
+    enum Covariance for mtrl_spec::Covariance {
+        Scalar(variance: Variance),
+        Factor(factor: Factor),
+        Correlated(covariance: Correlated),
+    }
+}
+
+record! {
+    enum Part for mtrl_spec::Part {
+        Number { input: usize, mean: f64 },
+        Level { input: usize, level: usize, share: f64 },
+    }
+}
+
+record! { struct Product for mtrl_spec::Product { factor: f64, parts: Vec<Part>, } }
+record! { struct Correlated for mtrl_spec::Correlated { rank: usize, loadings: Matrix, } }
 record! { struct Factor for mtrl_spec::Factor { atoms: Matrix, uncertainty: Vec<f64>, } }
 record! { struct ScoreOrigin for Origin { centre: f64, unit: f64, } }
 record! { enum NoiseRole for mtrl_spec::NoiseRole { Noise, Intervals, } }

@@ -94,7 +94,7 @@ verbatim!(
     mtrl_trees::Bins,
     mtrl_trees::Tree
 );
-verbatim!(mtrl_family::Likelihood, mtrl_family::LossKind);
+verbatim!(mtrl_exact::Method, mtrl_family::Likelihood, mtrl_family::LossKind);
 verbatim!(crate::Family, crate::Constraint, crate::Activation, crate::Solver);
 
 impl<R: Record> Record for Vec<R> {

@@ -120,8 +120,14 @@ impl Hierarchical {
 
 fn spec(likelihood: Likelihood, encoding: &Encoding, prior: Prior) -> Spec {
     let origin = Origin { centre: 0.0, unit: 1.0 };
-    let response =
-        Response { likelihood, size_input: None, unit_weight: 1.0, origin, task_noise: None };
+    let response = Response {
+        likelihood,
+        size_input: None,
+        offsets: Vec::new(),
+        unit_weight: 1.0,
+        origin,
+        task_noise: None,
+    };
     let (mut blocks, mut columns) = (vec![Block::Constant], vec![Block::Constant]);
     for (input, feature) in encoding.features.iter().enumerate() {
         if feature.is_category() {

@@ -107,6 +107,7 @@ impl Shared {
         let response = Response {
             likelihood: self.likelihood,
             size_input: self.size_input,
+            offsets: Vec::new(),
             unit_weight: self.mean_weight,
             origin: Origin { centre: prior.centre, unit: 1.0 },
             task_noise: self.noise_prior.restore(),
@@ -134,9 +135,6 @@ impl Shared {
         for Term { block, variance } in sparse {
             let variance = Variance::fixed(variance);
             match block {
-                Sparse::Lines { .. } => {
-                    spec.fixed.push(FixedTerm::new(block.written_out(), variance))
-                }
                 Sparse::Levels { input, count: levels } => {
                     spec.random.push(RandomTerm::scalar(
                         Grouping::Category { input, levels },
@@ -144,6 +142,7 @@ impl Shared {
                         variance,
                     ));
                 }
+                _ => spec.fixed.push(FixedTerm::new(block.written_out(), variance)),
             }
         }
         spec.fixed

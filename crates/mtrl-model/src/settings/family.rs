@@ -23,6 +23,7 @@ pub enum Setting {
     Bandwidth,
     Landmarks,
     Slopes,
+    Method,
 }
 
 impl Setting {
@@ -42,6 +43,7 @@ impl Setting {
             Self::Bandwidth => "bandwidth",
             Self::Landmarks => "landmarks",
             Self::Slopes => "slopes",
+            Self::Method => "method",
         }
     }
 }
@@ -88,11 +90,15 @@ impl Family {
                 engine: Engine::Mixed,
                 hinges: &[],
                 sharing: Some(Sharing::Partial),
-                settings: &[Rank, Slopes],
+                settings: &[Rank, Slopes, Method],
                 is_linear: true,
                 has_mean_direction: true,
             },
-            Self::Auto => Description { is_linear: false, ..Self::Hierarchical.description() },
+            Self::Auto => Description {
+                is_linear: false,
+                settings: &[Rank, Slopes],
+                ..Self::Hierarchical.description()
+            },
             Self::Independent => Description {
                 sharing: Some(Sharing::None),
                 ..penalised(HINGE, &[Penalty, HeadNorm, InterceptPenalty, Margin])

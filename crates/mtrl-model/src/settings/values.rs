@@ -1,6 +1,8 @@
 //! What to fit: the model and its settings, under the names of `mtrl fit`'s flags.
 
+use mtrl_exact::Method;
 use mtrl_family::LossKind;
+use mtrl_frame::Roles;
 use mtrl_opt::Loss;
 use serde::{Deserialize, Serialize};
 
@@ -67,6 +69,9 @@ pub struct Settings {
     /// The features whose effects may differ between tasks; by default all that vary within tasks.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub slopes: Option<Vec<String>>,
+    /// What a formula is fitted by: by default REML for the squared loss, and ML for the others.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub method: Option<Method>,
     /// Whether each task has an intercept; true by default.
     pub intercept: bool,
     /// Whether features and regression targets are standardised; true by default.
@@ -116,6 +121,7 @@ impl Settings {
             bandwidth: None,
             landmarks: None,
             slopes: None,
+            method: None,
             intercept: true,
             standardize: true,
             tolerance: None,
@@ -125,26 +131,27 @@ impl Settings {
     }
 
     setters! {
-        model: Family,
-        loss: LossKind,
-        rank: usize,
-        penalty: f64,
-        shared_penalty: f64,
-        head_norm: f64,
-        intercept_penalty: f64,
-        margin: f64,
-        constraint: Constraint,
-        activation: Activation,
-        solver: Solver,
-        layers: Vec<usize>,
-        bandwidth: f64,
-        landmarks: usize,
-        intercept: bool,
-        standardize: bool,
-        tolerance: f64,
-        max_iterations: usize,
-        seed: u64,
-    }
+            model: Family,
+            loss: LossKind,
+            rank: usize,
+            penalty: f64,
+            shared_penalty: f64,
+            head_norm: f64,
+            intercept_penalty: f64,
+            margin: f64,
+            constraint: Constraint,
+            activation: Activation,
+            solver: Solver,
+            layers: Vec<usize>,
+            bandwidth: f64,
+            landmarks: usize,
+    method: Method,
+            intercept: bool,
+            standardize: bool,
+            tolerance: f64,
+            max_iterations: usize,
+            seed: u64,
+        }
 
     /// Sets [`slopes`](#structfield.slopes). With no names, or just `none`, only the intercepts differ.
     pub fn slopes(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
@@ -178,6 +185,7 @@ impl Settings {
             bandwidth,
             landmarks,
             slopes,
+            method,
         } = self;
         fn sift<T>(
             value: &mut Option<T>,
@@ -201,6 +209,7 @@ impl Settings {
             sift(bandwidth, Setting::Bandwidth, &keep),
             sift(landmarks, Setting::Landmarks, &keep),
             sift(slopes, Setting::Slopes, &keep),
+            sift(method, Setting::Method, &keep),
         ];
         given.into_iter().flatten().collect()
     }
@@ -209,6 +218,28 @@ impl Settings {
     pub fn validate(&self) -> Result<(), Error> {
         self.check_use()?;
         Ok(self.check_ranges()?)
+    }
+
+    /// The same, with all that `roles` say of the model. Returns the settings with any loss that those imply.
+    pub fn validate_with(&self, roles: &Roles) -> Result<Self, Error> {
+        roles.validate()?;
+        let settings = Self { loss: roles.loss(self.loss)?, ..self.clone() };
+        settings.validate()?;
+        let conflict = match &roles.formula {
+            None if self.method.is_some() => "--method needs --formula",
+            None => return Ok(settings),
+            Some(_) if self.model != Family::Hierarchical => {
+                "--formula states the model, so --model has no use with it"
+            }
+            Some(_) if self.rank.is_some() || self.slopes.is_some() || !self.intercept => {
+                "--rank, --slopes and --no-intercept have no use with --formula; write rr(x + z | g, d = 2), (x | g) or 0 + x in it"
+            }
+            Some(_) if self.tolerance.is_some() => {
+                "--tolerance has no use with --formula, which is fitted to a fixed accuracy"
+            }
+            Some(_) => return Ok(settings),
+        };
+        Err(SettingError::Conflict(conflict).into())
     }
 
     fn check_use(&self) -> Result<(), SettingError> {

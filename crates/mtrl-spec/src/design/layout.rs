@@ -91,21 +91,23 @@ impl Design {
             }
         }
         for (j, term) in spec.random.iter().enumerate() {
-            let (id, Some(&variance)) = (TermId::Random(j), term.variance()) else { continue };
-            for block in &term.blocks {
-                match term.grouping {
-                    Grouping::Population => {
-                        place(&mut dense, id, block.clone(), block.width(), variance)
-                    }
-                    Grouping::Task => place(&mut heads, id, block.clone(), block.width(), variance),
-                    Grouping::Category { input, levels } => {
+            let id = TermId::Random(j);
+            for (block, variance) in term.independent_blocks() {
+                let width = block.width();
+                match (term.grouping, block) {
+                    (Grouping::Population, block) => place(&mut dense, id, block, width, variance),
+                    (Grouping::Task, block) => place(&mut heads, id, block, width, variance),
+                    (Grouping::Category { input, levels: count }, Block::Sum(column)) => {
                         place(
                             &mut sparse,
                             id,
-                            Sparse::Levels { input, count: levels },
-                            levels,
+                            Sparse::Slopes { input, count, column },
+                            count,
                             variance,
                         );
+                    }
+                    (Grouping::Category { input, levels: count }, _) => {
+                        place(&mut sparse, id, Sparse::Levels { input, count }, count, variance);
                     }
                 }
             }

@@ -2,6 +2,7 @@
 
 use crate::block::Block;
 use crate::cell::BLANK;
+use crate::product::{self, Product};
 
 /// Many columns, of which a row lists those that are not zero.
 #[derive(Debug, Clone, PartialEq)]
@@ -9,6 +10,8 @@ use crate::cell::BLANK;
 pub enum Sparse {
     /// One for the row's own level: a crossed or nested random effect.
     Levels { input: usize, count: usize },
+    /// The value of `column` for the row's own level: a random slope.
+    Slopes { input: usize, count: usize, column: Vec<Product> },
     /// (x − centre) · slope for each of very many numeric columns.
     Lines { inputs: Vec<usize>, centres: Vec<f64>, slopes: Vec<f64> },
 }
@@ -17,15 +20,15 @@ impl Sparse {
     /// The number of columns.
     pub fn width(&self) -> usize {
         match self {
-            Self::Levels { count, .. } => *count,
+            Self::Levels { count, .. } | Self::Slopes { count, .. } => *count,
             Self::Lines { inputs, .. } => inputs.len(),
         }
     }
 
-    /// The same columns as a block.
+    /// The same columns as a block, or for slopes those of their levels.
     pub fn written_out(&self) -> Block {
         match self.clone() {
-            Self::Levels { input, count } => {
+            Self::Levels { input, count } | Self::Slopes { input, count, .. } => {
                 Block::Levels { input, first: 0, shares: vec![0.0; count] }
             }
             Self::Lines { inputs, centres, slopes } => Block::Lines { inputs, centres, slopes },
@@ -41,6 +44,11 @@ impl Sparse {
                     visit(row[*input] as usize, 1.0);
                 }
             }
+            Self::Slopes { input, count, column } => {
+                if (0.0..*count as f64).contains(&row[*input]) {
+                    visit(row[*input] as usize, product::sum(column, row));
+                }
+            }
             Self::Lines { inputs, centres, slopes } => {
                 for (j, ((input, centre), slope)) in
                     inputs.iter().zip(centres).zip(slopes).enumerate()
@@ -50,6 +58,15 @@ impl Sparse {
                     }
                 }
             }
+        }
+    }
+
+    /// The input of its category, and the value that `row` has for its own level.
+    pub fn category(&self, row: &[f64]) -> Option<(usize, f64)> {
+        match self {
+            Self::Levels { input, .. } => Some((*input, 1.0)),
+            Self::Slopes { input, column, .. } => Some((*input, product::sum(column, row))),
+            Self::Lines { .. } => None,
         }
     }
 

@@ -1,25 +1,29 @@
-//! How the labels of classes sort and match.
+//! How the labels of classes and levels sort and match.
 
 use std::cmp::Ordering;
 
 use crate::columns::cells;
 
 /// A label's value, if it is a number with either decimal mark.
-pub(super) fn number(label: &str) -> Option<f64> {
+pub fn number(label: &str) -> Option<f64> {
     cells::number(&label.replace(',', "."))
 }
 
 /// Numbers by value, then words without regard to case.
-pub(super) fn order(a: &str, b: &str) -> Ordering {
-    let key = |label: &str| {
-        let value = number(label);
-        (value.is_none(), value, label.to_lowercase(), label.to_owned())
-    };
-    key(a).partial_cmp(&key(b)).unwrap_or(Ordering::Equal)
+pub fn order(a: &str, b: &str) -> Ordering {
+    key(a).cmp(&key(b))
+}
+
+/// What labels are sorted by.
+pub fn key(label: &str) -> (bool, i64, String, &str) {
+    let value = number(label).map(|own| own + 0.0);
+    // The bits of a number, turned so that they sort as it does.
+    let bits = value.map_or(0, |own| own.to_bits() as i64);
+    (value.is_none(), if bits < 0 { bits ^ i64::MAX } else { bits }, label.to_lowercase(), label)
 }
 
 /// The index of `label`, by the strictest rule under which it is just one of `classes`.
-pub(super) fn find(label: &str, classes: &[impl AsRef<str>]) -> Option<usize> {
+pub fn find(label: &str, classes: &[impl AsRef<str>]) -> Option<usize> {
     let rules: [fn(&str, &str) -> bool; 3] = [
         |a, b| a == b,
         |a, b| number(a).is_some_and(|a| Some(a) == number(b)),

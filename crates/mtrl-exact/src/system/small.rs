@@ -1,0 +1,79 @@
+//! Matrices of the size of one level's effects, as slices row by row. They are too small for a library call.
+
+use mtrl_linalg::{axpy, dot};
+
+/// Adds `factor` times the product of the square `left` of this `size` and `right` to `out`.
+#[inline(always)]
+pub(crate) fn add_product(factor: f64, left: &[f64], right: &[f64], size: usize, out: &mut [f64]) {
+    if size == 1 {
+        return axpy(factor * left[0], right, out);
+    }
+    let width = right.len() / size.max(1);
+    for (i, j) in (0..size).flat_map(|i| (0..size).map(move |j| (i, j))) {
+        axpy(
+            factor * left[i * size + j],
+            &right[j * width..][..width],
+            &mut out[i * width..][..width],
+        );
+    }
+}
+
+/// Sets `out` to that product.
+#[inline(always)]
+pub(crate) fn set_product(left: &[f64], right: &[f64], size: usize, out: &mut [f64]) {
+    out.fill(0.0);
+    add_product(1.0, left, right, size, out);
+}
+
+/// Adds `factor` times `left` times the transpose of `right` to the square `out`. All have `size` rows.
+#[inline(always)]
+pub(crate) fn add_outer(factor: f64, left: &[f64], right: &[f64], size: usize, out: &mut [f64]) {
+    if size == 1 {
+        return out[0] += factor * dot(left, right);
+    }
+    let width = right.len() / size.max(1);
+    for (i, j) in (0..size).flat_map(|i| (0..size).map(move |j| (i, j))) {
+        out[i * size + j] +=
+            factor * dot(&left[i * width..][..width], &right[j * width..][..width]);
+    }
+}
+
+/// Adds `factor` times `outer` · `inner` · `outer`ᵀ to `out`. All are square.
+#[inline(always)]
+pub(crate) fn add_sandwich(
+    factor: f64,
+    outer: &[f64],
+    inner: &[f64],
+    size: usize,
+    scratch: &mut [f64],
+    out: &mut [f64],
+) {
+    if size == 1 {
+        return out[0] += factor * outer[0] * inner[0] * outer[0];
+    }
+    set_product(outer, inner, size, scratch);
+    add_outer(factor, scratch, outer, size, out);
+}
+
+#[inline(always)]
+pub(crate) fn set_identity(matrix: &mut [f64], size: usize) {
+    matrix.fill(0.0);
+    (0..size).for_each(|j| matrix[j * size + j] = 1.0);
+}
+
+/// Inverts a positive definite `matrix` by Gauss and Jordan's method, and returns its determinant's
+/// logarithm. That is not finite if the matrix is not positive definite.
+#[inline(always)]
+pub(crate) fn invert(matrix: &mut [f64], size: usize) -> f64 {
+    let mut log_determinant = 0.0;
+    for k in 0..size {
+        let pivot = std::mem::replace(&mut matrix[k * size + k], 1.0);
+        log_determinant += pivot.ln();
+        matrix[k * size..][..size].iter_mut().for_each(|entry| *entry /= pivot);
+        for i in (0..size).filter(|i| *i != k) {
+            let factor = std::mem::take(&mut matrix[i * size + k]);
+            (0..size).for_each(|j| matrix[i * size + j] -= factor * matrix[k * size + j]);
+        }
+    }
+    log_determinant
+}

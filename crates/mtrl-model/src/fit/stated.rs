@@ -1,0 +1,50 @@
+//! A mixed model that a formula states.
+
+use std::sync::Arc;
+
+use mtrl_data::Table;
+use mtrl_frame::{ModelFrame, Roles};
+use mtrl_opt::Observer;
+use mtrl_stated::Request;
+
+use crate::body::engines::{Body, FitReport, watched};
+use crate::error::Error;
+use crate::model::{Fitted, Parts};
+use crate::settings::values::Settings;
+
+pub(super) fn fit(
+    formula: &str,
+    table: Table,
+    roles: &Roles,
+    mut settings: Settings,
+    observer: Option<Arc<dyn Observer>>,
+) -> Result<Fitted, Error> {
+    let mut notices = Vec::new();
+    let frame = ModelFrame::new(formula, roles, table, &mut notices)?;
+    let Settings { loss, method, max_iterations, .. } = settings;
+    let mtrl_stated::Fitted { encoding, tasks, rows, loss, model, study, iterations, converged } =
+        watched(observer.as_ref(), |observer| {
+            mtrl_stated::fit(
+                frame,
+                Request { loss, method, max_iterations, observer },
+                &mut notices,
+            )
+        })?;
+    (settings.loss, settings.method) = (Some(loss), Some(study.method));
+    let objective = study.likelihoods.map_or(0.0, |own| -own.log_likelihood);
+    let (report, counts) = (
+        FitReport { objective, iterations, converged, duality_gap: None },
+        (tasks.len(), study.rows as usize),
+    );
+    let parts = Parts {
+        settings,
+        report: report.clone(),
+        encoding,
+        tasks,
+        rows,
+        body: Body::Mixed(model.into()),
+        trend: None,
+        study: Some(study),
+    };
+    Fitted::new(parts, report, counts, notices)
+}

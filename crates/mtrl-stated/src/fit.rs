@@ -1,0 +1,288 @@
+//! From a model frame to a fitted model and its study.
+
+use mtrl_data::Tasks;
+use mtrl_exact::{Fit, Method, Problem, type_three};
+use mtrl_family::{LossKind, Support};
+use mtrl_frame::{Draft, Encoded, Encoding, ModelFrame, Notice, Options};
+use mtrl_linalg::Matrix;
+use mtrl_mixed::{Model, Observer};
+use mtrl_spec::{Block, FixedTerm, Grouping, RandomTerm, Response, Spec, Variance};
+
+use crate::approximate;
+use crate::design::Design;
+use crate::error::Error;
+use crate::grid::Variable;
+use crate::study::{Coefficient, Likelihoods, RandomPart, Study, TermTest};
+
+/// The most effects of one level in one term, and the most variance parameters of that term.
+const WIDEST_TERM: usize = 100;
+const MOST_PARAMETERS: usize = 500;
+
+/// How to fit.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    /// The loss, unless it is to be told from the target.
+    pub loss: Option<LossKind>,
+    /// The criterion; by default REML for the squared loss, and ML for the others.
+    pub method: Option<Method>,
+    /// The most steps, unless there is no such wish.
+    pub max_iterations: Option<usize>,
+    /// It is asked now and then whether to go on.
+    pub observer: Observer<'a>,
+}
+
+/// A stated model's parts.
+pub struct Fitted {
+    /// How a table becomes its inputs.
+    pub encoding: Encoding,
+    /// The tasks' names,
+    pub tasks: Vec<String>,
+    /// and their numbers of rows.
+    pub rows: Vec<usize>,
+    /// The loss.
+    pub loss: LossKind,
+    /// What predicts.
+    pub model: Model,
+    /// What is reported.
+    pub study: Study,
+    /// The steps that were taken,
+    pub iterations: usize,
+    /// and whether they reached the maximum.
+    pub converged: bool,
+}
+
+/// Fits the formula of `frame`, and adds what a user should hear to `notices`.
+pub fn fit(
+    mut frame: ModelFrame,
+    request: Request<'_>,
+    notices: &mut Vec<Notice>,
+) -> Result<Fitted, Error> {
+    // 1. The rows, and the formula's columns.
+    take_weights_as_trials(&mut frame, request.loss);
+    let options = Options {
+        loss: request.loss,
+        takes_many_classes: true,
+        indexed: true,
+        time_is_feature: false,
+        standardize: false,
+        intercept: true,
+    };
+    let draft = Draft::of_frame(&frame, &options, notices)?;
+    let (loss, variables) = (draft.loss, Variable::list(&frame, &draft)?);
+    let (encoding, encoded) = draft.encode(frame.table, &options, notices)?;
+    let design = Design::new(&frame.framing, &encoding)?;
+    let spec = state(&design, &encoding, &encoded.tasks, loss)?;
+    let totals = totals(&encoded, &spec.response);
+    check(&design, &spec, &encoded.tasks, totals[0])?;
+
+    // 2. The fit.
+    let method =
+        request.method.unwrap_or(if loss == LossKind::Squared { Method::Reml } else { Method::Ml });
+    let mut problem = Problem::new(&encoded.tasks, &spec, method);
+    (problem.frequencies, problem.spanned, problem.observer) =
+        (encoded.frequencies.as_deref(), &design.cells, request.observer);
+    problem.max_iterations = request.max_iterations.unwrap_or(problem.max_iterations);
+    let (found, is_exact) = match mtrl_exact::fit(&problem) {
+        Err(mtrl_exact::Error::AliasedRandom { term }) => {
+            return Err(Error::AliasedRandom(design.random[term].group.clone()));
+        }
+        Err(mtrl_exact::Error::Reml) => {
+            return Err(Error::Unsupported(loss, "--method reml, which is for normal noise"));
+        }
+        Err(mtrl_exact::Error::TooLarge) => (approximate::fit(&problem)?, false),
+        found => (found?, true),
+    };
+
+    // 3. Its results, by name.
+    let coefficient = |own: &mtrl_exact::FixedColumn| Coefficient {
+        name: design.fixed[own.term].name.clone(),
+        column: own.term,
+        score: own.score,
+    };
+    let part = |(term, component): (&crate::design::RandomTerm, _)| RandomPart {
+        group: term.group.clone(),
+        levels: n_levels(term.grouping, &encoded.tasks),
+        effects: term.columns.iter().map(|own| own.name.clone()).collect(),
+        component,
+    };
+    let likelihoods = Likelihoods {
+        log_likelihood: found.log_likelihood,
+        by_laplace: found.laplace_log_likelihood,
+        parameters: found.n_parameters,
+    };
+    let study = Study {
+        method,
+        coefficients: found.columns.iter().map(coefficient).collect(),
+        terms: test_terms(&design, &found),
+        inference: found.inference,
+        separated: found.separated,
+        random: design.random.iter().zip(found.components).map(part).collect(),
+        levels: found.levels,
+        likelihoods: is_exact.then_some(likelihoods),
+        noise_interval: found.noise_interval,
+        variances: found.variances,
+        residuals: found.residuals,
+        variables,
+        rows: totals[0],
+        totals: totals[1..].to_vec(),
+    };
+    notices.extend(study.findings(found.model.spec()));
+    let rows = found.model.parts().1.rows.iter().map(|own| *own as usize).collect();
+    Ok(Fitted {
+        encoding,
+        tasks: encoded.names,
+        rows,
+        loss,
+        model: found.model,
+        study,
+        iterations: found.iterations,
+        converged: found.converged,
+    })
+}
+
+/// As in R, the weights of shares of successes are their trials.
+fn take_weights_as_trials(frame: &mut ModelFrame, loss: Option<LossKind>) {
+    let roles = &mut frame.framing.roles;
+    let has_shares = || match frame.table.column(&roles.target) {
+        Ok(mtrl_data::Column::Numbers(values)) => values.iter().any(|own| own.fract() != 0.0),
+        _ => false,
+    };
+    if loss.is_some_and(|loss| loss.support() == Support::Successes)
+        && roles.trials.is_none()
+        && has_shares()
+    {
+        roles.trials = roles.weight.take();
+    }
+}
+
+/// The model, with its parameters still to be learned.
+fn state(
+    design: &Design,
+    encoding: &Encoding,
+    tasks: &Tasks,
+    loss: LossKind,
+) -> Result<Spec, Error> {
+    let mut likelihood = loss
+        .likelihood()
+        .ok_or(Error::Unsupported(loss, "a formula, since it has no likelihood"))?;
+    likelihood.set_classes(encoding.target.classes().len());
+    let size_input = encoding.has_size().then_some(encoding.features.len());
+    let mut response =
+        Response::new(likelihood, size_input, tasks).map_err(mtrl_exact::Error::from)?;
+    response.offsets.clone_from(&design.offsets);
+    // The weight of a number is a precision. Any other multiplies its row's log likelihood, as in R.
+    if response.likelihood.noise_deviation().is_none() {
+        response.unit_weight = 1.0;
+    }
+    let flat = Variance::fixed(Variance::FLAT * response.origin.unit);
+    let mut spec = Spec::new(response, encoding.n_inputs());
+    spec.fixed.extend(design.fixed.iter().map(|column| FixedTerm::new(column.block.clone(), flat)));
+    for term in &design.random {
+        spec.random.push(RandomTerm::correlated(
+            term.grouping,
+            term.columns.iter().map(|own| own.block.clone()).collect(),
+            term.rank,
+        ));
+    }
+    Ok(spec)
+}
+
+fn n_levels(grouping: Grouping, tasks: &Tasks) -> usize {
+    if let Grouping::Category { levels, .. } = grouping { levels } else { tasks.n_tasks() }
+}
+
+/// Refuses what so many `rows` cannot determine, and what the memory cannot hold.
+fn check(design: &Design, spec: &Spec, tasks: &Tasks, rows: f64) -> Result<(), Error> {
+    let likelihood = &spec.response.likelihood;
+    let has_intercept = spec.fixed.iter().any(|term| term.block == Block::Constant);
+    match likelihood.support() {
+        Support::OrderedClasses if !has_intercept => {
+            return Err(Error::Unsupported(
+                likelihood.kind(),
+                "a formula without an intercept, since its cut points are such",
+            ));
+        }
+        Support::Classes if !design.offsets.is_empty() => {
+            return Err(Error::Unsupported(likelihood.kind(), "an offset"));
+        }
+        _ => {}
+    }
+    for term in &design.random {
+        let (group, count, levels, rank) =
+            (term.group.clone(), term.columns.len(), n_levels(term.grouping, tasks), term.rank);
+        let limit = WIDEST_TERM.min((MOST_PARAMETERS + rank * (rank - 1) / 2) / rank);
+        if levels < 2 {
+            return Err(Error::OneLevel(group));
+        } else if rank > count {
+            return Err(Error::Rank { group, rank, count });
+        } else if count > limit {
+            return Err(Error::TooWide {
+                group,
+                count,
+                limit: if rank < count { limit } else { (2 * MOST_PARAMETERS).isqrt() },
+            });
+        } else if likelihood.noise_deviation().is_some() && (levels * rank) as f64 >= rows {
+            return Err(Error::TooManyEffects {
+                group,
+                effects: levels * rank,
+                rows: rows as usize,
+            });
+        }
+    }
+    let random: usize = design.random.iter().map(|term| term.columns.len()).sum();
+    let (n_scores, n_rows) = (likelihood.scores(), tasks.n_rows());
+    let columns = (design.fixed.len() + random) * n_scores + design.cells.len();
+    // The design twice while it is transformed, and a few numbers for each pair of scores.
+    let numbers = n_rows as f64 * (2 * columns + 3 * n_scores * n_scores + 12) as f64
+        + 8.0 * (columns as f64).powi(2);
+    let size = || format!("{n_rows} rows of {columns} columns");
+    Ok(mtrl_data::require_memory("the formula's design", size, numbers)
+        .map_err(mtrl_frame::Error::from)?)
+}
+
+/// The number of rows, and then [`Study::totals`].
+fn totals(Encoded { tasks, frequencies, .. }: &Encoded, response: &Response) -> [f64; 5] {
+    let (mut totals, has_trials) = ([0.0; 5], response.likelihood.support() == Support::Successes);
+    for (i, row) in tasks.iter().flat_map(|task| response.observations(task)).enumerate() {
+        let own = [
+            1.0,
+            row.target,
+            row.target.powi(2),
+            row.weight * response.unit_weight,
+            if has_trials { row.size } else { 0.0 },
+        ];
+        mtrl_linalg::axpy(frequencies.as_ref().map_or(1.0, |all| all[i]), &own, &mut totals);
+    }
+    totals
+}
+
+/// With several scores, a term is tested in all of them together.
+fn test_terms(design: &Design, found: &Fit) -> Vec<TermTest> {
+    let (inference, width) = (&found.inference, design.fixed.len());
+    let kept = |place: &usize| {
+        design.terms[*place].columns.clone().filter(|j| !inference.aliased.contains(j))
+    };
+    let test = |(place, term): (usize, &crate::design::FixedTerm)| {
+        let cells: Vec<usize> =
+            term.containing.iter().flat_map(|other| design.terms[*other].cells.clone()).collect();
+        let cells = Matrix::from_fn(cells.len(), width, |i, j| found.combinations[(cells[i], j)]);
+        let own = type_three(
+            &Vec::from_iter(kept(&place)),
+            &Vec::from_iter(term.containing.iter().flat_map(kept)),
+            &cells,
+        );
+        let copies = found.columns.len() / width;
+        let mut hypothesis = Matrix::zeros(copies * own.n_rows(), found.columns.len());
+        (0..copies).for_each(|copy| hypothesis.set_block(copy * own.n_rows(), copy * width, &own));
+        let test = inference.test(&hypothesis)?;
+        Some(TermTest {
+            term: term.label.clone(),
+            columns: term.sources.clone(),
+            df: test.freedom,
+            df_error: test.error_freedom,
+            statistic: test.statistic,
+            p_value: test.p_value,
+        })
+    };
+    design.terms.iter().enumerate().filter_map(test).collect()
+}
