@@ -15,6 +15,7 @@ mod samples;
 mod school;
 mod shell;
 mod simulate;
+mod stated;
 mod sweep;
 mod targets;
 mod typed_files;

@@ -94,13 +94,16 @@ impl Bench {
     /// The quickest of `runs` runs of an mtrl command.
     pub fn mtrl(&self, arguments: &str, threads: usize, runs: usize) -> anyhow::Result<Run> {
         let threads = threads.to_string();
-self.mtrl_with(&Vec::from_iter(arguments.split_whitespace().chain(["--threads", &threads])), runs)
-}
+        self.mtrl_with(
+            &Vec::from_iter(arguments.split_whitespace().chain(["--threads", &threads])),
+            runs,
+        )
+    }
 
-/// The same with just these arguments, which may hold spaces.
-pub fn mtrl_with(&self, arguments: &[&str], runs: usize) -> anyhow::Result<Run> {
-self.time(Command::new(&self.binary).args(arguments), runs)
-}
+    /// The same with just these arguments, which may hold spaces.
+    pub fn mtrl_with(&self, arguments: &[&str], runs: usize) -> anyhow::Result<Run> {
+        self.time(Command::new(&self.binary).args(arguments), runs)
+    }
 
     /// The quickest of `runs` runs of a process.
     pub fn time(&self, command: &mut Command, runs: usize) -> anyhow::Result<Run> {
@@ -164,25 +167,37 @@ self.time(Command::new(&self.binary).args(arguments), runs)
         package: &str,
         arguments: &str,
     ) -> anyhow::Result<[f64; N]> {
-self.require_r(package)?;
-self.script("Rscript", script, arguments)
-}
+        self.require_r(package)?;
+        self.script("Rscript", script, arguments)
+    }
 
-/// The JSON that an R script prints. It needs `packages`.
-pub fn r_json(&self, script: &str, packages: &[&str], arguments: &[&str]) -> anyhow::Result<serde_json::Value> {
-packages.iter().try_for_each(|package| self.require_r(package))?;
-self.output(Command::new("Rscript").arg(crate::root().join("xtask/peers").join(script)).args(arguments))?.json()
-}
+    /// The JSON that an R script prints. It needs `packages`.
+    pub fn r_json(
+        &self,
+        script: &str,
+        packages: &[&str],
+        arguments: &[&str],
+    ) -> anyhow::Result<serde_json::Value> {
+        packages.iter().try_for_each(|package| self.require_r(package))?;
+        self.output(
+            Command::new("Rscript")
+                .arg(crate::root().join("xtask/peers").join(script))
+                .args(arguments),
+        )?
+        .json()
+    }
 
-fn require_r(&self, package: &str) -> anyhow::Result<()> {
-if self.output(Command::new("Rscript").args(["-e", &format!("find.package('{package}')")]))
+    fn require_r(&self, package: &str) -> anyhow::Result<()> {
+        if self
+            .output(Command::new("Rscript").args(["-e", &format!("find.package('{package}')")]))
             .is_err()
         {
             bail!(Missing(format!(
                 "install R and {package}, on Debian with `apt-get install r-cran-{}`",
-                package.to_lowercase())));
-}
-Ok(())
+                package.to_lowercase()
+            )));
+        }
+        Ok(())
     }
 
     fn script<const N: usize>(

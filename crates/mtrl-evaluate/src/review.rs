@@ -91,12 +91,12 @@ impl Review {
         check_refit(table)?;
         let own = model.outcomes_with(table, &[], None)?;
         let mut roles = model.roles();
+        (roles.time, roles.group, roles.frequency) = (None, None, None);
+        roles.weight.take_if(|name| !matches!(table.find(name), Ok(Some(_))));
         if let Some(formula) = roles.formula.clone() {
             roles = Framing::new(&formula, &roles, table.names())?.roles;
         }
-        (roles.time, roles.group, roles.formula, roles.frequency, roles.reference) =
-            Default::default();
-        roles.weight.take_if(|name| !matches!(table.find(name), Ok(Some(_))));
+        (roles.formula, roles.reference) = Default::default();
         roles.targets.retain(|name| matches!(table.find(name), Ok(Some(_))));
         let loss =
             if model.support() == Support::TwoClasses { LossKind::Logistic } else { model.loss() };

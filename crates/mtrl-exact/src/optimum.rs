@@ -127,9 +127,10 @@ impl Optimum {
         equations: &mut Equations,
         search: Search<'_>,
     ) -> Result<Self, Error> {
-        let response = &problem.spec.response;
-        let parameters =
-            Parameters::new(&equations.layout, &response.likelihood, equations.n_rows());
+        const MOST_REFINED: usize = 50;
+        const SMALL_STUDY: f64 = 2000.0;
+        let (response, n_rows) = (&problem.spec.response, equations.n_rows());
+        let parameters = Parameters::new(&equations.layout, &response.likelihood, n_rows);
         let (mut start, by_quadrature) = (
             parameters.start(&equations.layout),
             Quadrature::suits(equations, &response.likelihood),
@@ -140,9 +141,14 @@ impl Optimum {
         start[parameters.fixed.clone()].copy_from_slice(&fixed);
 
         let mut laplace = Laplace::new(modes, parameters.clone());
+        // The working model's curvature in the fixed effects is a few percent off in a small study, and more so beside
+        // cut points, which it must balance exactly.
+        let refines_fixed =
+            fixed.len() <= MOST_REFINED && (n_rows <= SMALL_STUDY || !parameters.family.is_empty());
         let minimise = |objective: &mut dyn Objective| {
-            let (minimum, uncertain) =
+            let (minimum, mut uncertain) =
                 (search.minimise(objective, &start)?, objective.approximate());
+            uncertain.extend(parameters.fixed.clone().filter(|_| refines_fixed && !by_quadrature));
             let hessian = by_differences(objective, &minimum.point, &uncertain)
                 .unwrap_or_else(|_| minimum.point.hessian.clone());
             Ok::<_, Error>((minimum, hessian))

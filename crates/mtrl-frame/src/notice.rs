@@ -25,8 +25,8 @@ pub enum Notice {
     #[error("dropped {}: the rows cannot tell such a column from a sum of the earlier ones", quoted(.effects))]
     Aliased { effects: Vec<String> },
     #[error(
-        "the fit is singular: {finding}. The rows show no such variation between the levels of `{group}`, so a \
-     simpler random term would fit as well"
+        "the fit is singular: {finding}. The rows show no such variation between the levels of `{group}` beyond what \
+         the other terms allow for, so a simpler random term would fit as well"
     )]
     Singular { group: String, finding: String },
     #[error(
@@ -80,7 +80,7 @@ pub enum Notice {
     )]
     RandomFolds,
     #[error(
-        "the fit did not converge in {}; raise --tolerance, or --max-iterations if that was the limit",
+        "the fit did not converge in {}; raise --max-iterations if that was the limit, or simplify the model",
         counted(*.iterations, "iteration")
     )]
     NotConverged { iterations: usize },

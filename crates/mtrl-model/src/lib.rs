@@ -61,7 +61,7 @@ pub use mtrl_auto::Trend;
 pub use mtrl_data::{Column, ColumnKind, Labels, Matrix, Table, Tasks, UnknownName};
 pub use mtrl_exact::Method;
 pub use mtrl_family::{LossKind, Support};
-pub use mtrl_frame::{Notice, Roles};
+pub use mtrl_frame::{Formula, Notice, Roles};
 pub use mtrl_opt::Observer;
 pub use mtrl_stated::{
     Comparison, Contrast, Mean, Means, MeansOptions, RandomEffects, Statistics, TermTest, Values,

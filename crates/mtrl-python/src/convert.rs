@@ -38,26 +38,37 @@ pub fn notices(notices: &[Notice]) -> PyResult<Notices> {
     notices.iter().map(|own| Ok((json(own)?, own.to_string(), own.is_warning()))).collect()
 }
 
-/// Numbers with NaN for a gap, or levels and codes with −1 for a gap.
+/// Numbers with NaN for a gap, or levels and codes with −1 for a gap. A typed column also has its levels in order.
 #[derive(FromPyObject)]
 pub enum Cells<'py> {
     Numbers(PyReadonlyArray1<'py, f64>),
     Text(Vec<String>, PyReadonlyArray1<'py, i32>),
+    Ordered(Vec<String>, PyReadonlyArray1<'py, i32>, Vec<String>),
 }
 
 pub type Columns<'py> = Vec<(String, Cells<'py>)>;
 
 pub fn table(columns: Columns<'_>) -> PyResult<Table> {
-    let column = |(name, cells): (String, Cells<'_>)| match cells {
-        Cells::Numbers(values) => Ok((name, Column::Numbers(values.as_array().to_vec()))),
-        Cells::Text(levels, codes) => {
-            let code = |code: &i32| u32::try_from(*code).unwrap_or(Labels::MISSING);
-            let codes: Vec<u32> = codes.as_array().iter().map(code).collect();
-            Labels::from_codes(&levels, &codes).map(|labels| (name, Column::Text(labels)))
-        }
+    let column = |(name, cells): (String, Cells<'_>)| {
+        let column = match cells {
+            Cells::Numbers(values) => Column::Numbers(values.as_array().to_vec()),
+            Cells::Text(levels, codes) => Column::Text(labels(&levels, &codes)?),
+            Cells::Ordered(levels, codes, order) => {
+                Column::Text(labels(&levels, &codes)?.with_order(order))
+            }
+        };
+        Ok((name, column))
     };
     let columns: Result<Vec<_>, _> = columns.into_iter().map(column).collect();
     columns.and_then(Table::new).map_err(value_error)
+}
+
+fn labels(
+    levels: &[String],
+    codes: &PyReadonlyArray1<'_, i32>,
+) -> Result<Labels, mtrl_data::Error> {
+    let code = |code: &i32| u32::try_from(*code).unwrap_or(Labels::MISSING);
+    Labels::from_codes(levels, &Vec::from_iter(codes.as_array().iter().map(code)))
 }
 
 /// Keyword arguments, where `None` means absent.
@@ -118,6 +129,7 @@ impl<'py> Keywords<'_, 'py> {
         settings.bandwidth = self.number("bandwidth")?;
         settings.landmarks = self.count("landmarks")?;
         settings.slopes = self.get("slopes", "a sequence of names")?;
+        settings.method = self.choice("method")?;
         settings.intercept = self.need(Self::switch, "intercept")?;
         settings.standardize = self.need(Self::switch, "standardize")?;
         settings.tolerance = self.number("tolerance")?;
@@ -141,6 +153,12 @@ pub fn check_settings(settings: &Bound<'_, PyDict>) -> PyResult<()> {
 #[pyfunction]
 pub fn find_column(header: Vec<String>, name: &str) -> PyResult<Option<usize>> {
     mtrl_data::find_name(&header, name).map_err(value_error)
+}
+
+/// The columns that the left side of a formula reads.
+#[pyfunction]
+pub fn target_columns(formula: &str) -> PyResult<Vec<String>> {
+    Ok(mtrl_model::Formula::parse(formula).map_err(value_error)?.target_columns())
 }
 
 /// How each column of a training table is to be read, if at all.

@@ -15,7 +15,7 @@ use pyo3::prelude::*;
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::convert::{check_settings, column_kinds, find_column};
+    use super::convert::{check_settings, column_kinds, find_column, target_columns};
     #[pymodule_export]
     use super::model::Model;
     #[pymodule_export]

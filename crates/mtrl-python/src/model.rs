@@ -2,7 +2,10 @@
 
 use std::path::PathBuf;
 
-use mtrl_model::{AdaptOptions, ColumnKind, Fitted, PredictOptions, Purpose};
+use mtrl_model::{
+    AdaptOptions, ColumnKind, Fitted, GroupEffects, MeansOptions, PredictOptions, Purpose,
+    TaskEffect,
+};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
@@ -11,8 +14,17 @@ use crate::convert::{self, Array, Columns, Keywords, Notices, array, exception, 
 use crate::run::run;
 use crate::study::{self, Shown};
 
-/// An effect's feature and, in a multiclass model, its class.
-type EffectName = (String, Option<String>);
+/// One effect of every level of a grouping. It becomes a dictionary.
+#[derive(IntoPyObject)]
+struct LevelEffects<'py> {
+    group: String,
+    feature: String,
+    class: Option<String>,
+    levels: Vec<String>,
+    /// For each level: the estimate, its standard error and its interval, and in a stated model its deviation with
+    /// that deviation's own.
+    values: Array<'py>,
+}
 
 #[pyclass(frozen, module = "mtrl_learn._native")]
 pub struct Model(mtrl_model::Model);
@@ -173,19 +185,46 @@ impl Model {
         Ok((array(py, weights, &shape)?, array(py, intercepts, &shape[..2])?))
     }
 
-    /// The effects' names, and by effect and task the estimate, standard error and interval.
-    fn task_effects<'py>(&self, py: Python<'py>) -> PyResult<(Vec<EffectName>, Array<'py>)> {
-        let work = || {
-            let effects = self.0.estimates()?.effects.into_iter();
-            let names: Vec<EffectName> = effects.map(|own| (own.feature, own.class)).collect();
-            let all = self.0.task_effects()?.flatten();
-            let cells =
-                all.flat_map(|own| [own.estimate, own.standard_error, own.lower, own.upper]);
-            Ok::<_, mtrl_model::Error>((names, cells.collect()))
+    fn group_effects<'py>(&self, py: Python<'py>) -> PyResult<Vec<LevelEffects<'py>>> {
+        let work = |_| self.0.group_effects().map(Vec::from_iter);
+        let cells = |own: &TaskEffect| {
+            [own.estimate, own.standard_error, own.lower, own.upper]
+                .into_iter()
+                .chain(own.deviation.into_iter().flatten())
         };
-        let (names, cells) = run(py, Some(1), |_| work())?.map_err(exception)?;
-        let shape = [names.len(), self.0.tasks().len(), 4];
-        Ok((names, array(py, cells, &shape)?))
+        let convert = |GroupEffects { group, feature, class, levels, effects, .. }| {
+            let values: Vec<f64> = effects.iter().flat_map(cells).collect();
+            let shape = [levels.len(), values.len() / levels.len()];
+            Ok(LevelEffects {
+                group,
+                feature,
+                class,
+                levels: levels.to_vec(),
+                values: array(py, values, &shape)?,
+            })
+        };
+        run(py, Some(1), work)?.map_err(exception)?.into_iter().map(convert).collect()
+    }
+
+    /// What `mtrl means` gives, as JSON and as text.
+    fn means(
+        &self,
+        py: Python<'_>,
+        of: Vec<String>,
+        by: Vec<String>,
+        at: Vec<(String, String)>,
+        slope: Option<String>,
+    ) -> PyResult<(String, String)> {
+        let mut options = MeansOptions::of(of);
+        (options.by, options.at, options.slope) = (by, at, slope);
+        let means = run(py, None, |_| self.0.means(&options))?.map_err(exception)?;
+        Ok((convert::json(&means)?, mtrl_report::means_text(&self.0, &means)))
+    }
+
+    /// The same for `mtrl compare`.
+    fn compare(&self, other: &Self) -> PyResult<(String, String)> {
+        let comparison = self.0.compare(&other.0).map_err(exception)?;
+        Ok((convert::json(&comparison)?, mtrl_report::comparison_text(&comparison)))
     }
 
     fn atoms<'py>(&self, py: Python<'py>) -> PyResult<Array<'py>> {
@@ -213,18 +252,32 @@ impl Model {
         self.0.feature_columns().into_iter().map(|(name, _)| name).collect()
     }
 
-    /// How each column of a later table is to be read, if the features need it.
-    fn feature_kinds(&self, header: Vec<String>) -> PyResult<Vec<Option<&'static str>>> {
-        let kinds = self.0.column_kinds(&header, Purpose::Transform).map_err(exception)?;
+    /// How each column of a later table is to be read, if it is needed to `transform`, `predict` or `score`.
+    fn column_kinds(
+        &self,
+        header: Vec<String>,
+        purpose: &str,
+    ) -> PyResult<Vec<Option<&'static str>>> {
+        let purpose = match purpose {
+            "transform" => Purpose::Transform,
+            "predict" => Purpose::Predict,
+            _ => Purpose::Score,
+        };
         let name = |kind| match kind {
             ColumnKind::Skip => None,
             ColumnKind::Number => Some("number"),
+            ColumnKind::Text | ColumnKind::Id => Some("label"),
             _ => Some("any"),
         };
+        let kinds = self.0.column_kinds(&header, purpose).map_err(exception)?;
         let mut kinds: Vec<_> = kinds.into_iter().map(name).collect();
-        for name in self.0.roles().categorical {
-            let j = mtrl_data::require_name(&header, &name).map_err(convert::value_error)?;
-            kinds[j] = Some("label");
+        // A file's dates are text, and a frame's have a type.
+        for wanted in self.0.encoding().wanted() {
+            if wanted.kind == ColumnKind::Text && !wanted.is_category {
+                let j = mtrl_data::require_name(&header, &wanted.column)
+                    .map_err(convert::value_error)?;
+                kinds[j] = Some("any");
+            }
         }
         Ok(kinds)
     }

@@ -1,5 +1,6 @@
 import io
 import os
+import shlex
 import shutil
 import subprocess
 from types import SimpleNamespace
@@ -121,7 +122,7 @@ def mtrl(tmp_path):
 
     def run(line):
         done = subprocess.run(
-            [program, *line.split()], cwd=tmp_path, capture_output=True, text=True
+            [program, *shlex.split(line)], cwd=tmp_path, capture_output=True, text=True
         )
         assert done.returncode == 0, done.stderr
         return done.stdout

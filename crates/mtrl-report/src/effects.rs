@@ -129,8 +129,8 @@ pub(crate) fn sentences(model: &Model, estimates: &Estimates) -> Vec<String> {
 fn sentence(model: &Model, estimates: &Estimates, column: &str, effect: &Effect) -> String {
     let cause = match effect.feature[column.len()..].strip_prefix('=') {
         Some(level) => {
-            let names = model.feature_names();
-            let first = names.iter().find_map(|name| name.strip_prefix(column)?.strip_prefix('='));
+            let feature = model.encoding().features.iter().find(|own| own.name == column);
+            let first = feature.and_then(|own| Some(own.levels[*own.ordered().first()?].as_str()));
             format!("Where {column} is {level} and not {}", first.unwrap_or_default())
         }
         None => format!("For each unit more of {column}"),

@@ -37,6 +37,8 @@ pub struct RandomEffects {
 pub struct Statistics {
     /// The criterion.
     pub method: mtrl_exact::Method,
+    /// The rows of the fit, which an update does not add to.
+    pub fitted_rows: f64,
     /// The Type III test of each term.
     pub terms: Vec<TermTest>,
     /// One for each grouping.
@@ -81,6 +83,7 @@ impl Study {
         }
         Statistics {
             method: self.method,
+            fitted_rows: self.rows,
             terms: self.terms.clone(),
             random: groups.iter().map(|parts| random_effects(parts)).collect(),
             log_likelihood: self.likelihoods.map(|own| own.log_likelihood),

@@ -35,8 +35,15 @@ enum Quantity {
 }
 
 impl Quantity {
-    const ALL: [Self; 7] =
-        [Self::Estimate, Self::StandardError, Self::Deviation, Self::Statistic, Self::Freedom, Self::Probability, Self::LogLikelihood];
+    const ALL: [Self; 7] = [
+        Self::Estimate,
+        Self::StandardError,
+        Self::Deviation,
+        Self::Statistic,
+        Self::Freedom,
+        Self::Probability,
+        Self::LogLikelihood,
+    ];
 
     /// The largest difference that is allowed. Beyond normal noise, the integrals are approximated in different ways.
     fn limit(self, is_normal: bool) -> f64 {
@@ -54,9 +61,14 @@ impl Quantity {
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
     let (bench, out, mut failures) = (Bench::new()?, &mut io::stdout(), 0);
-    writeln!(out, "| Data | Model | Estimates | SEs | SDs | F | df | p | Log likelihood | R's time | Over mtrl's |")?;
+    writeln!(
+        out,
+        "| Data | Model | Estimates | SEs | SDs | F | df | p | Log likelihood | R's time | Over mtrl's |"
+    )?;
     writeln!(out, "|{}", "---|".repeat(11))?;
-    let is_wanted = |study: &&Study| args.names.is_empty() || args.names.iter().any(|name| study.name() == name);
+    let is_wanted = |study: &&Study| {
+        args.names.is_empty() || args.names.iter().any(|name| study.name() == name)
+    };
     for study in STUDIES.iter().filter(is_wanted) {
         write!(out, "| {} | `{}` |", study.name(), study.formula.replace('|', "\\|"))?;
         let (differences, [theirs, ours]) = match study.compare(&bench) {
@@ -67,14 +79,27 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
             found => found.context(study.data)?,
         };
         for quantity in Quantity::ALL {
-            let own = differences.iter().filter(|own| own.0 == quantity).map(|own| if own.1.is_nan() { f64::INFINITY } else { own.1.abs() });
+            let own = differences
+                .iter()
+                .filter(|own| own.0 == quantity)
+                .map(|own| if own.1.is_nan() { f64::INFINITY } else { own.1.abs() });
             let largest = own.reduce(f64::max);
             let fails = largest.is_some_and(|own| own > quantity.limit(study.loss == "squared"));
-            write!(out, " {}{} |", largest.map(|own| format!("{own:.4}")).unwrap_or_default(), if fails { " **differs**" } else { "" })?;
+            write!(
+                out,
+                " {}{} |",
+                largest.map(|own| format!("{own:.4}")).unwrap_or_default(),
+                if fails { " **differs**" } else { "" }
+            )?;
             failures += usize::from(fails);
         }
         let is_slow = theirs > 1.0 && theirs < 10.0 * ours;
-        writeln!(out, " {theirs:.2} s | {:.0}×{} |", theirs / ours, if is_slow { " **slow**" } else { "" })?;
+        writeln!(
+            out,
+            " {theirs:.2} s | {:.0}×{} |",
+            theirs / ours,
+            if is_slow { " **slow**" } else { "" }
+        )?;
         failures += usize::from(is_slow);
     }
     ensure!(failures == 0, "{failures} cells are beyond their limits");
@@ -91,21 +116,50 @@ impl Study {
     /// The differences, and the seconds that R and mtrl took.
     fn compare(&self, bench: &Bench) -> anyhow::Result<(Differences, [f64; 2])> {
         let table = match self.data.split_once("::") {
-Some((package, name)) => bench.r_data(package, name)?,
-None => real_data("MTRL_GROUPED", &format!("{}.csv", self.data))?,
-};
-std::fs::write(bench.path("rows.csv"), table)?;
-        let fit = ["fit", "rows.csv", "--formula", self.formula, "--loss", self.loss, "--method", self.method, "-o", "model.mtrl", "--threads", "1"];
+            Some((package, name)) => bench.r_data(package, name)?,
+            None => real_data("MTRL_GROUPED", &format!("{}.csv", self.data))?,
+        };
+        std::fs::write(bench.path("rows.csv"), table)?;
+        let fit = [
+            "fit",
+            "rows.csv",
+            "--formula",
+            self.formula,
+            "--loss",
+            self.loss,
+            "--method",
+            self.method,
+            "-o",
+            "model.mtrl",
+            "--threads",
+            "1",
+        ];
         let seconds = bench.mtrl_with(&fit, 3)?.wall_seconds;
         let ours = bench.mtrl("inspect model.mtrl --json", 1, 1)?.json()?;
-        let theirs = bench.r_json("estimates.R", &["lmerTest", "emmeans", "jsonlite"], &[&["rows.csv", self.loss, self.method, self.formula], self.means].concat())?;
+        let theirs = bench.r_json(
+            "estimates.R",
+            &["lmerTest", "emmeans", "jsonlite"],
+            &[&["rows.csv", self.loss, self.method, self.formula], self.means].concat(),
+        )?;
 
         let mut differences = differences(&ours, &theirs);
         if !self.means.is_empty() {
-            let flags = ["--of", "--by", "--slope"].into_iter().zip(self.means).filter(|own| !own.1.is_empty()).flat_map(|(flag, value)| [flag, value]);
-            let means = bench.mtrl_with(&Vec::from_iter(["means", "model.mtrl", "--json"].into_iter().chain(flags)), 1)?.json()?;
+            let flags = ["--of", "--by", "--slope"]
+                .into_iter()
+                .zip(self.means)
+                .filter(|own| !own.1.is_empty())
+                .flat_map(|(flag, value)| [flag, value]);
+            let means = bench
+                .mtrl_with(
+                    &Vec::from_iter(["means", "model.mtrl", "--json"].into_iter().chain(flags)),
+                    1,
+                )?
+                .json()?;
             for key in ["means", "contrasts"] {
-                list(&theirs[key]).iter().enumerate().for_each(|(k, theirs)| add_estimate(&means[key][k], theirs, &mut differences));
+                list(&theirs[key])
+                    .iter()
+                    .enumerate()
+                    .for_each(|(k, theirs)| add_estimate(&means[key][k], theirs, &mut differences));
             }
         }
         Ok((differences, [number(&theirs["seconds"]), seconds]))
@@ -115,31 +169,60 @@ std::fs::write(bench.path("rows.csv"), table)?;
 fn differences(ours: &Value, theirs: &Value) -> Differences {
     let mut all = Vec::new();
     for effect in list(&theirs["effects"]) {
-        let own = list(&ours["effects"]).iter().chain(list(&ours["cut_points"])).find(|own| is_same(&own["feature"], &effect["feature"]));
+        let own = list(&ours["effects"])
+            .iter()
+            .chain(list(&ours["cut_points"]))
+            .find(|own| is_same(&own["feature"], &effect["feature"]));
         add_estimate(own.unwrap_or(&Value::Null), effect, &mut all);
     }
     for term in list(&theirs["terms"]) {
-        let own = list(&ours["terms"]).iter().find(|own| own["term"] == term["term"]).unwrap_or(&Value::Null);
-        all.extend([(Quantity::Statistic, "statistic"), (Quantity::Freedom, "df_error")].map(|(quantity, key)| (quantity, share(&own[key], &term[key]))));
+        let own = list(&ours["terms"])
+            .iter()
+            .find(|own| own["term"] == term["term"])
+            .unwrap_or(&Value::Null);
+        all.extend(
+            [(Quantity::Statistic, "statistic"), (Quantity::Freedom, "df_error")]
+                .map(|(quantity, key)| (quantity, share(&own[key], &term[key]))),
+        );
     }
     // Next to zero, a standard deviation is measured against the noise.
     let floor = 0.01 * theirs["noise_sd"].as_f64().unwrap_or(1.0);
     for effect in list(&theirs["random"]) {
-        let group = list(&ours["random"]).iter().find(|own| is_same(&own["group"], &effect["group"])).unwrap_or(&Value::Null);
+        let group = list(&ours["random"])
+            .iter()
+            .find(|own| is_same(&own["group"], &effect["group"]))
+            .unwrap_or(&Value::Null);
         let place = list(&group["effects"]).iter().position(|own| is_same(own, &effect["effect"]));
-        let (own, sd) = (place.map_or(f64::NAN, |place| number(&group["sd"][place])), number(&effect["sd"]));
+        let (own, sd) =
+            (place.map_or(f64::NAN, |place| number(&group["sd"][place])), number(&effect["sd"]));
         all.push((Quantity::Deviation, (own - sd) / sd.max(floor)));
     }
-    all.extend(theirs.get("noise_sd").map(|sd| (Quantity::Deviation, share(&ours["noise_sd"], sd))));
-    all.extend(theirs.get("log_likelihood").map(|own| (Quantity::LogLikelihood, number(&ours["log_likelihood"]) - number(own))));
+    all.extend(
+        theirs.get("noise_sd").map(|sd| (Quantity::Deviation, share(&ours["noise_sd"], sd))),
+    );
+    all.extend(
+        theirs
+            .get("log_likelihood")
+            .map(|own| (Quantity::LogLikelihood, number(&ours["log_likelihood"]) - number(own))),
+    );
     all
 }
 
 fn add_estimate(ours: &Value, theirs: &Value, all: &mut Differences) {
-    all.push((Quantity::Estimate, (number(&ours["estimate"]) - number(&theirs["estimate"])) / number(&theirs["standard_error"])));
+    all.push((
+        Quantity::Estimate,
+        (number(&ours["estimate"]) - number(&theirs["estimate"]))
+            / number(&theirs["standard_error"]),
+    ));
     all.push((Quantity::StandardError, share(&ours["standard_error"], &theirs["standard_error"])));
-    all.extend(theirs["df"].is_number().then(|| (Quantity::Freedom, share(&ours["df"], &theirs["df"]))));
-    all.extend(theirs.get("p_value").map(|p| (Quantity::Probability, number(&ours["p_value"]) - number(p))));
+    all.extend(
+        theirs["df"].is_number().then(|| (Quantity::Freedom, share(&ours["df"], &theirs["df"]))),
+    );
+    all.extend(
+        theirs
+            .get("p_value")
+            .map(|p| (Quantity::Probability, number(&ours["p_value"]) - number(p))),
+    );
 }
 
 /// R writes no `=` between a category and its level.

@@ -5,3 +5,5 @@ pub(crate) mod laplace;
 pub(crate) mod modes;
 pub(crate) mod parameters;
 pub(crate) mod quadrature;
+#[cfg(test)]
+mod tests;

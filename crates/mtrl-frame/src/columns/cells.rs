@@ -25,6 +25,30 @@ pub fn labels(column: &Column) -> Cow<'_, Labels> {
     }
 }
 
+/// `column` without its cells in the rows that `is_blank` picks.
+pub fn blanked(column: &Column, is_blank: impl Fn(usize) -> bool) -> Column {
+    match column {
+        Column::Numbers(values) => Column::Numbers(
+            values
+                .iter()
+                .enumerate()
+                .map(|(row, own)| if is_blank(row) { f64::NAN } else { *own })
+                .collect(),
+        ),
+        Column::Text(labels) => {
+            let kept: Labels = labels
+                .iter()
+                .enumerate()
+                .map(|(row, own)| own.filter(|_| !is_blank(row)))
+                .collect();
+            Column::Text(match labels.order() {
+                Some(order) => kept.with_order(order),
+                None => kept,
+            })
+        }
+    }
+}
+
 /// The column's cells as finite numbers, with NaN for a missing one.
 pub fn numbers<'a>(
     column: Cow<'a, Column>,

@@ -80,9 +80,10 @@ impl Feature {
                 None => Error::LikeAnId { column: name, texts: count, rows: present },
             });
         }
-        let order =
-            labels.order().map(|declared| declared_order(&levels, declared)).unwrap_or_default();
-        Self { name, levels, order, blank, ..Self::default() }.within(most_levels)
+        let mut feature = Self { name, levels, blank, ..Self::default() };
+        let declared = labels.order().map(|order| declared_order(&feature.levels, order));
+        feature.order = declared.filter(|order| *order != feature.ordered()).unwrap_or_default();
+        feature.within(most_levels)
     }
 
     /// The features of the interaction of some `columns`, each of which may have been declared a

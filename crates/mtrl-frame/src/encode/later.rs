@@ -7,8 +7,8 @@ use mtrl_data::{ColumnKind, Table};
 
 use super::encoding::Encoding;
 use super::stated::complete_rows;
-use crate::columns::frequency;
 use crate::columns::header::Header;
+use crate::columns::{cells, frequency};
 use crate::error::Error;
 use crate::formula::compute::{Derived, Use};
 use crate::notice::Notice;
@@ -33,7 +33,7 @@ impl Encoding {
 
     /// `table` with all the computed columns, and with each row as often as any frequency says.
     pub fn with_targets<'a>(&self, table: Cow<'a, Table>) -> Result<Cow<'a, Table>, Error> {
-        let table = self.derive(table, |_| true)?;
+        let table = self.without_taskless_targets(self.derive(table, |_| true)?)?;
         let name =
             self.columns.frequency.as_ref().filter(|name| matches!(table.find(name), Ok(Some(_))));
         Ok(name
@@ -41,6 +41,26 @@ impl Encoding {
             .transpose()?
             .flatten()
             .map_or(table, Cow::Owned))
+    }
+
+    /// A stated model leaves out a row with no task, as it does one with no target.
+    fn without_taskless_targets<'a>(
+        &self,
+        mut table: Cow<'a, Table>,
+    ) -> Result<Cow<'a, Table>, Error> {
+        let (Some(_), Ok(tasks), Ok(Some(j))) = (
+            &self.columns.formula,
+            table.column(&self.columns.task),
+            table.find(&self.columns.target),
+        ) else {
+            return Ok(table);
+        };
+        if (0..table.n_rows()).any(|row| tasks.is_missing(row)) {
+            let targets = cells::blanked(&table.columns()[j], |row| tasks.is_missing(row));
+            let name = table.names()[j].clone();
+            table.to_mut().set_column(&name, targets)?;
+        }
+        Ok(table)
     }
 
     /// The same for rows to learn from. A stated model learns from no row that has a blank.

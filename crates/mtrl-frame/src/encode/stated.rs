@@ -226,6 +226,13 @@ impl Framing {
                 _ => ColumnKind::Number,
             };
         }
+        // As in R, TRUE and FALSE are the two levels of a category, which is how a target is read.
+        for variable in
+            self.formula.variables.iter().filter(|own| matches!(own.kind, Kind::Name(_)))
+        {
+            let kind = &mut kinds[header.require(&variable.label(), "formula")?];
+            *kind = if *kind == ColumnKind::Infer { ColumnKind::Target } else { *kind };
+        }
         if let Some(j) = names.iter().position(|name| *name == self.roles.target) {
             kinds[j] =
                 if self.roles.order.is_empty() { ColumnKind::Target } else { ColumnKind::Text };

@@ -27,7 +27,8 @@ pub enum FormulaProblem {
     TooMany(&'static str),
     #[error(
         "calls `{0}`, which mtrl does not have; it has log, log2, log10, log1p, sqrt, exp, abs, I, factor, scale, \
-         offset, cbind and rr. For a polynomial write x + I(x^2)"
+         offset, cbind and rr{instead}",
+        instead = alternative(.0)
     )]
     UnknownFunction(String),
     #[error("gives `{function}` arguments that it does not take; write {usage}")]
@@ -36,6 +37,17 @@ pub enum FormulaProblem {
     Misplaced(&'static str),
     #[error("has its target `{0}` on both sides")]
     TargetOnBothSides(String),
+}
+
+/// What to write in place of one of R's functions.
+fn alternative(function: &str) -> &'static str {
+    match function {
+        "poly" | "ns" | "bs" | "s" => ". For a curve write x + I(x^2)",
+        "relevel" => ". For the first level use --reference",
+        "interaction" => ". For the pairs of two groupings write g:h",
+        "mean" | "sd" => ". To centre a column write scale(x, scale = FALSE)",
+        _ => ". Compute that column beforehand",
+    }
 }
 
 impl FormulaProblem {

@@ -118,6 +118,13 @@ impl Formula {
             .collect()
     }
 
+    /// Those that its left side reads.
+    pub fn target_columns(&self) -> Vec<String> {
+        let left = [&self.target].into_iter().chain(&self.trials).flat_map(compute::sources);
+        let mut seen = HashSet::new();
+        left.filter(|own| seen.insert(own.0)).map(|own| own.0.into()).collect()
+    }
+
     /// Those that one of its variables reads.
     pub fn columns_of(&self, variable: usize) -> Vec<String> {
         let mut columns: Vec<String> = compute::sources(&self.variables[variable])

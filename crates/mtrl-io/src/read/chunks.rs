@@ -81,7 +81,16 @@ impl<'a> Chunks<'a> {
             .chain(keep.iter().map(|&j| (j, ColumnKind::Id)))
             .map(|(j, kind)| {
                 let position = header.positions[j];
-                Builder::new(&header.names[j], position, kind, stored(position), &sample, &notation)
+                let mut builder = Builder::new(
+                    &header.names[j],
+                    position,
+                    kind,
+                    stored(position),
+                    &sample,
+                    &notation,
+                );
+                builder.order = input.orders.get(position).cloned().flatten();
+                builder
             })
             .collect();
         builders.iter_mut().rev().take(keep.len()).for_each(|builder| builder.is_copy = true);

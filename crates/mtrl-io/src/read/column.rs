@@ -45,6 +45,8 @@ pub(super) struct Builder {
     pub is_copy: bool,
     kind: ColumnKind,
     stored: Stored,
+    /// The order that the file gives its levels.
+    pub order: Option<std::sync::Arc<[String]>>,
     state: State,
     numbers: Vec<f64>,
     labels: Labels,
@@ -87,6 +89,7 @@ impl Builder {
             is_copy: false,
             kind,
             stored,
+            order: None,
             state,
             numbers: Vec::new(),
             labels: Labels::new(),
@@ -238,7 +241,12 @@ impl Builder {
             tally.count(&self.labels);
         }
         match self.state {
-            State::Text => Column::Text(std::mem::take(&mut self.labels)),
+            State::Text => {
+                Column::Text(match (std::mem::take(&mut self.labels), self.order.clone()) {
+                    (labels, Some(order)) => labels.with_order(order),
+                    (labels, None) => labels,
+                })
+            }
             _ => Column::Numbers(std::mem::take(&mut self.numbers)),
         }
     }

@@ -141,7 +141,7 @@ impl Model {
     fn reference_row(&self) -> Vec<f64> {
         self.encoding.row(|feature| match feature.levels.len() {
             0 => feature.scales[0].apply(0.0),
-            1..=MOST_LISTED_LEVELS => 0.0,
+            1..=MOST_LISTED_LEVELS => feature.ordered()[0] as f64,
             _ => UNSEEN,
         })
     }
@@ -157,9 +157,10 @@ impl Model {
                     step,
                 }),
                 2..=MOST_LISTED_LEVELS => {
-                    all.extend(feature.names().zip(0..).skip(1).map(|(name, level)| Comparison {
-                        name,
-                        change: Some((j, 0.0, f64::from(level))),
+                    let order = feature.ordered();
+                    all.extend(order[1..].iter().map(|level| Comparison {
+                        name: format!("{}={}", feature.name, feature.levels[*level]),
+                        change: Some((j, order[0] as f64, *level as f64)),
                         step: 1.0,
                     }))
                 }

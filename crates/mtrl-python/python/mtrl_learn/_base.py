@@ -3,7 +3,7 @@
 import json
 import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any, ClassVar, TypeVar
 
@@ -14,12 +14,12 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from . import _columns, _native, _roles
+from . import _columns, _native, _roles, _stated
 from ._columns import Columns, Labels, Numbers
-from ._names import default_names, fresh_name, header, unspell
+from ._names import default_names, fresh_name, header, spell, unspell
 from ._notices import Notices, announce, records
 from ._reader import ONLY_TASK, Reader
-from ._report import Report, page_report
+from ._report import Report, page_report, text_report
 from ._tables import Rows
 
 Self = TypeVar("Self", bound="Multitask")
@@ -35,6 +35,15 @@ PARAMETERS = """
     model : str
         ``hierarchical``, ``auto``, ``independent``, ``pooled``, ``shared-offset``, ``trace``,
         ``group-lasso``, ``dictionary``, ``sparse-coding``, ``kernel`` or ``network``.
+    formula : str, optional
+        A mixed model in lme4's notation, to be fitted as it is stated. ``X`` then holds all the
+        columns that it names, and ``y`` may be left out.
+    method : str, optional
+        With a formula, ``reml`` or ``ml``.
+    reference : mapping, optional
+        For some categories, the level that the others are given against.
+    frequency : str or int, optional
+        The column of ``X`` that says how many rows each row stands for.
     task, time, group : str or int, optional
         Columns of ``X``: each row's task, in place of the ``tasks`` argument; its time, so that
         tuning holds out the latest rows; and its group, which tuning keeps together.
@@ -78,6 +87,8 @@ _LOCKS: "weakref.WeakKeyDictionary[Multitask, threading.RLock]" = weakref.WeakKe
 def _shares_features(estimator: "Multitask") -> bool:
     if estimator.model == "auto":
         raise AttributeError("the auto model shares curves and trees, and not a few features")
+    if estimator.formula is not None:
+        raise AttributeError("a model with a formula learns no shared features")
     if estimator.model in _UNSHARED:
         raise AttributeError(f"the {estimator.model} model learns no shared features")
     return True
@@ -105,6 +116,10 @@ class Multitask(TransformerMixin, BaseEstimator):
     unknown_task: str
     threads: int | None
     # A pickle may lack these.
+    formula: str | None = None
+    method: str | None = None
+    reference: Mapping[str, Any] | None = None
+    frequency: Column | None = None
     features: Sequence[Column] | None = None
     slopes: Sequence[Column] | str | None = None
     _finds_weights = True
@@ -118,7 +133,8 @@ class Multitask(TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         tags.target_tags.multi_output = True
-        if self.model in _UNSHARED:
+        tags.target_tags.required = self.formula is None
+        if self.model in _UNSHARED or self.formula is not None:
             tags.transformer_tags = None
         return tags
 
@@ -128,23 +144,41 @@ class Multitask(TransformerMixin, BaseEstimator):
     def _target_cells(self, column: Any, model: _native.Model | None) -> Numbers | Labels:
         raise NotImplementedError
 
-    def fit(self: Self, X: Any, y: Any, tasks: Any = None, sample_weight: Any = None) -> Self:
+    def fit(
+        self: Self, X: Any, y: Any = None, tasks: Any = None, sample_weight: Any = None
+    ) -> Self:
         """Learn a representation and a head for each task, tuning whatever was left as None.
 
         ``X`` is an array, a data frame, or a list with one of either for each task. ``y`` is a
         vector, a list of vectors, or a matrix with one task in each column; a missing target is
         left out. ``tasks`` names each row's task, or each entry of a list.
         """
-        announce(self._fit(Rows.gather(self, X, y, tasks, sample_weight)))
+        announce(self._fit(self._training_rows(X, y, tasks, sample_weight)))
         return self
+
+    def _training_rows(self, X: Any, y: Any, tasks: Any, weights: Any) -> Rows:
+        rows = Rows.gather(self, X, y, tasks, weights)
+        return rows if self.formula is None else _stated.joined(self, rows, str(self.formula))
 
     def _fit(self, rows: Rows) -> Notices:
         raise NotImplementedError
+
+    def _learn_stated(self, rows: Rows, loss: str | None, more: dict[str, Any]) -> Notices:
+        """Fit the formula with this ``loss``, and with ``more`` roles."""
+        settings = self.get_params() | {"loss": loss, "slopes": _roles.slopes(self.slopes, [])}
+        columns, roles = _stated.training_table(rows, settings, more, self._target_cells)
+        model, notices = _native.Model.fit(columns, roles, settings, self._threads())
+        self._adopt(model, notices)
+        self._name_inputs(list(rows.frame.columns), named=True)
+        self._finds_weights = getattr(rows.weights, "name", None) == "weight"
+        return notices
 
     def _learn(
         self, rows: Rows, targets: pd.DataFrame, wide: bool, loss: str | None, more: dict[str, Any]
     ) -> Notices:
         """Fit with this ``loss``, and with ``more`` roles besides those of the parameters."""
+        if self.formula is not None:
+            return self._learn_stated(rows, loss, more)
         given = list(rows.frame.columns) if rows.named else default_names(rows.frame.shape[1])
         settings = self.get_params() | {"loss": loss, "slopes": _roles.slopes(self.slopes, given)}
         roles, names = _roles.resolve(settings, given) | more, header(given)
@@ -191,7 +225,7 @@ class Multitask(TransformerMixin, BaseEstimator):
     def adapt(
         self: Self,
         X: Any,
-        y: Any,
+        y: Any = None,
         tasks: Any = None,
         sample_weight: Any = None,
         *,
@@ -222,7 +256,8 @@ class Multitask(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         """Return the learned features, which are the same for every task."""
         rows = self._rows(X)
-        features, notices = self._model.transform(self._reader(rows).features(), self._threads())
+        columns = self._reader(rows).needed("transform")
+        features, notices = self._model.transform(columns, self._threads())
         announce(notices)
         return rows.split(features)
 
@@ -258,16 +293,45 @@ class Multitask(TransformerMixin, BaseEstimator):
         return page_report(self._model.inspect(columns, self._threads()))
 
     def effects(self) -> pd.DataFrame:
-        """Return each task's own effects, with their standard errors and 95% intervals."""
+        """Return each task's own effects, with their standard errors and 95% intervals.
+
+        A stated model lists the levels of every ``group``, each with its ``deviation`` too.
+        """
         check_is_fitted(self)
-        model = self._model
-        (names, values), tasks = model.task_effects(), unspell(model.tasks())
-        frame = pd.DataFrame({"task": np.tile(tasks, len(names))})
-        frame["feature"] = np.repeat([feature for feature, _ in names], len(tasks))
-        if any(own is not None for _, own in names):
-            frame["class"] = np.repeat(self._classes_named([own for _, own in names]), len(tasks))
-        frame[["estimate", "standard_error", "lower", "upper"]] = values.reshape(-1, 4)
+        return pd.concat(map(self._level_effects, self._model.group_effects()), ignore_index=True)
+
+    def _level_effects(self, found: dict[str, Any]) -> pd.DataFrame:
+        frame = pd.DataFrame({"task": unspell(found["levels"]), "feature": found["feature"]})
+        if found["class"] is not None:
+            frame["class"] = self._classes_named([found["class"]] * len(frame))
+        frame[["estimate", "standard_error", "lower", "upper"]] = found["values"][:, :4]
+        if "formula" in self.summary_["columns"]:
+            frame["group"] = found["group"]
+            frame[["deviation", "deviation_sd"]] = found["values"][:, 4:]
         return frame
+
+    def means(
+        self,
+        of: str | Sequence[str] | None = None,
+        *,
+        by: str | Sequence[str] | None = None,
+        at: Mapping[str, Any] | None = None,
+        slope: str | None = None,
+    ) -> Report:
+        """Return a stated model's marginal ``means``, or slopes, and their pairwise ``contrasts``.
+
+        ``at`` maps a column to the value, or the values, to hold it at.
+        """
+        check_is_fitted(self)
+        given = (at or {}).items()
+        held = [(name, own) for name, values in given for own in spell(_roles.listed(values))]
+        return text_report(self._model.means(_roles.listed(of), _roles.listed(by), held, slope))
+
+    def compare(self, other: "Multitask") -> Report:
+        """Return the likelihood-ratio test between two stated models of the same rows."""
+        check_is_fitted(self)
+        check_is_fitted(other)
+        return text_report(self._model.compare(other._model))
 
     def _classes_named(self, names: list[Any]) -> NDArray[Any]:
         raise NotImplementedError
@@ -323,7 +387,9 @@ class Multitask(TransformerMixin, BaseEstimator):
     def _rows(self, X: Any, y: Any = None, tasks: Any = None, weights: Any = None) -> Rows:
         """Gather a later call's arguments. Columns go by name if both sides have names."""
         check_is_fitted(self)
-        rows = Rows.gather(self, X, y, tasks, weights)
+        rows, roles = Rows.gather(self, X, y, tasks, weights), self.summary_["columns"]
+        if "formula" in roles:
+            return _stated.joined(self, rows, roles["formula"], roles["task"])
         names = getattr(self, "feature_names_in_", None)
         if names is None or not rows.named:
             if rows.frame.shape[1] != self.n_features_in_:
@@ -336,7 +402,9 @@ class Multitask(TransformerMixin, BaseEstimator):
         return rows
 
     def _reader(self, rows: Rows) -> Reader:
-        return Reader(self._model, self.summary_["columns"], rows, self._finds_weights)
+        roles = self.summary_["columns"]
+        reader = _stated.StatedReader if "formula" in roles else Reader
+        return reader(self._model, roles, rows, self._finds_weights)
 
     def _examples(self, rows: Rows) -> tuple[Columns, list[str]]:
         reader = self._reader(rows)
@@ -346,11 +414,7 @@ class Multitask(TransformerMixin, BaseEstimator):
     def _predict(self, rows: Rows, interval: float | None = None) -> dict[str, Numbers]:
         """Return the results of ``mtrl predict``, by row and, from a wide model, by task."""
         reader = self._reader(rows)
-        columns, wide = reader.inputs(), "targets" in reader.roles
-        if not wide:
-            columns.append(reader.tasks())
-        elif rows.tasks is not None:
-            raise ValueError("a wide model predicts every task, so tasks must not be given")
+        columns, wide = reader.question(), "targets" in reader.roles
         if interval is not None:
             columns += reader.weights()
         found, notices = reader.model.predict(columns, interval, self.unknown_task, self._threads())
@@ -367,10 +431,19 @@ class Multitask(TransformerMixin, BaseEstimator):
         if targets.size != predictions.size:
             raise ValueError(f"y has shape {targets.shape}, but {predictions.shape} is predicted")
         known = targets.notna().to_numpy().ravel()
-        weights = rows.weights
+        weights = self._reader(rows).score_weights()
         if weights is not None:
-            weights = np.repeat(_columns.numbers(weights), targets.shape[1])[known]
+            weights = np.repeat(weights, targets.shape[1])[known]
         return targets.to_numpy().ravel()[known], predictions.ravel()[known], weights
+
+    def _outcomes(self, rows: Rows) -> tuple[Numbers, Numbers, Numbers | None]:
+        """Return the same in the model's own units, which only it may know."""
+        reader = self._reader(rows)
+        columns, names = reader.examples(self, self._target_cells)
+        once = [own for own in columns if own[0] != reader.roles.get("frequency")]
+        places, pairs = self._model.outcomes(once, names, self._threads())
+        weights = reader.score_weights()
+        return pairs[:, 0], pairs[:, 1], None if weights is None else weights[places]
 
 
 # TransformerMixin wraps these as the class is made, which would discard a decorator's condition.

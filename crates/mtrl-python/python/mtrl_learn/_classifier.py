@@ -1,6 +1,6 @@
 """The estimator for two classes, many classes and ordered classes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -51,6 +51,14 @@ def _as_array(classes: list[Any]) -> NDArray[Any]:
     return np.array(classes, dtype=object if any(isinstance(c, str) for c in classes) else None)
 
 
+def read_classes(names: list[str]) -> NDArray[Any]:
+    """Return a model's classes as pandas would read them, if that keeps them apart."""
+    if sorted(name.lower() for name in names) == ["false", "true"]:
+        return np.array([name.lower() == "true" for name in names])
+    numbers = pd.to_numeric(pd.Series(names), errors="coerce")
+    return np.asarray(numbers) if numbers.nunique() == len(names) else np.array(names, dtype=object)
+
+
 class MultitaskClassifier(ClassifierMixin, Multitask):
     """Classification for many related tasks, which share what they have in common.
 
@@ -74,12 +82,16 @@ class MultitaskClassifier(ClassifierMixin, Multitask):
         self,
         model: str = "hierarchical",
         *,
+        formula: str | None = None,
+        method: str | None = None,
         task: Column | None = None,
         time: Column | None = None,
         group: Column | None = None,
         features: Sequence[Column] | None = None,
         ignore: Sequence[Column] | None = None,
         categorical: Sequence[Column] | None = None,
+        reference: Mapping[str, Any] | None = None,
+        frequency: Column | None = None,
         loss: str = "logistic",
         order: Sequence[Any] | None = None,
         margin: float | None = None,
@@ -126,6 +138,10 @@ class MultitaskClassifier(ClassifierMixin, Multitask):
         return _columns.labels(column, model, blank=True)
 
     def _fit(self, rows: Rows, expected: Any = None) -> Notices:
+        if self.formula is not None and rows.y is None:
+            notices = self._learn_stated(rows, self.loss, {"order": spell(_roles.listed(self.order))})
+            self._name_classes(read_classes(self.summary_["classes"]))
+            return notices
         targets, wide = rows.targets(self)
         order, first = _roles.listed(self.order), as_series(targets.iloc[:, 0]).dtype
         if self.loss == "ordinal" and isinstance(first, pd.CategoricalDtype) and first.ordered:
@@ -187,7 +203,7 @@ class MultitaskClassifier(ClassifierMixin, Multitask):
     def partial_fit(
         self: Self,
         X: Any,
-        y: Any,
+        y: Any = None,
         tasks: Any = None,
         sample_weight: Any = None,
         *,
@@ -201,7 +217,7 @@ class MultitaskClassifier(ClassifierMixin, Multitask):
         """
         with self._lock():
             if not self.__sklearn_is_fitted__():
-                notices = self._fit(Rows.gather(self, X, y, tasks, sample_weight), classes)
+                notices = self._fit(self._training_rows(X, y, tasks, sample_weight), classes)
             else:
                 self._indices(_roles.listed(classes), "classes")
                 notices = self._update(self._rows(X, y, tasks, sample_weight))
@@ -263,9 +279,13 @@ class MultitaskClassifier(ClassifierMixin, Multitask):
         found = self._probabilities(self._predict(rows))
         return rows.split(found[..., 1] if found.shape[2:] == (2,) else found)
 
-    def score(self, X: Any, y: Any, tasks: Any = None, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, tasks: Any = None, sample_weight: Any = None) -> float:
         """Return the accuracy over all the targets that are not missing."""
         rows = self._rows(X, y, tasks, sample_weight)
+        if self.formula is not None:
+            truth, scores, weights = self._outcomes(rows)
+            chosen = scores if self.summary_["loss"] in _MANY else np.where(scores > 0, 1, -1)
+            return float(np.average(truth == chosen, weights=weights))
         truth, predicted, weights = self._labelled(rows, self._chosen(self._predict(rows)))
         if not len(truth):
             raise ValueError("no row has a target")

@@ -14,7 +14,10 @@ from ._names import spell
 
 Numbers: TypeAlias = NDArray[np.float64]
 Labels: TypeAlias = tuple[list[str], NDArray[np.int32]]
-Columns: TypeAlias = list[tuple[str, Numbers | Labels]]
+#: Labels, and the order that their column's type gives the levels.
+Ordered: TypeAlias = tuple[list[str], NDArray[np.int32], list[str]]
+Cells: TypeAlias = Numbers | Labels | Ordered
+Columns: TypeAlias = list[tuple[str, Cells]]
 
 _NUMERIC = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
 _TEMPORAL = ("date", "datetime", "datetime64", "time", "timedelta", "timedelta64")
@@ -60,9 +63,13 @@ def _truths(column: "pd.Series[Any]") -> Numbers | None:
     return values
 
 
-def cells(
-    name: str, values: Any, kind: str, model: _native.Model | None = None
-) -> Numbers | Labels:
+def _levels(column: "pd.Series[Any]", model: _native.Model | None) -> Labels | Ordered:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return *labels(column, model), spell(column.dtype.categories, model)
+    return labels(column, model)
+
+
+def cells(name: str, values: Any, kind: str, model: _native.Model | None = None) -> Cells:
     """Return a column as numbers or as labels. Dates are labels, which the library reads as days.
 
     ``kind`` is ``label``, ``number``, ``target``, ``any``, ``time`` for a time that is also a
@@ -70,7 +77,7 @@ def cells(
     """
     column = as_series(values)
     if kind == "label":
-        return labels(column, model)
+        return _levels(column, model)
     if kind in ("time", "order"):
         column = _times(column, only_order=kind == "order")
     if isinstance(column.dtype, pd.PeriodDtype):
@@ -81,7 +88,7 @@ def cells(
     if holds in _NUMERIC and (kind, holds) != ("target", "boolean"):
         return numbers(column)
     if holds in ("boolean", "string", "categorical", *_TEMPORAL):
-        return labels(column)
+        return _levels(column, None)
     raise ValueError(
         f"column `{name}` holds {holds} values, which are neither numbers nor categories; "
         "convert it, or leave it out with ignore"

@@ -2,25 +2,12 @@
 
 import json
 import os
-from typing import Any
-
-import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
 from . import _native
-from ._classifier import MultitaskClassifier
+from ._classifier import MultitaskClassifier, read_classes
 from ._regressor import MultitaskRegressor
 
 __all__ = ["MultitaskClassifier", "MultitaskRegressor", "load"]
-
-
-def _read_classes(names: list[str]) -> NDArray[Any]:
-    """Return a file's classes as pandas would read them, if that keeps them apart."""
-    if sorted(name.lower() for name in names) == ["false", "true"]:
-        return np.array([name.lower() == "true" for name in names])
-    numbers = pd.to_numeric(pd.Series(names), errors="coerce")
-    return np.asarray(numbers) if numbers.nunique() == len(names) else np.array(names, dtype=object)
 
 
 def load(path: str | os.PathLike[str]) -> MultitaskRegressor | MultitaskClassifier:
@@ -38,11 +25,16 @@ def load(path: str | os.PathLike[str]) -> MultitaskRegressor | MultitaskClassifi
     known, inputs = estimator.get_params(), model.feature_columns()
     estimator.set_params(**{k: v for k, v in summary["settings"].items() if k in known})
     sizes = {role: roles[role] for role in ("exposure", "trials") if role in roles}
-    estimator.set_params(categorical=roles.get("categorical"), **sizes)
-    if roles["features"] != inputs:
+    estimator.set_params(**{role: roles.get(role) for role in ("formula", "reference", "frequency")})
+    if "formula" in roles:
+        # The formula itself makes some categories, and any trials of `cbind`.
+        sizes = {} if roles["formula"].startswith("cbind") else sizes
+        roles["categorical"] = [name for name in roles.get("categorical", []) if name in inputs]
+    estimator.set_params(categorical=roles.get("categorical") or None, **sizes)
+    if "formula" not in roles and roles["features"] != inputs:
         estimator.set_params(features=roles["features"])
     if isinstance(estimator, MultitaskClassifier):
-        own = _read_classes(classes)
+        own = read_classes(classes)
         estimator._name_classes(own)
         estimator.set_params(order=own.tolist() if summary["loss"] == "ordinal" else None)
     estimator._adopt(model, [])

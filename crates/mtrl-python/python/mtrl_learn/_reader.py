@@ -4,10 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from . import _columns, _native
-from ._columns import Columns, Labels, Numbers
+from ._columns import Cells, Columns, Labels, Numbers
 from ._names import header
 from ._tables import Rows
 
@@ -34,9 +35,9 @@ class Reader:
         j = _native.find_column(self.names, self.roles[role]) if role in self.roles else None
         return None if j is None else self.rows.frame.iloc[:, j]
 
-    def features(self) -> Columns:
-        """Return the columns that the features are made of."""
-        kinds = enumerate(zip(self.names, self.model.feature_kinds(self.names), strict=True))
+    def needed(self, purpose: str) -> Columns:
+        """Return the columns that the model reads to ``transform``, ``predict`` or ``score``."""
+        kinds = enumerate(zip(self.names, self.model.column_kinds(self.names, purpose), strict=True))
         return [
             (name, _columns.cells(name, self.rows.frame.iloc[:, j], kind, self.model))
             for j, (name, kind) in kinds
@@ -45,12 +46,20 @@ class Reader:
 
     def inputs(self) -> Columns:
         """Return the features, and any exposures or trials."""
-        columns = self.features()
+        columns = self.needed("transform")
         for role in ("exposure", "trials"):
             if (sizes := self.column(role)) is not None:
                 name = self.roles[role]
                 columns.append((name, _columns.cells(name, sizes, "number")))
         return columns
+
+    def question(self) -> Columns:
+        """Return the columns that a prediction needs."""
+        if "targets" not in self.roles:
+            return [*self.inputs(), self.tasks()]
+        if self.rows.tasks is not None:
+            raise ValueError("a wide model predicts every task, so tasks must not be given")
+        return self.inputs()
 
     def tasks(self) -> tuple[str, Labels]:
         """Return each row's task, which may be left out if the model has only one."""
@@ -84,8 +93,13 @@ class Reader:
         weights = self.given_weights()
         return [] if weights is None else [(self.roles["weight"], _columns.numbers(weights))]
 
+    def score_weights(self) -> Numbers | None:
+        """Return how much each row counts in a score: its ``sample_weight`` times its frequency."""
+        factors = [own for own in (self.rows.weights, self.column("frequency")) if own is not None]
+        return np.prod([_columns.numbers(own) for own in factors], axis=0) if factors else None
+
     def examples(
-        self, estimator: object, read_target: Callable[[Any, _native.Model], Numbers | Labels]
+        self, estimator: object, read_target: Callable[[Any, _native.Model], Cells]
     ) -> tuple[Columns, list[str]]:
         """Return the inputs, tasks and targets, and the targets' names if each is a task."""
         targets, wide = self.rows.targets(estimator, keep_wide="targets" in self.roles)
@@ -94,4 +108,6 @@ class Reader:
         columns += [
             (own, read_target(targets.iloc[:, j], self.model)) for j, own in enumerate(names)
         ]
+        if (frequencies := self.column("frequency")) is not None:
+            columns.append((self.roles["frequency"], _columns.numbers(frequencies)))
         return columns, names if wide else []

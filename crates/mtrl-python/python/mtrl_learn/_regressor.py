@@ -1,6 +1,6 @@
 """The estimator for numbers, counts and proportions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -39,12 +39,16 @@ class MultitaskRegressor(RegressorMixin, Multitask):
         self,
         model: str = "hierarchical",
         *,
+        formula: str | None = None,
+        method: str | None = None,
         task: Column | None = None,
         time: Column | None = None,
         group: Column | None = None,
         features: Sequence[Column] | None = None,
         ignore: Sequence[Column] | None = None,
         categorical: Sequence[Column] | None = None,
+        reference: Mapping[str, Any] | None = None,
+        frequency: Column | None = None,
         loss: str | None = None,
         exposure: Column | None = None,
         trials: Column | None = None,
@@ -74,6 +78,11 @@ class MultitaskRegressor(RegressorMixin, Multitask):
         return _columns.numbers(column)
 
     def _fit(self, rows: Rows) -> Notices:
+        if self.formula is not None and rows.y is None:
+            # The library would take a computed target with two values for two classes.
+            is_pair = self.formula.lstrip().startswith("cbind")
+            has_loss = is_pair or self.exposure is not None or self.trials is not None
+            return self._learn_stated(rows, self.loss or (None if has_loss else "squared"), {})
         targets, wide = rows.targets(self)
         return self._learn(rows, targets, wide, self._loss_for(rows, targets), {})
 
@@ -94,7 +103,7 @@ class MultitaskRegressor(RegressorMixin, Multitask):
 
     @available_if(is_updatable)
     def partial_fit(
-        self: Self, X: Any, y: Any, tasks: Any = None, sample_weight: Any = None
+        self: Self, X: Any, y: Any = None, tasks: Any = None, sample_weight: Any = None
     ) -> Self:
         """Add rows for known and new tasks, without forgetting the earlier ones.
 
@@ -128,14 +137,11 @@ class MultitaskRegressor(RegressorMixin, Multitask):
         found = self._predict(rows, interval)
         return rows.split(np.stack([found["lower"], found["upper"]], axis=-1))
 
-    def score(self, X: Any, y: Any, tasks: Any = None, sample_weight: Any = None) -> float:
+    def score(self, X: Any, y: Any = None, tasks: Any = None, sample_weight: Any = None) -> float:
         """Return R² over all the targets that are not missing, which is one minus the nMSE."""
         rows = self._rows(X, y, tasks, sample_weight)
-        truth, predicted, weights = self._labelled(rows, self._predict(rows)["score"])
-        if self.summary_["loss"] in ("binomial", "beta-binomial"):
-            # Only the model knows whether its targets are successes or their share.
-            columns, names = self._reader(rows).examples(self, self._target_cells)
-            places, pairs = self._model.outcomes(columns, names, self._threads())
-            truth, predicted = pairs.T
-            weights = None if weights is None else _columns.numbers(rows.weights)[places]
+        if self.summary_["loss"] in ("binomial", "beta-binomial") or self.formula is not None:
+            truth, predicted, weights = self._outcomes(rows)
+        else:
+            truth, predicted, weights = self._labelled(rows, self._predict(rows)["score"])
         return float(r2_score(truth, predicted, sample_weight=weights))

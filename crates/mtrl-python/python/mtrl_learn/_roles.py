@@ -4,18 +4,18 @@ from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
 
-import numpy as np
+from pandas.api.types import is_list_like
 
 from . import _native
-from ._names import header
+from ._names import header, spell
 
-SINGLE = ("task", "time", "group", "exposure", "trials")
+SINGLE = ("task", "time", "group", "exposure", "trials", "frequency")
 MULTIPLE = ("features", "ignore", "categorical")
 
 
 def listed(value: Any) -> list[Any]:
     """Return a parameter that may be absent, one item or several as a list."""
-    return [] if value is None else [value] if np.isscalar(value) else list(value)
+    return [] if value is None else list(value) if is_list_like(value) else [value]
 
 
 def resolve(parameters: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
@@ -36,7 +36,22 @@ def resolve(parameters: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
     roles: dict[str, Any] = {role: find(role, parameters[role]) for role in given}
     for role in MULTIPLE:
         roles[role] = [find(role, column) for column in listed(parameters.get(role))]
-    return roles
+    return roles | model_roles(parameters)
+
+
+def model_roles(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the roles that ``formula`` and ``reference`` give."""
+    formula, reference = parameters.get("formula"), parameters.get("reference") or {}
+    if not isinstance(reference, Mapping):
+        raise ValueError(f"reference is {reference!r}, but must map columns to levels")
+    levels = zip(header(reference), spell(reference.values()), strict=True)
+    roles: dict[str, Any] = {"reference": dict(levels)}
+    if formula is None:
+        return roles
+    if not isinstance(formula, str):
+        raise ValueError(f"formula is {formula!r}, but must be a string")
+    # With no name, the task is the formula's first grouping.
+    return roles | {"formula": formula} | ({"task": ""} if parameters.get("task") is None else {})
 
 
 def used(roles: Mapping[str, Any], names: list[str]) -> list[str]:

@@ -25,6 +25,7 @@ _SETTINGS: dict[str, Any] = {
     **dict.fromkeys(("loss", "rank", "slopes", "margin", "constraint", "activation", "solver")),
     **dict.fromkeys(("penalty", "shared_penalty", "head_norm", "intercept_penalty", "layers")),
     **dict.fromkeys(("bandwidth", "landmarks", "tolerance", "max_iterations", "threads")),
+    **dict.fromkeys(("formula", "method", "reference")),
 }
 
 
@@ -42,7 +43,7 @@ def _given_roles(flags: dict[str, Any]) -> dict[str, Any]:
     roles["order"] = spell(_roles.listed(given.get("order")))
     if "positive" in given:
         roles["positive"] = spell([given["positive"]])[0]
-    return roles
+    return roles | _roles.model_roles(flags)
 
 
 @dataclass

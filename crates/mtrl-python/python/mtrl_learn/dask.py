@@ -132,7 +132,7 @@ class _Job:
 
     def teaches(self, part: pd.DataFrame, reader: Reader) -> NDArray[np.bool_]:
         """Return whether each row has something to teach about a task that is to be fitted."""
-        names, codes = reader.tasks()[1]
+        names, codes = _columns.labels(self.tasks(part), reader.model)
         learn: NDArray[np.bool_] = part[self.target].notna().to_numpy() & (codes >= 0)
         if (weights := reader.given_weights()) is not None:
             learn &= _columns.numbers(weights) != 0

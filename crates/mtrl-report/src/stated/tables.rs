@@ -29,7 +29,13 @@ pub(crate) fn facts(
                 counted(summary.fit.iterations, "iteration")
             )),
         ),
-        ("rows", Some(summary.rows.to_string())),
+        ("rows", Some(statistics.fitted_rows.to_string())),
+        (
+            "since the fit",
+            (summary.rows as f64 > statistics.fitted_rows).then(|| {
+                format!("updated to {} rows in {}", summary.rows, counted(summary.tasks, "task"))
+            }),
+        ),
         ("groups", groups.reduce(|all, own| format!("{all}, {own}"))),
         (
             "log likelihood",

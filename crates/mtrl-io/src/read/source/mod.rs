@@ -17,6 +17,7 @@ use std::fs::File;
 use std::io::{self, Cursor, Read, Seek};
 use std::path::Path;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use mtrl_data::Place;
 
@@ -51,6 +52,8 @@ pub(super) struct Input<'a> {
     pub has_schema: bool,
     /// What a file with a schema declares each column to hold.
     pub stored: Vec<Stored>,
+    /// For each of those, its levels in the order that the file gives them, if it does.
+    pub orders: Vec<Option<Arc<[String]>>>,
     /// The columns that the file declares to be a data frame's index.
     pub index: Vec<String>,
     /// A file on disk and its size, whose position tells how much has been read.
@@ -65,6 +68,7 @@ impl<'a> Input<'a> {
             separator: None,
             has_schema: false,
             stored: Vec::new(),
+            orders: Vec::new(),
             index: Vec::new(),
             meter: None,
         }

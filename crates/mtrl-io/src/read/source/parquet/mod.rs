@@ -1,5 +1,6 @@
 //! Parquet files, read a batch of rows at a time from only the columns that are wanted.
 
+mod levels;
 mod meaning;
 
 use std::fs::File;
@@ -78,6 +79,12 @@ pub(super) fn open<'a>(file: File, name: &str) -> Result<Input<'a>, ReadError> {
             stored[root] = meaning.stored(column.physical_type());
         }
     }
+    let order = |(root, field): (usize, &arrow_schema::FieldRef)| {
+        let found = levels::are_ordered(field, about)
+            .then(|| contained(|| levels::read(&file, root).ok_or("")));
+        found?.ok()
+    };
+    let orders = hints.iter().flat_map(|hints| hints.fields()).enumerate().map(order).collect();
     let index = index_columns(about).unwrap_or_default();
     let source = Parquet {
         name: name.to_owned(),
@@ -91,7 +98,7 @@ pub(super) fn open<'a>(file: File, name: &str) -> Result<Input<'a>, ReadError> {
         used: 0,
         rows: 0,
     };
-    Ok(Input { has_schema: true, stored, index, ..Input::new(source, Place::row(name, 0)) })
+    Ok(Input { has_schema: true, stored, orders, index, ..Input::new(source, Place::row(name, 0)) })
 }
 
 /// The columns that pandas or Dask wrote for a frame's index.
