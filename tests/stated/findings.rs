@@ -50,7 +50,7 @@ fn a_bad_formula_is_refused_with_its_cause() {
     let deep = format!("y~{}x{}", "(".repeat(5000), ")".repeat(5000));
     for (status, line, words) in [
         (2, "y~x+*a", "y~x+*a\n      ^"),
-        (2, "y~ratin+(1|g)", "`rating`"),
+        (1, "y~ratin+(1|g)", "`rating`"),
         (2, &deep, "32"),
         (2, "y~(g+h+a+b+x+w+f+k+n+hits+yes+rating)^12", "2000"),
         (2, "k~x --loss poisson --method reml", "normal noise"),

@@ -34,11 +34,10 @@ fn a_frequency_is_so_many_rows() {
         let scratch = study();
         let counted = fit(&scratch, &format!("{line} --frequency f"));
         rewrite(&scratch, |_, row| vec![row.clone(); row[6].parse().unwrap()]);
-        are_alike(
-            &counted,
-            &fit(&scratch, line),
-            &[&SLOPE[..], &["bic", "random/0/sd/0"]].concat(),
-        );
+        let repeated = fit(&scratch, line);
+        are_alike(&counted, &repeated, &["log_likelihood", "bic", "random/0/sd/0"]);
+        let [own, other] = [&counted, &repeated].map(|fit| entry(&fit["effects"], "feature", "x"));
+        are_alike(own, other, &["estimate", "standard_error"]);
     }
 }
 

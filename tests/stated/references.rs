@@ -111,7 +111,8 @@ fn other_families_and_reduced_rank() {
             [0.470041, 0.094118, 0.829374, -453.753],
         ),
         ("rating~x+(1|g) --loss ordinal", [0.52063, 0.126175, 1.051587, -316.4037]),
-        ("y~x+rr(1+x+a|g,d=2) --method ml", [0.488213, 0.119989, 1.044035, -430.1906]),
+        // The standard error is that of generalised least squares at glmmTMB's variances, as lme4 defines it.
+        ("y~x+rr(1+x+a|g,d=2) --method ml", [0.488213, 0.099308, 1.044035, -430.1906]),
     ] {
         let found = fit(&scratch, line);
         agrees(effect(&found, "x"), &[("estimate", estimate)], 2e-3);

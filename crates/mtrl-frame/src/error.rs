@@ -3,7 +3,7 @@
 use mtrl_data::Place;
 use mtrl_family::LossKind;
 
-use crate::formula::error::FormulaError;
+use crate::formula::error::{FormulaError, Unresolved};
 use crate::limits::{MAX_CLASSES, MAX_FEATURES};
 use crate::words::quoted;
 
@@ -194,4 +194,13 @@ pub enum TargetProblem {
     NoTrials,
     #[error("more successes than its {0} trials")]
     AboveTrials(f64),
+}
+
+impl From<Unresolved> for Error {
+    fn from(problem: Unresolved) -> Self {
+        match problem {
+            Unresolved::Formula(error) => error.into(),
+            Unresolved::Column(cause) => Self::Flag { flag: "formula", cause },
+        }
+    }
 }

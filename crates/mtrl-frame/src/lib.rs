@@ -38,12 +38,12 @@ pub use columns::header::Header;
 pub use columns::roles::{LabelColumns, Roles};
 pub use columns::spelling::Aliases;
 pub use columns::{cells, frequency, label};
+pub use encode::Derived;
 pub use encode::{
     Draft, Encoded, Encoding, Factor, Feature, Framing, ModelFrame, Role, Source, SpelledOut,
     Tally, Wanted,
 };
 pub use error::{CellProblem, Error, RoleError, TargetProblem};
-pub use formula::compute::Derived;
 pub use formula::error::{FormulaError, FormulaProblem};
 pub use formula::syntax::quote;
 pub use formula::terms::{Formula, RandomTerms, Term, Terms};

@@ -120,16 +120,25 @@ def test_the_page_describes_a_mixed_model(train, tmp_path):
     model.fit(train, train["y"] + np.abs(train["x2"])).save(tmp_path / "model.json")
     saved = json.loads((tmp_path / "model.json").read_bytes())
     rows, t = train[train["shop"] == "s7"], saved["tasks"].index("s7")
-    prior, posteriors = saved["shared"]["prior"], saved["posteriors"]
-    assert not prior.get("forest") and not prior["task_means"] and not prior["indexed"]
+    spec, posteriors = saved["mixed"]["spec"], saved["posteriors"]
+    assert "forest" not in spec["inputs"] and not saved["mixed"]["population_means"]
 
     features = saved["encoding"]["features"]
     x = np.column_stack([mixed_input(own, rows[own["name"]]) for own in features]).astype(float)
-    phi = np.hstack([block(term["block"], x) for term in prior["mean"]])
-    own = [block(term["block"], x) * np.sqrt(term["variance"]) for term in prior["heads"]]
-    atoms = phi[:, prior["dictionary"]["columns"]] @ matrix(prior["dictionary"]["atoms"]).T
+    terms = {"population": [], "scalar": [], "factor": []}
+    for term in spec["random"]:
+        columns = np.hstack([block(own, x) for own in term["blocks"]])
+        [(kind, covariance)] = term["covariance"].items()
+        if term["grouping"] == "population":
+            terms["population"].append(columns)
+        elif kind == "scalar":
+            terms[kind].append(columns * np.sqrt(covariance))
+        else:
+            terms[kind].append(columns @ matrix(covariance["atoms"]).T)
+    phi = np.hstack([block(term["block"], x) for term in spec["fixed"]] + terms["population"])
     head = np.reshape(posteriors["heads"], (len(saved["tasks"]), -1))[t]
-    mean = prior["centre"] + phi @ saved["shared"]["means"][0]["dense"]
-    score, target = mean + np.hstack([*own, atoms]) @ head, saved["encoding"]["target"]["number"]
-    assert any("curve" in term["block"] for term in prior["mean"])
+    mean = spec["response"]["origin"]["centre"] + phi @ saved["mixed"]["means"][0]["dense"]
+    score = mean + np.hstack(terms["scalar"] + terms["factor"]) @ head
+    target = saved["encoding"]["target"]["number"]
+    assert terms["population"] and terms["factor"]
     assert_allclose(model.predict(rows), target["center"] + target["scale"] * score, atol=1e-9)

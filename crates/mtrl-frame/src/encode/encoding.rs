@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, HashSet};
 
 use mtrl_data::{ColumnKind, Table};
 
+use super::derived::Derived;
 use super::feature::{Feature, Source};
 use crate::columns::cells;
 use crate::columns::header::Header;
 use crate::columns::roles::{LabelColumns, Roles};
 use crate::error::Error;
-use crate::formula::compute::Derived;
 use crate::limits::MAX_FEATURES;
 use crate::scale::Scale;
 use crate::target::Target;

@@ -5,12 +5,13 @@ use std::borrow::Cow;
 
 use mtrl_data::{ColumnKind, Table};
 
+use super::derived::Derived;
 use super::encoding::Encoding;
 use super::stated::complete_rows;
 use crate::columns::header::Header;
 use crate::columns::{cells, frequency};
 use crate::error::Error;
-use crate::formula::compute::{Derived, Use};
+use crate::formula::functions::Use;
 use crate::notice::Notice;
 
 /// A column of a later table that a model reads.

@@ -7,6 +7,7 @@ use mtrl_family::LossKind;
 use rayon::prelude::*;
 
 use super::arrange::{Arranged, Encoded};
+use super::derived::Derived;
 use super::encoding::Encoding;
 use super::feature::Feature;
 use super::stated::{Framing, ModelFrame};
@@ -14,7 +15,6 @@ use crate::columns::examples::Examples;
 use crate::columns::roles::{Found, LabelColumns, Roles};
 use crate::columns::{cells, frequency, spelling, wild};
 use crate::error::{Error, RoleError};
-use crate::formula::compute::Derived;
 use crate::formula::syntax::quote;
 use crate::limits::{MAX_CATEGORIES, MAX_FEATURES, MAX_LEVELS};
 use crate::notice::Notice;

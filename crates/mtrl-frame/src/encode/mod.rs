@@ -3,6 +3,7 @@
 
 mod apply;
 mod arrange;
+mod derived;
 mod encoding;
 mod feature;
 mod interaction;
@@ -12,6 +13,7 @@ mod rows;
 mod stated;
 
 pub use arrange::Encoded;
+pub use derived::Derived;
 pub use encoding::Encoding;
 pub use feature::{Feature, Source};
 pub use interaction::{Factor, Role};

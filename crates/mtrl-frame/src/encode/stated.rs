@@ -3,11 +3,12 @@
 
 use mtrl_data::{Column, ColumnKind, Table};
 
+use super::derived::Derived;
 use crate::columns::frequency;
 use crate::columns::header::Header;
 use crate::columns::roles::{Found, LabelColumns, Roles};
 use crate::error::{Error, RoleError};
-use crate::formula::compute::{self, Derived, Use};
+use crate::formula::functions::{self, Use};
 use crate::formula::syntax::{Expression, Kind};
 use crate::formula::terms::{Formula, Grouping};
 use crate::notice::Notice;
@@ -91,10 +92,11 @@ impl Framing {
             .chain(&formula.offsets)
             .chain([&formula.target])
             .chain(&formula.trials);
-        let is_value =
-            others.flat_map(compute::sources).any(|source| source == (label.as_str(), Use::Value));
+        let is_value = others
+            .flat_map(functions::sources)
+            .any(|source| source == (label.as_str(), Use::Value));
         let is_levels =
-            matches!(&part.kind, Kind::Call(function, _) if compute::makes_levels(function));
+            matches!(&part.kind, Kind::Call(function, _) if functions::makes_levels(function));
         let is_plain = is_levels || (matches!(part.kind, Kind::Name(_)) && !is_value);
         self.add(if is_plain { part } else { Expression::call("factor", part) })
     }
@@ -141,7 +143,7 @@ impl Framing {
 
     fn place_features(&mut self, header: &Header<'_>) -> Result<(), Error> {
         for variable in [self.formula.variables.clone(), self.formula.offsets.clone()].concat() {
-            let is_levels = matches!(&variable.kind, Kind::Call(function, _) if compute::makes_levels(function));
+            let is_levels = matches!(&variable.kind, Kind::Call(function, _) if functions::makes_levels(function));
             let name = self.add(variable);
             self.add_feature(name, is_levels);
         }
@@ -204,7 +206,7 @@ impl Framing {
             let own =
                 vec![(name.as_str(), if is_category(name) { Use::Level } else { Use::Value })];
             for (source, how) in
-                if names.contains(name) { own } else { compute::sources(expression) }
+                if names.contains(name) { own } else { functions::sources(expression) }
             {
                 let kind = &mut kinds[header.require(source, "formula")?];
                 *kind = if how == Use::Value || *kind == ColumnKind::Infer {

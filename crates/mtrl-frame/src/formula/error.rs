@@ -83,3 +83,12 @@ impl FormulaError {
         format!("\n  {}\n  {:indent$}^", shown.replace(char::is_control, " "), "")
     }
 }
+
+/// Why a formula does not fit a table's columns.
+#[derive(Debug, thiserror::Error)]
+pub enum Unresolved {
+    #[error(transparent)]
+    Formula(#[from] FormulaError),
+    #[error(transparent)]
+    Column(mtrl_data::Error),
+}

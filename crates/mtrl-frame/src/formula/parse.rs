@@ -39,7 +39,7 @@ pub(super) fn formula(text: &str) -> Result<(Expression, Expression), FormulaErr
 }
 
 /// One expression.
-pub(super) fn expression(text: &str) -> Result<Expression, FormulaError> {
+pub fn expression(text: &str) -> Result<Expression, FormulaError> {
     whole(text, |input| binary(input, 0, 0))
 }
 

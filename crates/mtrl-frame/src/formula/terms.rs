@@ -4,11 +4,10 @@ use std::collections::HashSet;
 
 use mtrl_data::{require_name, tidy};
 
-use super::compute;
-use super::error::{FormulaError, FormulaProblem};
+use super::error::{FormulaError, FormulaProblem, Unresolved};
+use super::functions;
 use super::parse;
 use super::syntax::{Argument, Expression, Kind};
-use crate::error::Error;
 use crate::limits::MAX_TERMS;
 
 /// A product of variables, as their ascending places in [`Formula::variables`].
@@ -61,7 +60,7 @@ impl Formula {
 
     /// A formula on a table with these column `names`. `.` stands for all that it does not name otherwise, and
     /// that are not `taken`.
-    pub fn resolve(text: &str, names: &[String], taken: &[&String]) -> Result<Self, Error> {
+    pub fn resolve(text: &str, names: &[String], taken: &[&String]) -> Result<Self, Unresolved> {
         let unresolved = Self::parse(text)?;
         let (mut left, mut right) = parse::formula(text)?;
         // A table may hold a computed column in place of those that it is computed from.
@@ -69,12 +68,12 @@ impl Formula {
             .expressions()
             .filter(|own| !matches!(own.kind, Kind::Name(_)) && names.contains(&own.label()));
         let excused: HashSet<&str> =
-            computed.flat_map(compute::sources).map(|source| source.0).collect();
+            computed.flat_map(functions::sources).map(|source| source.0).collect();
         let mut find = |name: &mut String| {
             match require_name(names, &tidy(name)) {
                 Ok(j) => name.clone_from(&names[j]),
                 Err(_) if excused.contains(name.as_str()) => {}
-                Err(cause) => return Err(Error::Flag { flag: "formula", cause }),
+                Err(cause) => return Err(Unresolved::Column(cause)),
             }
             Ok(())
         };
@@ -87,7 +86,7 @@ impl Formula {
         let used: HashSet<&str> = groupings
             .chain([&left])
             .chain(&named.offsets)
-            .flat_map(compute::sources)
+            .flat_map(functions::sources)
             .map(|own| own.0)
             .collect();
         let others: Vec<&String> = names
@@ -112,7 +111,7 @@ impl Formula {
     pub fn columns(&self) -> Vec<String> {
         let mut seen = HashSet::new();
         self.expressions()
-            .flat_map(compute::sources)
+            .flat_map(functions::sources)
             .filter(|own| seen.insert(own.0))
             .map(|own| own.0.into())
             .collect()
@@ -120,14 +119,14 @@ impl Formula {
 
     /// Those that its left side reads.
     pub fn target_columns(&self) -> Vec<String> {
-        let left = [&self.target].into_iter().chain(&self.trials).flat_map(compute::sources);
+        let left = [&self.target].into_iter().chain(&self.trials).flat_map(functions::sources);
         let mut seen = HashSet::new();
         left.filter(|own| seen.insert(own.0)).map(|own| own.0.into()).collect()
     }
 
     /// Those that one of its variables reads.
     pub fn columns_of(&self, variable: usize) -> Vec<String> {
-        let mut columns: Vec<String> = compute::sources(&self.variables[variable])
+        let mut columns: Vec<String> = functions::sources(&self.variables[variable])
             .into_iter()
             .map(|own| own.0.into())
             .collect();
@@ -154,7 +153,7 @@ impl Formula {
         };
         formula.fixed = formula.terms(&right, true)?;
         formula.forget_unused_variables();
-        formula.expressions().try_for_each(compute::check)?;
+        formula.expressions().try_for_each(functions::check)?;
         let label = formula.target.label();
         match formula
             .variables
@@ -482,7 +481,7 @@ fn response(left: &Expression) -> Result<(Expression, Option<Expression>), Formu
                 .at(left.place));
             }
         },
-        _ if compute::sources(left).is_empty() => {
+        _ if functions::sources(left).is_empty() => {
             return Err(FormulaProblem::Expected("a column as its target").at(left.place));
         }
         _ => return Ok((left.clone(), None)),

@@ -210,7 +210,7 @@ class Multitask(TransformerMixin, BaseEstimator):
         target = fresh_name(getattr(rows.y, "name", None), "y", _roles.used(roles, names))
         own = header(targets.columns) if wide else [target]
         named: dict[str, Any] = {"targets": own} if wide else {"target": target}
-        columns = [
+        columns: Columns = [
             (name, self._target_cells(targets.iloc[:, j], None)) for j, name in enumerate(own)
         ]
         if not wide and "task" not in roles:

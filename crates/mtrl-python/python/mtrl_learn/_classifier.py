@@ -139,7 +139,9 @@ class MultitaskClassifier(ClassifierMixin, Multitask):
 
     def _fit(self, rows: Rows, expected: Any = None) -> Notices:
         if self.formula is not None and rows.y is None:
-            notices = self._learn_stated(rows, self.loss, {"order": spell(_roles.listed(self.order))})
+            notices = self._learn_stated(
+                rows, self.loss, {"order": spell(_roles.listed(self.order))}
+            )
             self._name_classes(read_classes(self.summary_["classes"]))
             return notices
         targets, wide = rows.targets(self)

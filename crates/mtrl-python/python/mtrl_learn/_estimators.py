@@ -25,7 +25,9 @@ def load(path: str | os.PathLike[str]) -> MultitaskRegressor | MultitaskClassifi
     known, inputs = estimator.get_params(), model.feature_columns()
     estimator.set_params(**{k: v for k, v in summary["settings"].items() if k in known})
     sizes = {role: roles[role] for role in ("exposure", "trials") if role in roles}
-    estimator.set_params(**{role: roles.get(role) for role in ("formula", "reference", "frequency")})
+    estimator.set_params(
+        **{role: roles.get(role) for role in ("formula", "reference", "frequency")}
+    )
     if "formula" in roles:
         # The formula itself makes some categories, and any trials of `cbind`.
         sizes = {} if roles["formula"].startswith("cbind") else sizes

@@ -37,7 +37,9 @@ class Reader:
 
     def needed(self, purpose: str) -> Columns:
         """Return the columns that the model reads to ``transform``, ``predict`` or ``score``."""
-        kinds = enumerate(zip(self.names, self.model.column_kinds(self.names, purpose), strict=True))
+        kinds = enumerate(
+            zip(self.names, self.model.column_kinds(self.names, purpose), strict=True)
+        )
         return [
             (name, _columns.cells(name, self.rows.frame.iloc[:, j], kind, self.model))
             for j, (name, kind) in kinds

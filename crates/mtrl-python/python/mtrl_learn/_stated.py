@@ -37,8 +37,8 @@ def joined(estimator: object, rows: Rows, formula: str, task: str | None = None)
             frame = _with_column(frame, name, given.iloc[:, j])
     if rows.tasks is not None:
         frame = _with_column(frame, task or fresh_name(rows.tasks.name, "task", []), rows.tasks)
-    j = _native.find_column(header(frame.columns), formula.partition("~")[0].strip(" `"))
-    return replace(rows, frame=frame, y=None if j is None else frame.iloc[:, j], tasks=None)
+    own = _native.find_column(header(frame.columns), formula.partition("~")[0].strip(" `"))
+    return replace(rows, frame=frame, y=None if own is None else frame.iloc[:, own], tasks=None)
 
 
 def training_table(
