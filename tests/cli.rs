@@ -3,6 +3,7 @@
 mod analysis;
 mod bounds;
 mod columns;
+mod defaults;
 mod draw;
 mod evaluate;
 mod files;

@@ -178,7 +178,8 @@ fn groups_stop_repeated_rows_from_flattering_the_models() {
         let found = scratch.json(&format!("evaluate a.csv --models independent {flag} visit"));
         number(&found, "/known_tasks/models/0/error")
     };
-    assert!(error("--ignore") < 0.5 && error("--group") > 0.9);
+    assert!(error("--keep-repeats --ignore") < 0.5 && error("--keep-repeats --group") > 0.9);
+    assert!(error("--ignore") > 0.9);
 }
 
 #[test]

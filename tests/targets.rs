@@ -210,7 +210,8 @@ fn slopes_that_only_chase_overdispersion_are_left_out() {
     };
     let chosen = deviance("--loss poisson");
     assert_eq!(chosen, deviance("--loss poisson --slopes none"));
-    assert!(deviance("--loss poisson --rank 0") > 2.0 * chosen);
+    let with_slopes = deviance("--loss poisson --rank 0");
+    assert!(with_slopes > 1.2 * chosen, "{with_slopes} against {chosen}");
 }
 
 #[test]

@@ -55,7 +55,7 @@ fn a_bad_formula_is_refused_with_its_cause() {
         (2, "y~(g+h+a+b+x+w+f+k+n+hits+yes+rating)^12", "2000"),
         (2, "k~x --loss poisson --method reml", "normal noise"),
         (2, "y~x --model auto", "--model"),
-        (1, "y~1+(1|g:h:y)", "cannot be told from the noise"),
+        (1, "x~1+(1|g:h:y)", "cannot be told from the noise"),
         (1, "y~log(x)", "line 2"),
     ] {
         scratch.fails(status, &format!("fit rows.csv -o model.json --formula {line}"), words);

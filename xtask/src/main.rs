@@ -1,6 +1,7 @@
 //! `cargo xtask`: the project's long-running jobs, one module each.
 
 mod accuracy;
+mod coverage;
 mod estimates;
 mod figures;
 #[cfg(test)]
@@ -20,6 +21,7 @@ use clap::Parser;
 enum Command {
     Figures(figures::Args),
     Accuracy(accuracy::Args),
+    Coverage(coverage::Args),
     Estimates(estimates::Args),
     Peers(peers::Args),
     Scale(scale::Args),
@@ -52,6 +54,7 @@ fn main() -> ExitCode {
     let result = match Command::parse() {
         Command::Figures(args) => figures::run(&args),
         Command::Accuracy(args) => accuracy::run(&args),
+        Command::Coverage(args) => coverage::run(&args),
         Command::Estimates(args) => estimates::run(&args),
         Command::Scale(args) => scale::run(&args),
         Command::Peers(args) => peers::run(&args),

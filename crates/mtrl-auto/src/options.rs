@@ -2,7 +2,7 @@
 
 use mtrl_data::{Order, Tasks};
 use mtrl_family::Likelihood;
-use mtrl_mixed::{Observer, Stopping};
+use mtrl_mixed::{Observer, Question, Stopping};
 use mtrl_trees::Column;
 
 /// What a column of the inputs holds.
@@ -11,9 +11,6 @@ use mtrl_trees::Column;
 pub enum Input {
     /// A number.
     Number,
-    /// A number whose spread is so small beside its size that it may be rounding alone. It gets an
-    /// effect only on strong evidence.
-    FaintNumber,
     /// A product of other columns. Its effect differs between tasks only if `slopes` lists it.
     Interaction,
     /// The index of a level.
@@ -23,19 +20,6 @@ pub enum Input {
     },
     /// The exposure of a count, or the trials behind a number of successes.
     Size,
-}
-
-impl Input {
-    /// A number whose training values run from `least` to `most`.
-    pub fn number(least: f64, most: f64) -> Self {
-        /// A range below this share of the size may come from rounding alone.
-        const FAINT: f64 = 1e-6;
-        if most - least < FAINT * least.abs().max(most.abs()) {
-            Self::FaintNumber
-        } else {
-            Self::Number
-        }
-    }
 }
 
 /// The rows that a model is chosen for.
@@ -111,6 +95,8 @@ pub struct Options {
     pub stopping: Stopping,
     /// The seed of the search for atoms; 0 by default.
     pub seed: u64,
+    /// The effects that are wanted unshrunk, in [`Fit::answers`](mtrl_mixed::Fit::answers).
+    pub questions: Vec<Question>,
     /// What becomes of the trends in `time_input`, once that is chosen.
     pub(crate) trend: Option<Trend>,
 }
@@ -128,6 +114,7 @@ impl Options {
             time_input: None,
             stopping: Stopping::default(),
             seed: 0,
+            questions: Vec::new(),
             trend: None,
         }
     }
@@ -147,7 +134,7 @@ impl Options {
         let column = |input: &Input| match *input {
             Input::Number | Input::Interaction => Column::Number,
             Input::Category { levels } => Column::Category { levels },
-            Input::FaintNumber | Input::Size => Column::Unused,
+            Input::Size => Column::Unused,
         };
         self.inputs.iter().map(column).collect()
     }

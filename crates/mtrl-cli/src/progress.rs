@@ -29,7 +29,7 @@ pub struct Progress {
 impl Progress {
     /// A bar while it has a length, and a spinner while it has none.
     pub fn new(message: impl Into<String>, length: Option<u64>) -> Self {
-        let bar = ProgressBar::hidden().with_message(message.into());
+        let bar = ProgressBar::hidden().with_message(message.into().replace(char::is_control, " "));
         if let Some(length) = length {
             bar.set_length(length);
         }

@@ -1,6 +1,7 @@
 //! Writing CSV, and streaming one row out for each row in.
 
 use std::collections::HashSet;
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use mtrl_data::{ColumnKind, require_name};
@@ -31,7 +32,12 @@ struct Stdout;
 
 impl std::io::Write for Stdout {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        progress::suspend(|| std::io::stdout().write(bytes))
+        let mut stdout = std::io::stdout();
+        if !stdout.is_terminal() {
+            return progress::suspend(|| stdout.write(bytes));
+        }
+        let text = output::inert(&String::from_utf8_lossy(bytes));
+        progress::suspend(|| stdout.write_all(text.as_bytes())).map(|()| bytes.len())
     }
 
     fn flush(&mut self) -> std::io::Result<()> {

@@ -28,7 +28,7 @@ impl TableFlags {
 
     /// Reads the columns that the flags give a role, and returns those roles.
     pub fn load(&self, path: &Path) -> anyhow::Result<(Table, Roles)> {
-        let roles = self.columns.roles();
+        let roles = self.columns.roles().missing(&self.file.missing);
         roles.validate().map_err(Error::Table)?;
         let reader = self.file.open(path, roles.expected())?;
         let mut kinds = roles
@@ -80,6 +80,12 @@ pub struct ColumnFlags {
     /// Numeric codes that are categories; text columns are categories anyway
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     categorical: Vec<String>,
+    /// Columns in which a value such as -999 is real, and no code for "missing"
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    literal: Vec<String>,
+    /// Count every row, even those that look like copies of others
+    #[arg(long)]
+    keep_repeats: bool,
     /// The level that a category's others are given against [default: its first]
     #[arg(long, value_name = "COL=LEVEL", value_parser = crate::flags::assignment)]
     reference: Vec<(String, String)>,
@@ -117,6 +123,8 @@ impl ColumnFlags {
             .features(&self.features)
             .ignore(&self.ignore)
             .categorical(&self.categorical)
+            .literal(&self.literal)
+            .keep_repeats(self.keep_repeats)
             .order(self.order.iter().map(|class| mtrl_data::tidy(class)));
         if let Some(formula) = &self.formula {
             roles = roles.formula(formula);
@@ -152,7 +160,7 @@ pub struct FileFlags {
     /// The sheet of a workbook, by name or number
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
-    /// More spellings of a missing cell, such as -999
+    /// More spellings of a missing cell, such as -999; a model remembers them
     #[arg(long, value_name = "A,B", value_delimiter = ',', allow_hyphen_values = true)]
     missing: Vec<String>,
 }
@@ -197,8 +205,9 @@ impl FileFlags {
         purpose: Purpose<'_>,
     ) -> anyhow::Result<(Reader<'static>, Vec<ColumnKind>)> {
         let features = model.feature_columns().into_iter().map(|own| own.0);
-        let reader =
-            self.open(path, model.roles().expected().into_iter().chain(features).collect())?;
+        let (roles, mut flags) = (model.roles(), self.clone());
+        flags.missing.extend_from_slice(&roles.missing);
+        let reader = flags.open(path, roles.expected().into_iter().chain(features).collect())?;
         let kinds = model.column_kinds(reader.names(), purpose).map_err(in_file(reader.name()))?;
         Ok((reader, kinds))
     }

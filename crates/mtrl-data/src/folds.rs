@@ -28,10 +28,19 @@ impl Folds {
         let classes = tasks.targets().iter().all(|y| y.abs() == 1.0);
         let mut fold = vec![NEVER; tasks.n_rows()];
         let mut turn = 0;
-        for t in 0..tasks.n_tasks() {
+        let sorted = |t: usize| {
             let mut examples: Vec<usize> = tasks.range(t).collect();
             examples.sort_by(|a, b| by_content(tasks, *a, *b));
-            Random::new(seed, &[t as u64]).shuffle(&mut examples);
+            examples
+        };
+        // The tasks too come in the order of their content, so that their names do not matter.
+        let mut each: Vec<Vec<usize>> = (0..tasks.n_tasks()).map(sorted).collect();
+        each.sort_by(|a, b| {
+            let differences = a.iter().zip(b).map(|(a, b)| by_content(tasks, *a, *b));
+            differences.into_iter().find(|own| own.is_ne()).unwrap_or(a.len().cmp(&b.len()))
+        });
+        for (rank, mut examples) in each.into_iter().enumerate() {
+            Random::new(seed, &[rank as u64]).shuffle(&mut examples);
             if classes {
                 examples.sort_by_key(|example| tasks.targets()[*example] > 0.0);
             }

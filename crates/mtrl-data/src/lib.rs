@@ -21,7 +21,7 @@ mod validation;
 
 pub use environment::{Environment, EnvironmentKind, TrueTask};
 pub use folds::Folds;
-pub use memory::{memory, require_memory};
+pub use memory::{memory, require_memory, spell_bytes};
 pub use mtrl_linalg::Matrix;
 pub use named::UnknownName;
 pub use table::{Column, ColumnKind, Labels, Place, Places, Table, find_name, require_name, tidy};

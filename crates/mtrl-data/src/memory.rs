@@ -64,8 +64,14 @@ pub fn require_memory(
     else {
         return Ok(());
     };
-    let (needed, present) = (bytes / 1e9, present as f64 / 1e9);
-    let allowed =
-        format!("smaller: it needs about {needed:.1} GB of memory, and there are {present:.1}");
+    let (needed, present) = (spell_bytes(bytes), spell_bytes(present as f64));
+    let allowed = format!("smaller: it needs about {needed} of memory, and there are {present}");
     Err(Error::Setting { name, value: value(), allowed })
+}
+
+/// A size in MB or GB, with two significant digits at least.
+#[doc(hidden)]
+pub fn spell_bytes(bytes: f64) -> String {
+    let (size, unit) = if bytes < 1e9 { (bytes / 1e6, "MB") } else { (bytes / 1e9, "GB") };
+    format!("{size:.*} {unit}", usize::from(size < 10.0))
 }

@@ -32,6 +32,10 @@ const FEWEST_TASKS: usize = 2;
 /// That is so when the error above the noise is inverse to the data.
 const DECAY: f64 = 0.5;
 const DECAYS: [f64; 2] = [0.35, 0.9];
+/// No rule gives the next gain exactly, even from exact errors. This share of it is added to its standard error.
+const RULE_ERROR: f64 = 0.3;
+/// Where a fit of the whole has the outcomes of its own training rows.
+const IN_SAMPLE: usize = 1;
 
 /// What more data of each kind would do for the error on a table's own tasks.
 #[derive(Debug, Clone, PartialEq, Serialize)]
@@ -214,6 +218,7 @@ impl<'a> Subsampler<'a> {
 
     fn trial(&self, round: &Round, size: Size) -> Result<Trial, Error> {
         let (data, mut found, mut converged) = (self.data, HashMap::new(), true);
+        let mut in_sample = Vec::new();
         for (g, group) in self.groups(round, size).iter().enumerate() {
             let in_group = |cell: &usize| self.task_turns[data.cells[*cell].task] % size.0 == g;
             let scored: Vec<usize> = round.scored.iter().copied().filter(in_group).collect();
@@ -225,8 +230,13 @@ impl<'a> Subsampler<'a> {
             converged &= fitted.report.converged;
             let outcomes = score(&fitted.model, data, &data.select(&scored)?, &scored)?.0;
             found.extend(scored.into_iter().zip(outcomes));
+            if size == (1, 1) {
+                let mut cells = group.clone();
+                data.sort(&mut cells);
+                in_sample = score(&fitted.model, data, &data.select(&cells)?, &cells)?.0;
+            }
         }
-        let outcomes = vec![round.scored.iter().map(|cell| found[cell]).collect()];
+        let outcomes = vec![round.scored.iter().map(|cell| found[cell]).collect(), in_sample];
         Ok(Trial { outcomes, rank: None, converged, notices: Vec::new() })
     }
 }
@@ -252,10 +262,18 @@ impl Curves<'_> {
         let measured =
             before.filter(|own| is_clear(own) && is_clear(&last)).map(|own| last.mean / own.mean);
         let decay = measured.map_or(DECAY, |own| own.clamp(DECAYS[0], DECAYS[1]));
-        Gain::new(
-            whole,
-            last.scaled(decay.min(0.9 * whole / last.mean.abs().max(f64::MIN_POSITIVE))),
-        )
+        // The error above the noise cannot fall by a larger factor than it last did.
+        let excess = whole - self.noise();
+        let mut next =
+            last.scaled(decay.min(excess / (excess + last.mean.max(0.0)).max(f64::MIN_POSITIVE)));
+        next.standard_error = next.standard_error.map(|own| own.hypot(RULE_ERROR * next.mean));
+        Gain::new(whole, next)
+    }
+
+    /// The error that no data removes. A fit does as much better than that on its own rows as it does worse on others.
+    fn noise(&self) -> f64 {
+        let [held_out, in_sample] = [0, IN_SAMPLE].map(|point| self.board.error(0, point).mean);
+        (held_out * in_sample.min(held_out)).sqrt()
     }
 
     /// The two are told apart if their last doublings are, on the same rows.

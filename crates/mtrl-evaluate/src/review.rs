@@ -91,7 +91,7 @@ impl Review {
         check_refit(table)?;
         let own = model.outcomes_with(table, &[], None)?;
         let mut roles = model.roles();
-        (roles.time, roles.group, roles.frequency) = (None, None, None);
+        (roles.time, roles.group, roles.frequency, roles.is_screened) = (None, None, None, true);
         roles.weight.take_if(|name| !matches!(table.find(name), Ok(Some(_))));
         if let Some(formula) = roles.formula.clone() {
             roles = Framing::new(&formula, &roles, table.names())?.roles;

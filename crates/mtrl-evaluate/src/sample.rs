@@ -62,6 +62,7 @@ impl Problem {
             settings.validate()?;
         }
         roles = reader.roles();
+        roles.is_screened = true;
         let stated =
             given.formula.as_ref().map(|formula| roles.clone().formula(formula).task(&roles.task));
         Ok(Self { roles, stated, reader, models, loss })

@@ -41,7 +41,7 @@ pub(crate) fn mean(score: Normal, exposure: f64) -> f64 {
 }
 
 /// The Poisson deviance of a `count` from its predicted `mean`.
-pub(crate) fn deviance(count: f64, mean: f64) -> f64 {
+pub fn deviance(count: f64, mean: f64) -> f64 {
     2.0 * (mean - count + if count > 0.0 { count * (count / mean.max(1e-300)).ln() } else { 0.0 })
 }
 

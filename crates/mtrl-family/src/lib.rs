@@ -24,6 +24,7 @@ mod quadrature;
 mod site;
 mod tails;
 
+pub use counts::deviance as poisson_deviance;
 pub use distribution::{Distribution, Expansion, Observation, Origin, ParameterScore, Support};
 pub use families::*;
 pub use normal::{Node, Normal, nodes, t_quantile};

@@ -159,6 +159,11 @@ pub enum CellProblem {
     Frequency(f64),
     #[error("`{0}` has no finite value there")]
     NotComputable(String),
+    #[error(
+        "{code} is on {count} rows, far above the other values. If it stands for \"missing\", give --missing {code}; if it \
+         is a real value, such as a price or a ceiling, give --literal {column}"
+    )]
+    CodeOrValue { code: String, count: usize, column: String },
     #[error("the number of trials must be whole, not {0}")]
     PartTrials(f64),
     #[error("the {0} must be positive, from 1e-100 to 1e100, not {1:?}")]

@@ -29,6 +29,7 @@ pub mod limits;
 mod notice;
 mod options;
 mod scale;
+mod screen;
 mod target;
 mod words;
 
@@ -50,5 +51,5 @@ pub use formula::terms::{Formula, RandomTerms, Term, Terms};
 pub use notice::{Notice, Strangers};
 pub use options::Options;
 pub use scale::{Moments, Running, Scale, finite};
-pub use target::{Target, own_units};
+pub use target::{Bounds, Target, own_units};
 pub use words::{brief, counted, quoted, sentence};

@@ -18,6 +18,16 @@ pub enum Notice {
     ConstantTarget,
     #[error("imputed {} of `{column}` with the training mean", counted(*.count, "missing value"))]
     Imputed { column: String, count: usize },
+    #[error(
+        "took {code} in `{column}` as a code for \"missing\" on {}; if it is a real value, fit with --literal {column}",
+        counted(*.count, "row")
+    )]
+    MissingCode { column: String, code: String, count: usize },
+    #[error(
+        "left out {} of other rows, the first at {place}; if they are separate observations, give --keep-repeats",
+        if *.count == 1 { "1 copy".into() } else { format!("{count} copies") }
+    )]
+    CopiedRows { count: usize, place: String },
     #[error("left out {} with no target", counted(*.count, "row"))]
     MissingTarget { count: usize },
     #[error("left out {} with a blank in {}", counted(*.count, "row"), quoted(.columns))]
@@ -31,7 +41,7 @@ pub enum Notice {
     Singular { group: String, finding: String },
     #[error(
     "{} can tell some rows' targets perfectly (separation), so the best estimate is infinite. The value shown is \
-     where the search stopped, and its standard error and test mean nothing",
+     arbitrary, and its standard error and test mean nothing",
     quoted(.effects)
 )]
     Separation { effects: Vec<String> },

@@ -187,8 +187,10 @@ impl Moments {
 fn is_one_value(least: f64, most: f64, values: impl Iterator<Item = f64>) -> bool {
     /// A value, its nearest single, and that printed to a few lengths.
     const MOST_SPELLINGS: usize = 4;
+    /// What a few hundred steps of arithmetic can lose. Microseconds since 1970 still differ by more within a second.
+    const ROUNDING: f64 = 1e-13;
     let largest = least.abs().max(most.abs());
-    if least > most || most - least <= 4.0 * f64::EPSILON * largest {
+    if least > most || most - least <= ROUNDING * largest {
         return true;
     }
     if most - least > f64::from(f32::EPSILON) * largest
@@ -197,8 +199,13 @@ fn is_one_value(least: f64, most: f64, values: impl Iterator<Item = f64>) -> boo
         return false;
     }
     let mut spellings = Vec::new();
-    values.filter(|x| !x.is_nan()).all(|x| {
+    let are_few = values.filter(|x| !x.is_nan()).all(|x| {
         spellings.extend((!spellings.contains(&x)).then_some(x));
         spellings.len() <= MOST_SPELLINGS
-    })
+    });
+    // One of them must be the single itself, or as short as a single is printed.
+    are_few
+        && spellings
+            .iter()
+            .any(|x| f64::from(*x as f32) == *x || (*x as f32).to_string().parse() == Ok(*x))
 }

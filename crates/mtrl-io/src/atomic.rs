@@ -184,6 +184,17 @@ pub fn check_output(path: impl AsRef<Path>, inputs: &[&Path]) -> Result<(), Writ
     check().map_err(|cause| WriteError::new(path, cause))
 }
 
+/// Whether writing to both paths would leave one file, whether or not it exists yet.
+pub fn is_same_output(first: &Path, second: &Path) -> bool {
+    let resolve = |path: &Path| {
+        let path = std::path::absolute(follow_links(path).ok()?).ok()?;
+        Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
+    };
+    first == second
+        || is_same_file(first, second)
+        || resolve(first).is_some_and(|own| Some(own) == resolve(second))
+}
+
 fn is_same_file(output: &Path, input: &Path) -> bool {
     // Comparing opens both, and opening a named pipe would block.
     if !output.is_file() {

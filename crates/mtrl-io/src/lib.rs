@@ -31,7 +31,9 @@ mod read;
 #[cfg(feature = "csv")]
 mod write;
 
-pub use atomic::{AtomicFile, WriteError, check_output, discard_unfinished, write_atomically};
+pub use atomic::{
+    AtomicFile, WriteError, check_output, discard_unfinished, is_same_output, write_atomically,
+};
 #[cfg(feature = "csv")]
 pub use read::{Chunk, Chunks, Decimal, Progress, ReadError, ReadOptions, Reader, limits};
 #[cfg(feature = "csv")]

@@ -25,6 +25,7 @@
 //! lacks, and a [`Policy`] may amend the model between sweeps; `mtrl-auto` has such policies. Work is
 //! spread over the current rayon pool, and results do not depend on its size.
 
+mod effects;
 mod error;
 mod fitter;
 mod learn;
@@ -39,12 +40,15 @@ pub use fitter::step::{Step, VarianceStep};
 pub use fitter::sweep::{AsStated, Policy, Run, fit};
 pub use learn::atoms::AtomMerit;
 pub use learn::progress::Stage;
+pub use model::calibration::Calibration;
+pub use model::contrast::{Contrast, Population};
 pub use model::diagnose::Diagnostics;
 pub use model::fitted::{Model, Shared, SharedMean, Spread};
 pub use model::predict::Predictor;
+pub use model::question::{Answer, Answers, Question};
 pub use model::report::{Fit, Report};
 pub use model::store::TaskArrays;
-pub use model::summary::{Contrast, Estimate, Linear};
+pub use model::summary::{Estimate, Linear};
 pub use model::trapezoid;
 pub use posterior::evidence::Evidence;
 pub use rows::sample::Observer;

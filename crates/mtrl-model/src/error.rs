@@ -1,6 +1,6 @@
 //! Why a call gave no result.
 
-use mtrl_data::Place;
+use mtrl_data::{Place, spell_bytes};
 use mtrl_family::LossKind;
 use mtrl_frame::quoted;
 
@@ -20,7 +20,7 @@ pub enum Error {
     Unsuited(#[from] Unsuited),
     #[error("{place}: the values are too large for this model to give a result")]
     Overflow { place: Place },
-    #[error("{work} needs about {} GB of memory, and there are {}; {advice}", gigabytes(*.needed), gigabytes(*.present))]
+    #[error("{work} needs about {} of memory, and there are {}; {advice}", spell_bytes(*.needed), spell_bytes(*.present))]
     Memory { work: String, needed: f64, present: f64, advice: &'static str },
     #[error("{name} {fault}")]
     File { name: String, fault: FileFault },
@@ -42,12 +42,6 @@ pub enum Error {
     Bound(#[from] mtrl_theory::Error),
     #[error("cancelled")]
     Cancelled,
-}
-
-/// Bytes in gigabytes, with two significant digits at least.
-fn gigabytes(bytes: f64) -> String {
-    let size = bytes / 1e9;
-    format!("{size:.*}", (1.0 - size.max(1e-3).log10().floor()).max(0.0) as usize)
 }
 
 impl Error {

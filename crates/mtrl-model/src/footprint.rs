@@ -3,6 +3,7 @@
 use mtrl_data::{Column, Table};
 use mtrl_family::LossKind;
 use mtrl_frame::{Encoding, Examples};
+use mtrl_spec::Kernel;
 
 use crate::error::Error;
 use crate::limits::{DEFAULT_LAYERS, memory};
@@ -119,7 +120,11 @@ fn numbers_needed(size: Size, settings: &Settings) -> f64 {
 fn boosting_numbers_a_row(size: Size, head: f64, scores: f64) -> f64 {
     let folds = mtrl_auto::boosting_folds(size.examples) as f64;
     let rows_a_task = size.examples as f64 / size.tasks as f64;
-    head + folds * scores * (8.0 + 0.5 * head.min(rows_a_task))
+    // Kernel features are held as they are made, beside the rows, and in the heads.
+    let kernel = 3.0
+        * Kernel::MOST_FEATURES as f64
+        * f64::from(mtrl_auto::may_try_kernel(size.examples, size.tasks, size.features));
+    kernel + head + folds * scores * (8.0 + 0.5 * head.min(rows_a_task))
 }
 
 #[cfg(test)]

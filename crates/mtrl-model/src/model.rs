@@ -8,6 +8,7 @@ use mtrl_stated::{Stated, Study};
 
 use crate::body::answer::Head;
 use crate::body::engines::{Body, FitReport};
+use crate::body::questions::Findings;
 use crate::error::Error;
 use crate::settings::values::Settings;
 use crate::task_names::TaskNames;
@@ -25,6 +26,8 @@ pub struct Model {
     pub(crate) body: Body,
     /// What becomes of trends after the last time, if that was chosen.
     pub(crate) trend: Option<Trend>,
+    /// Its effects, if it was chosen.
+    pub(crate) findings: Findings,
     /// What a paper reports of it, if a formula stated it.
     pub(crate) study: Option<Study>,
 }
@@ -38,6 +41,7 @@ pub(crate) struct Parts {
     pub rows: Vec<usize>,
     pub body: Body,
     pub trend: Option<Trend>,
+    pub findings: Findings,
     pub study: Option<Study>,
 }
 
@@ -94,6 +98,9 @@ impl Parts {
         if !self.report.objective.is_finite() {
             return Err("its objective is not finite");
         }
+        if !self.findings.answers.iter().all(mtrl_mixed::Answers::is_sound) {
+            return Err("its effects are out of range");
+        }
         let fits_study = |study: &Study| {
             self.body.mixed().is_some_and(|model| study.suits(model.spec(), model.n_tasks()))
         };
@@ -102,7 +109,7 @@ impl Parts {
         {
             return Err("its formula, its estimates and its terms do not correspond");
         }
-        let Self { settings, report, encoding, tasks, rows, body, trend, study } = self;
+        let Self { settings, report, encoding, tasks, rows, body, trend, findings, study } = self;
         let count = tasks.len();
         let tasks = TaskNames::new(tasks)
             .filter(|_| count > 0 && [rows.len(), body.n_tasks()] == [count; 2]);
@@ -113,7 +120,7 @@ impl Parts {
         if !columns.is_empty() && !columns.into_iter().eq((0..count).map(Some)) {
             return Err("its target columns are not its tasks");
         }
-        Ok(Model { settings, report, encoding, tasks, rows, body, trend, study })
+        Ok(Model { settings, report, encoding, tasks, rows, body, trend, findings, study })
     }
 }
 
@@ -239,6 +246,7 @@ impl Model {
 
     pub(crate) fn head(&self, name: &str) -> Head {
         let index = self.task_index(name);
-        Head { index, scale: self.encoding.target_scale(index.map(|t| self.tasks()[t].as_str())) }
+        let scale = self.encoding.target_scale(index.map(|t| self.tasks()[t].as_str()));
+        Head { index, scale, bounds: self.encoding.bounds }
     }
 }

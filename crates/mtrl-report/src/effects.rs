@@ -5,13 +5,17 @@ use std::collections::HashSet;
 use mtrl_model::{Effect, Estimates, Importance, LossKind, Model};
 use mtrl_plot::{Axis, Figure, Page, Panel, Point, Series};
 
-use crate::text::{Grid, counted, number, plain, short};
+use crate::text::{Grid, counted, mean_count, number, p_value, plain, short};
 
 const MOST_EFFECTS: usize = 60;
 const MOST_CURVES: usize = 8;
 const MOST_BARS: usize = 15;
 const MOST_UNUSUAL: usize = 8;
 const MOST_SENTENCES: usize = 4;
+/// They are looked for among this many of the most important columns.
+const MOST_CANDIDATES: usize = 50;
+/// Student's t is the normal distribution by then.
+const MANY_FREEDOMS: f64 = 1e5;
 
 pub(crate) const NO_CAUSES: &str =
     "These are associations in the table's rows, and need not be causes.";
@@ -38,13 +42,20 @@ pub(crate) fn scale(model: &Model, estimates: &Estimates) -> String {
     }
 }
 
-pub(crate) fn effects_grid(effects: &[Effect], ratio: Option<&str>, most: usize) -> Grid {
+/// The ratio that an effect stands for, with its interval, unless that would be a meaningless number.
+pub(crate) fn ratios(estimates: &Estimates, effect: &Effect) -> Option<[String; 3]> {
+    /// The logarithm of a ratio of half a billion.
+    const LARGEST: f64 = 20.0;
+    let all = [effect.estimate, effect.lower, effect.upper];
+    let is_plain = effect.feature != "intercept" && !estimates.separated.contains(&effect.feature);
+    (estimates.ratio.is_some() && is_plain && all.iter().all(|own| own.abs() < LARGEST))
+        .then(|| all.map(|own| number(own.exp())))
+}
+
+pub(crate) fn effects_grid(effects: &[Effect], estimates: &Estimates, most: usize) -> Grid {
     let ratios = |own: &Effect| {
-        let [estimate, lower, upper] =
-            [own.estimate, own.lower, own.upper].map(|value| number(value.exp()));
-        ratio
-            .filter(|_| own.feature != "intercept")
-            .map(|_| format!("{estimate} ({lower} to {upper})"))
+        ratios(estimates, own)
+            .map(|[estimate, lower, upper]| format!("{estimate} ({lower} to {upper})"))
     };
     Grid::new(
         &effects[..effects.len().min(most)],
@@ -53,11 +64,15 @@ pub(crate) fn effects_grid(effects: &[Effect], ratio: Option<&str>, most: usize)
             ("class", &|own| own.class.as_deref().map(plain)),
             ("estimate", &|own| Some(number(own.estimate))),
             ("std. error", &|own| Some(number(own.standard_error))),
+            ("df", &|own| {
+                own.df.map(|df| if df < MANY_FREEDOMS { mean_count(df) } else { "many".into() })
+            }),
+            ("p", &|own| Some(p_value(own.p_value))),
             ("95% interval", &|own| {
                 Some(format!("{} to {}", number(own.lower), number(own.upper)))
             }),
             ("task SD", &|own| (own.task_sd > 0.0).then(|| number(own.task_sd))),
-            (ratio.unwrap_or_default(), &ratios),
+            (estimates.ratio.unwrap_or_default(), &ratios),
         ],
     )
 }
@@ -86,7 +101,8 @@ pub(crate) fn components_grid(model: &Model, estimates: &Estimates) -> Grid {
 /// has no one effect, so the interaction speaks for it.
 pub(crate) fn sentences(model: &Model, estimates: &Estimates) -> Vec<String> {
     let important = model.importances();
-    let is_clear = |own: &&Effect| own.lower > 0.0 || own.upper < 0.0;
+    let has_size = |own: &Effect| estimates.ratio.is_none() || ratios(estimates, own).is_some();
+    let is_clear = |own: &&Effect| (own.lower > 0.0 || own.upper < 0.0) && has_size(own);
     let of_column = |column: &str| {
         let belongs = |own: &&Effect| {
             own.feature
@@ -123,7 +139,7 @@ pub(crate) fn sentences(model: &Model, estimates: &Estimates) -> Vec<String> {
         }
         _ => of_column(&own.feature).filter(|_| !interacts(&own.feature)),
     };
-    important.iter().filter_map(tell).take(MOST_SENTENCES).collect()
+    important.iter().take(MOST_CANDIDATES).filter_map(tell).take(MOST_SENTENCES).collect()
 }
 
 fn sentence(model: &Model, estimates: &Estimates, column: &str, effect: &Effect) -> String {
@@ -180,12 +196,12 @@ pub(crate) fn add_sections(page: &mut Page, model: &Model, estimates: &Estimates
         page.heading("Effects").paragraph(&format!(
             "Each effect is the change in {} for one unit more of a number, or for a level against the \
              column's first, with the other columns held fixed. The intercept is the value where every \
-             number is zero. The task SD says how much the effect differs from {1} to {1}: about two in \
+             number is zero, each category of up to six levels is at its first, and each larger one at its mean. The task SD says how much the effect differs from {1} to {1}: about two in \
              three lie within that distance of the estimate.",
             scale(model, estimates),
             task(model)
         ));
-        effects_grid(&estimates.effects, estimates.ratio, MOST_EFFECTS).add_to(page);
+        effects_grid(&estimates.effects, estimates, MOST_EFFECTS).add_to(page);
         if estimates.effects.len() > MOST_EFFECTS {
             page.paragraph(&format!(
                 "These are the first {MOST_EFFECTS} of {}.",
@@ -195,7 +211,7 @@ pub(crate) fn add_sections(page: &mut Page, model: &Model, estimates: &Estimates
     }
     if !estimates.blanks.is_empty() {
         page.paragraph("A blank cell has an effect of its own, against the column's mean:");
-        effects_grid(&estimates.blanks, estimates.ratio, MOST_EFFECTS).add_to(page);
+        effects_grid(&estimates.blanks, estimates, MOST_EFFECTS).add_to(page);
     }
     curves(page, model, estimates);
     let components = components_grid(model, estimates);

@@ -87,7 +87,7 @@ impl<'a> Inspection<'a> {
 
     fn estimates_text(&self, estimates: &Estimates) -> Vec<String> {
         let listed = |title: String, all: &[mtrl_model::Effect]| {
-            let grid = effects::effects_grid(all, estimates.ratio, SHOWN_FEATURES).text();
+            let grid = effects::effects_grid(all, estimates, SHOWN_FEATURES).text();
             (!all.is_empty())
                 .then(|| format!("{title}\n{grid}{}", remainder(all.len(), SHOWN_FEATURES)))
         };

@@ -35,6 +35,8 @@ pub struct TaskNoise {
     pub freedom: f64,
     /// What a task's variance is used for.
     pub role: NoiseRole,
+    /// A task with a larger variance has its rows weighed as if it had this one, and its intervals widened to match.
+    pub ceiling: Option<f64>,
 }
 
 /// What a task's own variance stands for.

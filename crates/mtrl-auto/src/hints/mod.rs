@@ -1,5 +1,6 @@
 //! Signs in the residuals that another model would suit the rows better. A hint changes no result.
 
+mod grouping;
 mod nonlinearity;
 
 use mtrl_family::LossKind;
@@ -16,6 +17,8 @@ const HEAVY_TAILED: f64 = 5.0;
 const HEAVY_TAILED_WITHIN_TASKS: f64 = 4.0;
 /// How much chance can add to the kurtosis, over the root of the rows.
 const CHANCE_KURTOSIS: f64 = 15.0;
+/// The standard errors by which chance can part a mean from a median.
+const CHANCE_SKEW: f64 = 3.0;
 /// The share of the residuals' variance that trees must explain for a hint to be worth reading.
 const NONLINEAR: f64 = 0.01;
 
@@ -33,6 +36,11 @@ pub enum Hint {
     HeavyTails,
     /// Trees can predict them.
     Curves,
+    /// Each value of a number has an effect of its own, whatever their order, as the ids of a grouping do.
+    Grouping {
+        /// The number's place.
+        input: usize,
+    },
 }
 
 /// A hint at another loss.
@@ -45,10 +53,23 @@ pub(crate) fn on_loss(fitter: &Fitter<'_>) -> Option<Hint> {
     let has_task_noise = response.task_noise_for(NoiseRole::Noise).is_some();
     let heavy = if has_task_noise { HEAVY_TAILED_WITHIN_TASKS } else { HEAVY_TAILED };
     let is_heavy = diagnostics.kurtosis > heavy + CHANCE_KURTOSIS / (n_rows as f64).sqrt();
-    (response.likelihood.kind() == LossKind::Squared && is_heavy).then_some(Hint::HeavyTails)
+    (response.likelihood.kind() == LossKind::Squared && is_heavy && is_symmetric(fitter))
+        .then_some(Hint::HeavyTails)
+}
+
+/// Whether the errors' median is their mean, but for chance. Student's t would predict the median of a skewed target.
+fn is_symmetric(fitter: &Fitter<'_>) -> bool {
+    let rows = (0..fitter.tasks().n_tasks()).flat_map(|t| fitter.rows_left_out(t));
+    let mut errors: Vec<f64> = rows.map(|(row, _, cavity)| row.target - cavity.mean).collect();
+    let (count, standard_error) = (errors.len(), mtrl_linalg::norm(&errors) / errors.len() as f64);
+    let mean = errors.iter().sum::<f64>() / count as f64;
+    (mean - *errors.select_nth_unstable_by(count / 2, f64::total_cmp).1).abs()
+        < CHANCE_SKEW * standard_error
 }
 
 /// A hint that straight lines are not enough.
 pub(crate) fn on_lines(fitter: &Fitter<'_>, options: &Options) -> Option<Hint> {
-    (nonlinearity::nonlinearity(fitter, options) > NONLINEAR).then_some(Hint::Curves)
+    let curves =
+        || (nonlinearity::nonlinearity(fitter, options) > NONLINEAR).then_some(Hint::Curves);
+    grouping::find(fitter, options).map(|input| Hint::Grouping { input }).or_else(curves)
 }

@@ -50,7 +50,7 @@ pub(crate) fn nonlinearity(fitter: &Fitter<'_>, options: &Options) -> f64 {
 }
 
 /// Row `i`'s leave-one-out error times its precision, and that precision.
-fn residual(fitter: &Fitter<'_>, i: usize) -> Gradient {
+pub(super) fn residual(fitter: &Fitter<'_>, i: usize) -> Gradient {
     let (site, cavity) = fitter.leave_one_out(i);
     let precision = (cavity.variance + site.precision.recip()).recip();
     Gradient {

@@ -5,7 +5,7 @@ use mtrl_mixed::{AsStated, Error, Fit, Fitter, Run};
 use super::selection::Selection;
 use crate::hints::{self, Hint};
 use crate::options::{Options, Trend};
-use crate::rules::noise;
+use crate::rules::{noise, totals};
 
 /// A fitted model, and the choices that its `Spec` does not show.
 #[derive(Debug, Clone)]
@@ -38,12 +38,11 @@ impl Chosen {
     pub(super) fn new(mut fitter: Fitter<'_>, run: Run, options: &Options) -> Result<Self, Error> {
         let hints = Vec::from_iter(hints::on_loss(&fitter));
         noise::scale_intervals(&mut fitter, options);
-        Ok(Self {
-            fit: fitter.finish(run)?,
-            hints,
-            trend: options.trend,
-            rejects_slopes: false,
-            ignores_order: false,
-        })
+        let (calibration, tasks) = (totals::calibrate(&fitter), fitter.tasks().clone());
+        let mut fit = fitter.finish(run, &options.questions)?;
+        if let Some(calibration) = calibration {
+            fit.model.calibrate(totals::with_unseen_tasks(calibration, &fit.model, &tasks))?;
+        }
+        Ok(Self { fit, hints, trend: options.trend, rejects_slopes: false, ignores_order: false })
     }
 }

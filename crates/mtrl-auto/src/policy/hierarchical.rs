@@ -21,7 +21,7 @@ pub fn hierarchical(problem: &Problem<'_>, options: &Options) -> Result<Chosen, 
         let Validation { tasks, folds, ignores_order } =
             Validation::new(problem.tasks, problem.order, 3, options.seed)?;
         let best = simpler::best(&rivals, &folds.splits(&tasks), |tasks, rival| {
-            Ok(fit(tasks, rival)?.fit)
+            Ok(fit(tasks, &Options { questions: Vec::new(), ..rival.clone() })?.fit)
         })?;
         if best > 0 {
             chosen = fit(problem.tasks, &rivals[best])?;

@@ -4,7 +4,6 @@ use mtrl_mixed::{Error, Fitter, Policy, Stage, Step};
 use mtrl_spec::Spec;
 
 use crate::options::Options;
-use crate::rules::faint_numbers::FaintNumbers;
 use crate::rules::noise::Noise;
 use crate::rules::rank::Rank;
 use crate::rules::rule::{Moment, Rule};
@@ -22,7 +21,6 @@ impl<'a> Selection<'a> {
         let rules: Vec<Box<dyn Rule>> = vec![
             Box::new(Rank::new(spec, options)),
             Box::new(Slopes::default()),
-            Box::new(FaintNumbers),
             Box::new(TaskMeans),
             Box::new(Noise::new(spec, options)),
         ];
@@ -31,7 +29,7 @@ impl<'a> Selection<'a> {
 
     /// For the fits of `auto` that will get more terms. Only rules that those terms depend on are asked.
     pub fn provisional(rank: Rank, options: &'a Options) -> Self {
-        Self { options, rules: vec![Box::new(rank), Box::new(FaintNumbers), Box::new(TaskMeans)] }
+        Self { options, rules: vec![Box::new(rank), Box::new(TaskMeans)] }
     }
 }
 

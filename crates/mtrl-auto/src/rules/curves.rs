@@ -66,7 +66,7 @@ pub(crate) fn add_terms(
     if fitter.tasks().n_rows() < 2 * dense_width(&fitter.spec) && options.trend.is_none() {
         return Ok(false);
     }
-    let (numbers, rows) = (numbers(&fitter.spec, options), fitter.tasks().rows());
+    let (numbers, rows) = (numbers(&fitter.spec), fitter.tasks().rows());
     let values =
         numbers.par_iter().take(MOST_CANDIDATES).map(|number| Values::of(rows, number.input));
     let values: Vec<Values> = values.filter(|values| values.can_bend(COARSE)).collect();

@@ -4,10 +4,14 @@
 use mtrl_family::LossKind;
 use mtrl_mixed::Diagnostics;
 
-/// The variance over what the likelihood allows that matters,
+/// The factor on a variance that matters: it takes a 90% interval down to 85%.
 const MATERIAL: f64 = 1.3;
-/// and how much more chance can add, over the root of the rows.
+/// How much more chance can add, over the root of the rows: three and a half standard errors for normal residuals.
 const CHANCE: f64 = 5.0;
+
+fn is_clear(factor: f64, n_rows: usize) -> bool {
+    factor > MATERIAL + CHANCE / (n_rows as f64).sqrt()
+}
 
 /// The loss that learns how much the rows vary, if this many vary more than `loss` allows.
 pub(crate) fn wider_loss(
@@ -15,6 +19,12 @@ pub(crate) fn wider_loss(
     diagnostics: &Diagnostics,
     n_rows: usize,
 ) -> Option<LossKind> {
-    loss.overdispersed()
-        .filter(|_| diagnostics.dispersion > MATERIAL + CHANCE / (n_rows as f64).sqrt())
+    loss.overdispersed().filter(|_| is_clear(diagnostics.dispersion, n_rows))
+}
+
+/// The factor on the width of intervals, where the rows vary clearly more or less than `loss` can allow for.
+pub(crate) fn spread(loss: LossKind, diagnostics: &Diagnostics, n_rows: usize) -> f64 {
+    let differs = wider_loss(loss, diagnostics, n_rows).is_some()
+        || is_clear(diagnostics.dispersion.recip(), n_rows);
+    if differs { diagnostics.dispersion.sqrt() } else { 1.0 }
 }

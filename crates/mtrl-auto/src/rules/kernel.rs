@@ -23,11 +23,9 @@ const CLEAR_SIGNIFICANCE: f64 = 5.0;
 const CLEARLY_BETTER: f64 = 0.95;
 
 /// The numbers that have a linear effect, and may bend.
-pub(super) fn numbers(spec: &Spec, options: &Options) -> Vec<KernelColumn> {
+pub(super) fn numbers(spec: &Spec) -> Vec<KernelColumn> {
     let column = |term: &FixedTerm| match term.block {
-        Block::Line { input, centre, slope }
-            if !term.is_task_mean && options.inputs[input] != Input::FaintNumber =>
-        {
+        Block::Line { input, centre, slope } if !term.is_task_mean => {
             Some(KernelColumn { input, centre, slope })
         }
         _ => None,
@@ -50,6 +48,11 @@ pub(super) fn tested_term(
     )
 }
 
+/// Whether a table of this many `rows`, `tasks` and columns of `numbers` may get kernel features.
+pub fn may_try_kernel(rows: usize, tasks: usize, numbers: usize) -> bool {
+    numbers >= FEWEST_COLUMNS && (ROWS_A_TASK * tasks..=MOST_ROWS).contains(&rows)
+}
+
 /// If the table suits a kernel over its `numbers`, gives the model one and returns the block of its
 /// features. No term uses them yet.
 pub(super) fn try_on(
@@ -58,8 +61,7 @@ pub(super) fn try_on(
     numbers: &[KernelColumn],
 ) -> Result<Option<Block>, Error> {
     let (tasks, spec) = (fitter.tasks(), &fitter.spec);
-    let suits = numbers.len() >= FEWEST_COLUMNS
-        && (ROWS_A_TASK * tasks.n_tasks()..=MOST_ROWS).contains(&tasks.n_rows())
+    let suits = may_try_kernel(tasks.n_rows(), tasks.n_tasks(), numbers.len())
         && options.slopes.is_none()
         && spec.curves(Grouping::Task).chain(spec.curves(Grouping::Population)).next().is_none()
         && spec.inputs.kernel.is_none();

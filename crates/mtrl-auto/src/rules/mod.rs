@@ -5,7 +5,6 @@
 
 pub(crate) mod curves;
 pub(crate) mod dispersion;
-pub(crate) mod faint_numbers;
 pub(crate) mod kernel;
 mod knots;
 pub(crate) mod noise;
@@ -14,5 +13,6 @@ pub(crate) mod rule;
 pub(crate) mod simpler;
 pub(crate) mod slopes;
 pub(crate) mod task_means;
+pub(crate) mod totals;
 pub(crate) mod trees;
 pub(crate) mod trend;

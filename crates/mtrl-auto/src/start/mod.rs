@@ -3,4 +3,5 @@
 mod survey;
 mod terms;
 
+pub use terms::HANDFUL;
 pub(crate) use terms::start;

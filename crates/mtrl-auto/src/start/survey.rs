@@ -149,7 +149,7 @@ impl Survey {
         match self.kind {
             Input::Size => None,
             _ if centred && !self.varies => None,
-            Input::Number | Input::FaintNumber | Input::Interaction => self
+            Input::Number | Input::Interaction => self
                 .standardiser(centred)
                 .map(|(centre, slope)| Block::Line { input, centre, slope }),
             Input::Category { levels } => {

@@ -12,7 +12,10 @@ const MOST_DENSE_LEVELS: usize = 32;
 /// A sweep takes the cube of the dense columns, so beyond this many they are sparse.
 const MOST_DENSE_COLUMNS: usize = 1024;
 /// Up to this many levels are too few to learn a variance from, and count as fixed effects.
-const HANDFUL: usize = 6;
+pub const HANDFUL: usize = 6;
+/// A sweep takes the square of a head's width for each row. Tasks have effects of their own for the levels of the smallest
+/// categories, as far as all those come to this many.
+const MOST_LEVELS_IN_HEADS: usize = 256;
 /// Fixed effects are all but unshrunk once the rows are this many times their number squared.
 const ROWS_PER_SQUARED_EFFECT: usize = 3;
 /// An effect with this prior variance, in units, is all but unshrunk, yet finite if classes separate.
@@ -89,12 +92,17 @@ struct Column<'a> {
 fn sort_columns(surveys: &[Survey], centred: bool) -> (Vec<Column<'_>>, Vec<Column<'_>>) {
     let column = |survey| Some(Column { survey, block: Survey::linear_block(survey, centred)? });
     let columns: Vec<Column<'_>> = surveys.iter().filter_map(column).collect();
-    let within = |most: &usize| {
-        let widths = columns.iter().map(|column| column.block.width());
-        widths.filter(|width| width <= most).sum::<usize>() <= MOST_DENSE_COLUMNS
-    };
-    let widest = (1..=MOST_DENSE_LEVELS).rev().find(within).unwrap_or(0);
+    let widest = widest_within(
+        &Vec::from_iter(columns.iter().map(|column| column.block.width())),
+        MOST_DENSE_COLUMNS,
+    );
     columns.into_iter().partition(|column| column.block.width() <= widest)
+}
+
+/// The greatest width, up to that of a dense category, for which all the `widths` up to it fit in this `room`.
+fn widest_within(widths: &[usize], room: usize) -> usize {
+    let fit = |most: &usize| widths.iter().filter(|width| *width <= most).sum::<usize>() <= room;
+    (1..=MOST_DENSE_LEVELS).rev().find(fit).unwrap_or(0)
 }
 
 /// Makes the terms of one table.
@@ -121,10 +129,17 @@ impl Terms<'_> {
 
     /// The columns that are narrow enough for each task to have an effect of its own.
     fn narrow_columns(&self) -> impl Iterator<Item = &Column<'_>> {
-        self.dense
-            .iter()
-            .chain(&self.sparse)
-            .filter(|column| column.block.width() <= MOST_DENSE_LEVELS)
+        let all = || self.dense.iter().chain(&self.sparse);
+        let widths: Vec<usize> = all()
+            .filter(|column| self.has_slopes(column.survey))
+            .map(|column| column.block.width())
+            .filter(|width| *width > 1)
+            .collect();
+        let widest = match self.options.slopes {
+            Some(_) => MOST_DENSE_LEVELS,
+            None => widest_within(&widths, MOST_LEVELS_IN_HEADS),
+        };
+        all().filter(move |column| column.block.width() <= widest)
     }
 
     /// The linear effects of the columns that are written out, and the effects of blanks.
@@ -211,7 +226,7 @@ impl Terms<'_> {
             (Some(Trend::Shared | Trend::Level), _) => false,
             (_, Some(listed)) => listed.contains(&survey.input),
             (_, None) if self.options.intercept => is_trusted_slope(survey),
-            (_, None) => survey.kind != Input::FaintNumber,
+            (_, None) => true,
         }
     }
 
@@ -249,7 +264,7 @@ impl Terms<'_> {
     fn dictionary(&self, spec: &Spec) -> RandomTerm {
         let mut blocks = Vec::from_iter(self.options.intercept.then_some(Block::Constant));
         for Column { survey, block } in &self.dense {
-            if survey.kind != Input::FaintNumber && self.has_slopes(survey) {
+            if self.has_slopes(survey) {
                 blocks.push(block.clone());
             }
         }
@@ -275,5 +290,5 @@ impl Terms<'_> {
 
 /// Whether a column's effect can be seen within a task, apart from the task's intercept.
 fn is_trusted_slope(survey: &Survey) -> bool {
-    survey.varies_within_tasks && !matches!(survey.kind, Input::FaintNumber | Input::Interaction)
+    survey.varies_within_tasks && survey.kind != Input::Interaction
 }

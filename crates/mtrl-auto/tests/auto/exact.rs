@@ -279,7 +279,7 @@ fn intervals_for_an_effect_cover_it() {
             let model = fit(&rows, gaussian(), &Options::new(vec![Input::Number; 2])).model;
             [([1.0, 0.0], 1.0), ([0.0, 1.0], 0.5)].map(|(to, effect)| {
                 let [lower, upper] =
-                    model.contrast(Some(&[0.0; 2]), &to, 0).estimate.interval(0.95);
+                    model.contrast(Some(&[0.0; 2]), &to, 0).population.estimate.interval(0.95);
                 f64::from(lower <= effect && effect <= upper)
             })
         };

@@ -70,8 +70,19 @@ fn curves_and_interactions_are_found_and_intervals_still_cover() {
 
 #[test]
 fn a_task_may_turn_a_shared_interaction_round() {
-    let random = &mut Random::new(11, &[]);
-    let factor = |task: usize| [-1.0, 1.0, 1.0, 2.0, 2.0][task % 5];
+    let found = [11, 12, 13].map(factors_found);
+    for (k, first) in [0, 1, 3].into_iter().enumerate() {
+        assert_near(mean(found.map(|own| own[k])), factor(first), 0.35, "a factor");
+    }
+}
+
+fn factor(task: usize) -> f64 {
+    [-1.0, 1.0, 1.0, 2.0, 2.0][task % 5]
+}
+
+/// The mean factor that a fit gives to the tasks of each true one.
+fn factors_found(seed: u64) -> [f64; 3] {
+    let random = &mut Random::new(seed, &[]);
     let rows = draw(150, 20, |task| {
         let inputs = normals(4, 1.0, random);
         let truth = factor(task) * (inputs[1] * inputs[2]).tanh();
@@ -84,9 +95,7 @@ fn a_task_may_turn_a_shared_interaction_round() {
         let corner = |(a, b)| a * b * predictor.locate(Some(task), &[0.0, a, b, 0.0])[0].mean;
         mean([(1.0, 1.0), (1.0, -1.0), (-1.0, 1.0), (-1.0, -1.0)].map(corner)) / 1f64.tanh()
     };
-    for first in [0, 1, 3] {
-        assert_near(mean((first..150).step_by(5).map(&mut found)), factor(first), 0.35, "a factor");
-    }
+    [0, 1, 3].map(|first| mean((first..150).step_by(5).map(&mut found)))
 }
 
 #[test]

@@ -43,10 +43,10 @@ impl Study {
     #[track_caller]
     fn recovers_the_effects(&self) {
         let row = |x: f64| [x, 1.0][..self.model.n_inputs()].to_vec();
-        let slope = self.model.contrast(Some(&row(0.0)), &row(1.0), 0).estimate;
+        let slope = self.model.contrast(Some(&row(0.0)), &row(1.0), 0).population.estimate;
         assert_near(slope.value, SLOPE, 3.0 * slope.standard_error, "the slope");
         assert!(slope.standard_error < 0.06, "{slope:?}");
-        let spread = self.model.contrast(None, &row(0.0), 0).task_deviation;
+        let spread = self.model.contrast(None, &row(0.0), 0).population.task_deviation;
         assert_near(spread, TASK_DEVIATION, 0.12, "the tasks' spread");
     }
 
@@ -219,9 +219,14 @@ fn classes_with_no_order() {
     let (training, test) = (draw(TASKS, 12, &mut row), draw(TASKS, 40, row));
     let likelihood = with_classes(LossKind::Multiclass, 4);
     let model = fit(&training, likelihood, &Options::new(vec![Input::Number])).model;
-    let slope = |k: usize| model.contrast(Some(&[0.0]), &[1.0], k).estimate.value;
+    let slope = |k: usize| model.contrast(Some(&[0.0]), &[1.0], k).population.estimate.value;
     (1..4).for_each(|k| assert_near(slope(k) - slope(0), SLOPES[k], 0.2, "a slope"));
-    assert_near(model.contrast(None, &[0.0], 1).task_deviation, 1.0, 0.2, "the tasks' spread");
+    assert_near(
+        model.contrast(None, &[0.0], 1).population.task_deviation,
+        1.0,
+        0.2,
+        "the tasks' spread",
+    );
     let study = Study { model, test };
     (0..4).for_each(|k| study.is_calibrated(k, 0.04, |row| f64::from(row.target == k as f64)));
 }

@@ -66,16 +66,20 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         .as_ref()
         .map(|path| args.file.load_for(path, &model, Purpose::Score))
         .transpose()?;
+    let progress = Progress::new("inspecting", None);
     let scored = table.as_ref().map(|table| model.score(table)).transpose()?;
     scored.iter().for_each(|(_, notices)| models::tell(notices));
     let inspection = Inspection::new(&model);
+    drop(progress);
     if let Some(path) = &args.report {
         let review = |table| {
             models::watched("fitting for the report", |observer| {
                 Review::new(&model, table, observer)
             })
         };
-        pages::write(path, &inspection.page(table.as_ref().map(review).transpose()?.as_ref()))?;
+        let review = table.as_ref().map(review).transpose()?;
+        let _progress = Progress::new("drawing the report", None);
+        pages::write(path, &inspection.page(review.as_ref()))?;
     }
     let scores = scored.map(|(scores, _)| scores);
     match (to_stdout, args.format.json) {
@@ -109,7 +113,9 @@ impl Args {
         let outputs: Vec<_> =
             outputs.iter().filter_map(|(flag, path)| Some((flag, path.as_deref()?))).collect();
         for (k, (flag, path)) in outputs.iter().enumerate() {
-            if let Some((other, _)) = outputs[..k].iter().find(|other| other.1 == *path) {
+            if let Some((other, _)) =
+                outputs[..k].iter().find(|other| mtrl_io::is_same_output(other.1, path))
+            {
                 return Err(usage(format!("--{other} and --{flag} name the same file")));
             }
         }

@@ -161,7 +161,9 @@ impl Args {
         let mut parts: Vec<Part> = Vec::new();
         for (flag, path, tasks, draw) in wanted {
             let Some(path) = path else { continue };
-            if let Some(other) = parts.iter().find(|other| resolve(other.path) == resolve(path)) {
+            if let Some(other) =
+                parts.iter().find(|other| mtrl_io::is_same_output(other.path, path))
+            {
                 return Err(usage(format!("{} and {flag} name the same file", other.flag)));
             }
             let samples = self.test_samples.filter(|_| draw == 1).unwrap_or(self.samples);
@@ -258,13 +260,4 @@ impl Draw {
         }
         text
     }
-}
-
-/// One spelling of a file that may not exist yet.
-fn resolve(path: &Path) -> PathBuf {
-    let in_folder = || {
-        let path = std::path::absolute(path).ok()?;
-        Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?))
-    };
-    path.canonicalize().ok().or_else(in_folder).unwrap_or_else(|| path.into())
 }

@@ -39,6 +39,7 @@ pub(crate) fn build(
         task_freedom: terms.iter().find(|term| is_by_task(term)).map_or(noise_freedom, freedom),
         noise_freedom,
         importances: Vec::new(),
+        calibration: None,
         spec,
     };
     Model::from_parts(shared, task_arrays(problem, ending, latents)).map_err(|_| Error::Numerical)

@@ -8,4 +8,3 @@ pub mod header;
 pub mod label;
 pub mod roles;
 pub mod spelling;
-pub mod wild;

@@ -78,6 +78,22 @@ pub struct Roles {
     /// For some categories, the level that the others are given against.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub reference: BTreeMap<String, String>,
+    /// Numbers or words that stand for a missing cell, in the training table and in every later one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub missing: Vec<String>,
+    /// The same for single columns. A fit adds the codes that it finds, such as −999.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub codes: BTreeMap<String, Vec<String>>,
+    /// Columns whose numbers all mean what they say, even those that look like such codes.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub literal: Vec<String>,
+    /// Whether rows that look like copies of one another all count.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub keep_repeats: bool,
+    /// Whether the table is part of one that has been searched for codes and copies already.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub is_screened: bool,
 }
 
 impl Default for Roles {
@@ -125,12 +141,17 @@ impl Roles {
             formula: None,
             frequency: None,
             reference: BTreeMap::new(),
+            missing: Vec::new(),
+            codes: BTreeMap::new(),
+            literal: Vec::new(),
+            keep_repeats: false,
+            is_screened: false,
         }
     }
 
     setters! {
         one: task, target, weight, time, group, positive, exposure, trials, frequency;
-        many: targets, features, ignore, categorical, order
+        many: targets, features, ignore, categorical, order, missing, literal
     }
 
     /// Sets [`formula`](#structfield.formula). A task that is still the default gives way to its first grouping.
@@ -145,6 +166,11 @@ impl Roles {
     pub fn reference(mut self, column: impl Into<String>, level: impl Into<String>) -> Self {
         self.reference.insert(column.into(), level.into());
         self
+    }
+
+    /// Sets [`keep_repeats`](#structfield.keep_repeats).
+    pub fn keep_repeats(self, keep_repeats: bool) -> Self {
+        Self { keep_repeats, ..self }
     }
 
     /// The columns that are named beside the tasks, the targets and the features, each with its flag.

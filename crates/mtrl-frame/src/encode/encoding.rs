@@ -13,7 +13,7 @@ use crate::columns::roles::{LabelColumns, Roles};
 use crate::error::Error;
 use crate::limits::MAX_FEATURES;
 use crate::scale::Scale;
-use crate::target::Target;
+use crate::target::{Bounds, Target};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Encoding {
@@ -21,6 +21,7 @@ pub struct Encoding {
     pub columns: Roles,
     pub features: Vec<Feature>,
     pub target: Target,
+    pub bounds: Bounds,
     /// If the targets of a wide table have their own units, the scale of each.
     pub units: BTreeMap<String, Scale>,
     /// Whether a row of inputs is as the mixed-model engine takes it: a cell for each feature, with a

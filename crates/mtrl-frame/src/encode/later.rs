@@ -13,6 +13,7 @@ use crate::columns::{cells, frequency};
 use crate::error::Error;
 use crate::formula::functions::Use;
 use crate::notice::Notice;
+use crate::screen::codes;
 
 /// A column of a later table that a model reads.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -27,7 +28,12 @@ impl Encoding {
         self.columns.size().is_some_and(|(name, _)| *name == derived.name)
     }
 
-    /// `table` with the computed columns that a prediction needs.
+    /// `table` with the model's codes for "missing" blank.
+    pub fn without_codes<'a>(&self, table: &'a Table) -> Result<Cow<'a, Table>, Error> {
+        codes::blank(Cow::Borrowed(table), &self.columns)
+    }
+
+    /// The same with the computed columns that a prediction needs.
     pub fn with_inputs<'a>(&self, table: &'a Table) -> Result<Cow<'a, Table>, Error> {
         self.derive(Cow::Borrowed(table), |own| own.name != self.columns.target)
     }
@@ -87,6 +93,7 @@ impl Encoding {
         mut table: Cow<'a, Table>,
         is_wanted: impl Fn(&Derived) -> bool,
     ) -> Result<Cow<'a, Table>, Error> {
+        table = codes::blank(table, &self.columns)?;
         for derived in self.derived.iter().filter(|own| is_wanted(own)) {
             let is_possible = || {
                 derived.sources().iter().all(|(name, _)| matches!(table.find(name), Ok(Some(_))))

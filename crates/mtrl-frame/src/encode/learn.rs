@@ -13,14 +13,15 @@ use super::feature::Feature;
 use super::stated::{Framing, ModelFrame};
 use crate::columns::examples::Examples;
 use crate::columns::roles::{Found, LabelColumns, Roles};
-use crate::columns::{cells, frequency, spelling, wild};
+use crate::columns::{cells, frequency, spelling};
 use crate::error::{Error, RoleError};
 use crate::formula::syntax::quote;
 use crate::limits::{MAX_CATEGORIES, MAX_FEATURES, MAX_LEVELS};
 use crate::notice::Notice;
 use crate::options::Options;
 use crate::scale::{LARGEST, Moments};
-use crate::target::{Target, lone_class, own_units};
+use crate::screen::{codes, wild};
+use crate::target::{Bounds, Target, lone_class, own_units};
 
 /// A table in which each role is a column and each row counts once.
 pub struct SpelledOut<'a> {
@@ -37,12 +38,12 @@ impl SpelledOut<'_> {
         table: &'t Table,
         notices: &mut Vec<Notice>,
     ) -> Result<Cow<'t, Table>, Error> {
-        let mut table = Cow::Borrowed(table);
+        let mut table = codes::blank(Cow::Borrowed(table), &self.roles)?;
         for derived in &self.derived {
             let column = derived.compute(&table)?;
             table.to_mut().set_column(&derived.name, column)?;
         }
-        let mut roles = self.roles.clone();
+        let mut roles = Roles { is_screened: true, ..self.roles.clone() };
         for name in [&mut roles.frequency, &mut roles.weight, &mut roles.time, &mut roles.group] {
             name.take_if(|name| !matches!(table.find(name), Ok(Some(_))));
         }
@@ -93,6 +94,7 @@ impl Draft {
         }));
         (draft.encoding.derived, draft.encoding.columns.formula) =
             (derived.clone(), framing.roles.formula.clone());
+        draft.encoding.bounds = Bounds::default();
         if let Some(name) = &framing.roles.frequency {
             let all = frequency::read(table, name)?;
             draft.examples.frequencies =
@@ -124,11 +126,11 @@ impl Draft {
             }
             _ => None,
         };
-        let columns =
-            Roles { reference: roles.reference.clone(), ..other_columns(table, &found, &examples) };
+        let columns = other_columns(table, &found, &examples, roles);
         let mut encoding = Encoding {
             columns,
             features,
+            bounds: Bounds::learn(&target, &examples),
             target,
             units: Default::default(),
             indexed,
@@ -264,7 +266,7 @@ fn set_references(features: &mut [Feature], roles: &Roles) -> Result<(), Error> 
 }
 
 /// The roles of the columns that are not features, spelled as the table has them.
-fn other_columns(table: &Table, found: &Found, examples: &Examples) -> Roles {
+fn other_columns(table: &Table, found: &Found, examples: &Examples, given: &Roles) -> Roles {
     let name = |j: &usize| table.names()[*j].clone();
     let LabelColumns { task, targets, weight, size } = &found.labels;
     let mut columns = match task {
@@ -279,7 +281,8 @@ fn other_columns(table: &Table, found: &Found, examples: &Examples) -> Roles {
         (weight.as_ref().map(name), found.frequency.as_ref().map(name));
     (columns.exposure, columns.trials) = (size_of("exposure"), size_of("trials"));
     (columns.time, columns.group) = (found.time.as_ref().map(name), found.group.as_ref().map(name));
-    columns
+    let Roles { reference, missing, codes, literal, keep_repeats, .. } = given.clone();
+    Roles { reference, missing, codes, literal, keep_repeats, ..columns }
 }
 
 fn learn_scales(
@@ -331,17 +334,19 @@ impl Roles {
         }
     }
 
-    /// `table` as any model can take it, and its roles: with the columns that a formula computes and without the rows
-    /// that it leaves out, and with each row as often as its frequency says.
+    /// `table` as any model can take it, and its roles: screened, with the columns that a formula computes and
+    /// without the rows that it leaves out, and with each row as often as its frequency says.
     pub fn spell_out<'a>(
         &self,
         table: Cow<'a, Table>,
         notices: &mut Vec<Notice>,
     ) -> Result<SpelledOut<'a>, Error> {
-        let mut found = SpelledOut { table, roles: self.clone(), derived: Vec::new() };
+        let mut roles = self.clone();
+        let mut found =
+            SpelledOut { table: roles.screen(table, notices)?, roles, derived: Vec::new() };
         if let Some(formula) = &self.formula {
             let ModelFrame { table, framing, derived } =
-                ModelFrame::new(formula, self, found.table.into_owned(), notices)?;
+                ModelFrame::new(formula, &found.roles, found.table.into_owned(), notices)?;
             found = SpelledOut { table: Cow::Owned(table), roles: framing.roles, derived };
         }
         if let Some(expanded) = self

@@ -10,6 +10,7 @@ mod interaction;
 mod later;
 mod learn;
 mod rows;
+mod screening;
 mod stated;
 
 pub use arrange::Encoded;

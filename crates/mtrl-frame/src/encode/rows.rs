@@ -11,6 +11,7 @@ use crate::columns::{cells, dates};
 use crate::error::Error;
 use crate::notice::{Notice, Strangers};
 use crate::scale::Scale;
+use crate::screen::codes;
 use crate::words::brief;
 
 /// The codes of a missing cell and of a level that training did not have.
@@ -33,6 +34,8 @@ pub enum Cells<'a> {
 pub struct Tally {
     missing: usize,
     unseen: Strangers,
+    /// Far values such as −999, which are taken as missing.
+    codes: Strangers,
     /// How many values were far, and the first one with its place.
     far: usize,
     first_far: Option<(String, f64)>,
@@ -54,14 +57,20 @@ impl Feature {
         if self.is_category() {
             return Ok(self.read_levels(&column, rows, tally));
         }
-        let values = match self.date {
+        let mut values: Cow<[f64]> = match self.date {
             Some(order) => cells::days(&column, order, &self.name, places)?.into(),
             None => cells::numbers(column, &self.name, places)?,
         };
         let [least, most] = self.near();
-        for row in rows.iter().filter(|row| !(least..=most).contains(&values[**row])) {
-            if values[*row].is_nan() {
+        for row in rows {
+            if (least..=most).contains(&values[*row]) {
+                continue;
+            } else if values[*row].is_nan() {
                 tally.missing += 1;
+            } else if values[*row] < least.min(0.0) && codes::is_nines(values[*row]) {
+                tally
+                    .codes
+                    .add(&cells::spell(std::mem::replace(&mut values.to_mut()[*row], f64::NAN)));
             } else {
                 tally.far += 1;
                 tally.first_far.get_or_insert_with(|| (places.get(*row).to_string(), values[*row]));
@@ -148,7 +157,12 @@ impl Tally {
                 training,
             }
         });
-        imputed.into_iter().chain(unseen).chain(far)
+        let codes = (self.codes.count > 0).then(|| Notice::MissingCode {
+            column: column(),
+            code: self.codes.examples.join(" and "),
+            count: self.codes.count,
+        });
+        imputed.into_iter().chain(codes).chain(unseen).chain(far)
     }
 }
 

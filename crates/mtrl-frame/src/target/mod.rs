@@ -1,11 +1,13 @@
 //! Each kind of target: how it is told from the others, read, and handed to a solver.
 
 mod binary;
+mod bounds;
 mod classes;
 mod count;
 mod kind;
 mod number;
 
+pub use bounds::Bounds;
 pub use classes::lone_class;
 use kind::FEW;
 pub use kind::Target;

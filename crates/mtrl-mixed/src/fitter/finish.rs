@@ -6,9 +6,11 @@ use mtrl_spec::{Features, Hyperprior, NoiseRole, Placed, Sparse, fill};
 use super::state::Fitter;
 use super::step::Step;
 use super::sweep::Run;
+use crate::effects::estimator::flat_deviations;
 use crate::error::Error;
 use crate::learn::variances::{Unknown, step_alone};
 use crate::model::fitted::{Model, Shared, SharedMean, Spread};
+use crate::model::question::Question;
 use crate::model::report::Fit;
 use crate::model::store::{Draft, Shape, Store};
 use crate::model::{importance, trapezoid};
@@ -16,22 +18,59 @@ use crate::posterior::heads::Posterior;
 use crate::rows::sample::Chunk;
 
 impl Fitter<'_> {
-    /// The model where `run` ended, with what each input accounts for.
-    pub fn finish(mut self, run: Run) -> Result<Fit, Error> {
-        let diagnostics = self.diagnose();
-        let mut model = self.build_model(&run.last_step)?;
+    /// The model where `run` ended, with what each input accounts for, and the answers to some `questions`.
+    pub fn finish(mut self, run: Run, questions: &[Question]) -> Result<Fit, Error> {
+        let (diagnostics, step) = (self.diagnose(), &run.last_step);
+        let loadings = self.integrate_sparse(!questions.is_empty())?;
+        let answer = |(score, loadings)| self.answer(questions, score, loadings, step);
+        let answers = loadings.iter().enumerate().map(answer).collect::<Result<_, _>>()?;
+        let mut model = self.build_model(step)?;
         model.shared.importances = importance::measure(&model, &self.sample.tasks);
-        Ok(Fit { model, report: run.report, diagnostics })
+        Ok(Fit { model, report: run.report, diagnostics, answers })
     }
 
-    /// The same without the importances, for a model that will only predict.
+    /// The model alone, which will only predict.
     pub fn into_model(mut self, run: &Run) -> Result<Model, Error> {
+        self.integrate_sparse(false)?;
         self.build_model(&run.last_step)
+    }
+
+    /// Does so for each score, and returns the loadings. Effects that will be `unshrunk` need more accuracy.
+    fn integrate_sparse(&mut self, unshrunk: bool) -> Result<Vec<Matrix>, Error> {
+        let deviations = match unshrunk {
+            true => flat_deviations(&self.spec, &self.design, |_| true),
+            false => self.design.dense_deviations(),
+        };
+        let mut loadings = Vec::new();
+        self.each_own_score(|problem, posterior| {
+            posterior.mean.integrate_sparse(problem, &deviations).map(|own| loadings.push(own))
+        })?;
+        Ok(loadings)
+    }
+
+    /// The tasks, less the degrees of freedom that the intercept and the columns which describe a task take.
+    pub(crate) fn free_tasks(&self, step: &Step) -> f64 {
+        let design = &self.design;
+        let describes_task =
+            |input: usize| design.inputs.within_tasks.binary_search(&input).is_err();
+        let describing =
+            design.row_blocks().filter(|placed| placed.block.input().is_some_and(describes_task));
+        let taken: f64 =
+            describing.map(|placed| step.variances[&placed.term].evidence().expected).sum();
+        let tasks = self.sample.n_tasks() as f64;
+        (tasks - 1.0 - taken).max(0.5 * (tasks - 1.0))
+    }
+
+    /// The residuals' degrees of freedom.
+    pub(crate) fn noise_freedom(&self) -> f64 {
+        let rows = self.sites[0].iter().zip(&self.posteriors[0].cavities);
+        rows.map(|(site, cavity)| 1.0 / (1.0 + site.precision * cavity.variance))
+            .sum::<f64>()
+            .max(1.0)
     }
 
     /// The `step` gives the variances' degrees of freedom, and the order of the atoms.
     fn build_model(&mut self, step: &Step) -> Result<Model, Error> {
-        self.each_own_score(|problem, posterior| posterior.mean.integrate_sparse(problem))?;
         arrange_atoms(self, step);
         self.lay_out()?;
         if self.spec.response.task_noise_for(NoiseRole::Intervals).is_some() {
@@ -57,9 +96,10 @@ impl Fitter<'_> {
             means: self.posteriors.iter().map(mean).collect(),
             spreads: terms.map(|term| spread(&step.variances[&term].unknown)).collect(),
             task_freedom: task_freedom(fitter, step),
-            noise_freedom: noise_freedom(fitter),
+            noise_freedom: fitter.noise_freedom(),
             population_means,
             importances: Vec::new(),
+            calibration: None,
         };
         Model::from_parts(shared, tasks.arrays).map_err(|_| Error::Numerical)
     }
@@ -172,21 +212,8 @@ fn spread(unknown: &Unknown) -> Spread {
 
 /// The degrees of freedom behind the variance of the tasks' intercepts.
 fn task_freedom(fitter: &Fitter<'_>, step: &Step) -> f64 {
-    let (design, evidence) = (&fitter.design, |term| step.variances[term].evidence());
-    // Each effect of a column that describes the task takes one, as the intercept does.
-    let describes_task = |input: usize| !design.inputs.within_tasks.contains(&input);
-    let describing =
-        design.row_blocks().filter(|placed| placed.block.input().is_some_and(describes_task));
-    let taken: f64 = describing.map(|placed| evidence(&placed.term).expected).sum();
-    let tasks = fitter.sample.n_tasks() as f64;
-    let most = (tasks - 1.0 - taken).max(0.5 * (tasks - 1.0));
-    design
-        .task_intercept()
-        .map_or(most, |placed| evidence(&placed.term).freedom().min(most))
+    let (most, intercept) = (fitter.free_tasks(step), fitter.design.task_intercept());
+    intercept
+        .map_or(most, |placed| step.variances[&placed.term].evidence().freedom().min(most))
         .max(1.0)
-}
-
-fn noise_freedom(fitter: &Fitter<'_>) -> f64 {
-    let rows = fitter.sites[0].iter().zip(&fitter.posteriors[0].cavities);
-    rows.map(|(site, cavity)| 1.0 / (1.0 + site.precision * cavity.variance)).sum::<f64>().max(1.0)
 }

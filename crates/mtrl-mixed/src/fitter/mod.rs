@@ -1,5 +1,6 @@
 //! The sweeps of a fit. Start at `sweep.rs`.
 
+mod answer;
 pub(crate) mod finish;
 pub(crate) mod objective;
 pub(crate) mod rank;

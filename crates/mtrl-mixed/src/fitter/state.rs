@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use mtrl_data::Tasks;
-use mtrl_family::{Normal, Site};
+use mtrl_family::{Normal, Observation, Site};
 use mtrl_linalg::Matrix;
 use mtrl_spec::{Design, Forest, Kernel, NoiseRole, Spec};
 
@@ -112,10 +112,10 @@ impl<'a> Fitter<'a> {
         (self.sites[0][i], self.posteriors[0].cavities[i])
     }
 
-    /// The weighted sum of the rows' squared leave-one-out errors, for Gaussian noise.
-    pub fn squared_error(&self) -> f64 {
-        let rows = self.sample.all_observations().zip(&self.posteriors[0].cavities);
-        rows.map(|(row, cavity)| row.weight * (row.target - cavity.mean).powi(2)).sum()
+    /// The rows of task `t`, each with what [`Fitter::leave_one_out`] gives.
+    pub fn rows_left_out(&self, t: usize) -> impl Iterator<Item = (Observation, Site, Normal)> {
+        let left_out = self.sample.tasks.range(t).map(|i| self.leave_one_out(i));
+        self.sample.observations(t).zip(left_out).map(|(row, (site, cavity))| (row, site, cavity))
     }
 
     /// What the last sweep's leave-one-out residuals show.
@@ -125,7 +125,13 @@ impl<'a> Fitter<'a> {
         for t in 0..self.sample.n_tasks() {
             let freedom =
                 noise.map_or(f64::INFINITY, |noise| noise.freedom + self.residuals[t].freedom);
-            for (site, cavity) in self.sample.tasks.range(t).map(|i| self.leave_one_out(i)) {
+            let excess = noise.map_or(1.0, |noise| {
+                self.residuals[t].variance(noise) / self.residuals[t].weighing_variance(noise)
+            });
+            for (mut site, mut cavity) in self.sample.tasks.range(t).map(|i| self.leave_one_out(i))
+            {
+                (site.precision, cavity.variance) =
+                    (site.precision / excess, cavity.variance * excess);
                 moments.add_within(site, cavity, freedom);
             }
         }
@@ -188,7 +194,7 @@ impl<'a> Fitter<'a> {
         let Some(common) = self.spec.response.likelihood.gaussian_variance() else { return 0.0 };
         let (by_task, mut distance) = (self.spec.response.task_noise_for(NoiseRole::Noise), 0.0);
         for (t, residuals) in self.residuals.iter().enumerate() {
-            let variance = by_task.map_or(common, |noise| residuals.variance(noise));
+            let variance = by_task.map_or(common, |noise| residuals.weighing_variance(noise));
             let sites = &mut self.sites[0][self.sample.tasks.range(t)];
             for (i, (site, row)) in sites.iter_mut().zip(self.sample.observations(t)).enumerate() {
                 let before = std::mem::replace(&mut site.precision, row.weight / variance);

@@ -25,7 +25,7 @@ pub fn fit(
 ) -> Result<Fit, Error> {
     let mut fitter = Fitter::new(tasks, spec, stopping, observer)?;
     let run = fitter.run(&mut AsStated, 1.0)?;
-    fitter.finish(run)
+    fitter.finish(run, &[])
 }
 
 /// What may amend a model between the sweeps of its fit.

@@ -15,7 +15,7 @@ use crate::posterior::heads::Posterior;
 /// The prior standard deviation of a log variance around its pool's mean,
 const WITHIN_POOL: f64 = 1.0;
 /// and of that mean around its anchor.
-const AROUND_ANCHOR: f64 = 5.0;
+pub(crate) const AROUND_ANCHOR: f64 = 5.0;
 /// A variance grows by at most this logarithm in a sweep.
 const LONGEST_RISE: f64 = 3.0;
 /// It falls by at most this, or as far as it likes while its coefficients stay well measured.

@@ -3,6 +3,7 @@
 use mtrl_family::Likelihood;
 use mtrl_spec::{Design, Spec, require};
 
+use super::calibration::Calibration;
 use super::store::{Shape, Store, Stored, TaskArrays};
 use super::trapezoid;
 use crate::error::Error;
@@ -33,6 +34,8 @@ pub struct Shared {
     pub noise_freedom: f64,
     /// For each input, the standard deviation of its part of the score.
     pub importances: Vec<f64>,
+    /// Any correction of its predictions.
+    pub calibration: Option<Calibration>,
 }
 
 /// The posterior of θ for one score.
@@ -88,6 +91,7 @@ impl Shared {
         let mut positive = spreads.chain([self.task_freedom, self.noise_freedom]);
         require(
             self.means.iter().all(in_range)
+                && self.calibration.is_none_or(|own| own.is_sound() && self.means.len() == 1)
                 && self
                     .spreads
                     .iter()
@@ -114,6 +118,12 @@ impl Model {
     /// What the tasks share, and their own arrays, for saving in a format that has raw arrays.
     pub fn parts(&self) -> (&Shared, &TaskArrays) {
         (&self.shared, &self.tasks.arrays)
+    }
+
+    /// Corrects its predictions from now on.
+    pub fn calibrate(&mut self, calibration: Calibration) -> Result<(), Error> {
+        self.shared.calibration = Some(calibration);
+        Ok(self.shared.check(&self.design)?)
     }
 
     /// What was fitted, with the parameters that were learned.

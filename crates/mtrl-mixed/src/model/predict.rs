@@ -1,7 +1,7 @@
 //! Predictions for single rows, with their uncertainty.
 
 use mtrl_data::Tasks;
-use mtrl_family::{Normal, Predictive};
+use mtrl_family::{Normal, Predictive, Support};
 use mtrl_linalg::{Matrix, Rows, axpy, dot, inverse_root};
 use mtrl_spec::{BLANK, Block, Design, Features, NoiseRole, Placed, Sparse, UNSEEN};
 
@@ -131,9 +131,23 @@ impl Predictor<'_> {
     /// The mean of the last row's target or, for classes, the probability of each. With two classes
     /// it is that of the class 1 alone.
     pub fn expectations(&mut self) -> &[f64] {
-        self.expectations.clear();
-        self.model.likelihood().expectations(&self.scores, self.size, &mut self.expectations);
+        let mut expectations = std::mem::take(&mut self.expectations);
+        expectations.clear();
+        self.write_expectations(&mut expectations);
+        self.expectations = expectations;
         &self.expectations
+    }
+
+    fn write_expectations(&self, out: &mut Vec<f64>) {
+        let Model { shared, design, .. } = self.model;
+        let calibrated = shared
+            .calibration
+            .map(|own| [own.score(self.scores[0], design.centre, self.task.is_some())]);
+        self.model.likelihood().expectations(
+            calibrated.as_ref().map_or(&self.scores, |own| own),
+            self.size,
+            out,
+        );
     }
 
     /// An interval that holds the last row's target with probability `level`, unless targets are
@@ -154,9 +168,10 @@ impl Predictor<'_> {
             let residuals = self.task.and_then(|task| task.residuals).unwrap_or_default();
             let factor = residuals.variance(prior) / noise;
             predictive.weight /= factor;
-            if prior.role == NoiseRole::Intervals {
-                predictive.score.variance *= factor;
-            }
+            predictive.score.variance *= match prior.role {
+                NoiseRole::Intervals => factor,
+                NoiseRole::Noise => residuals.variance(prior) / residuals.weighing_variance(prior),
+            };
             predictive.noise_freedom = prior.freedom + residuals.freedom;
             if self.task.is_some() || prior.role == NoiseRole::Intervals {
                 // The score's variance rests on the same residuals, so the two are uncertain as one.
@@ -165,7 +180,16 @@ impl Predictor<'_> {
                 predictive.noise_freedom = predictive.noise_freedom.min(self.score_freedom);
             }
         }
-        model.likelihood().interval(&predictive, level)
+        let ends = model.likelihood().interval(&predictive, level)?;
+        let Some(calibration) = shared.calibration.filter(|own| own.spread != 1.0) else {
+            return Some(ends);
+        };
+        let mut mean = Vec::new();
+        self.write_expectations(&mut mean);
+        Some(match model.likelihood().support() {
+            Support::Successes => calibration.interval(ends, mean[0] * self.size, self.size),
+            _ => calibration.interval(ends, mean[0], f64::MAX),
+        })
     }
 
     /// Makes the posterior covariances of `task` ready, if it has any.

@@ -2,6 +2,7 @@
 
 use super::diagnose::Diagnostics;
 use super::fitted::Model;
+use super::question::Answers;
 
 /// A model, and how its fit went.
 #[derive(Debug, Clone)]
@@ -13,6 +14,8 @@ pub struct Fit {
     pub report: Report,
     /// What the residuals show.
     pub diagnostics: Diagnostics,
+    /// For each score, the answers to any questions that [`Fitter::finish`](crate::Fitter::finish) was asked.
+    pub answers: Vec<Answers>,
 }
 
 /// How a fit went.

@@ -1,11 +1,10 @@
 //! What a model has learned, in the units of its inputs.
 
 use mtrl_family::{Normal, f_tail, t_quantile};
-use mtrl_linalg::{Matrix, Rows, axpy, dot};
-use mtrl_spec::{BLANK, Block, Features, TermId};
+use mtrl_linalg::{Matrix, axpy, dot};
+use mtrl_spec::{BLANK, Block, TermId};
 
 use super::fitted::Model;
-use super::predict::MeanVariance;
 
 /// A linear function of a row of inputs that has no blank cell and no unseen level.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -164,104 +163,5 @@ impl Estimate {
     pub fn interval(&self, level: f64) -> [f64; 2] {
         let reach = self.standard_error * t_quantile(0.5 + 0.5 * level, self.freedom);
         [self.value - reach, self.value + reach]
-    }
-}
-
-/// The difference that going from one row to another makes to a score within a task, or a row's own
-/// score.
-#[derive(Debug)]
-pub struct Contrast<'a> {
-    model: &'a Model,
-    score: usize,
-    /// The difference of the heads' features.
-    features: Vec<f64>,
-    /// The population's.
-    pub estimate: Estimate,
-    /// The standard deviation of the tasks' own around it.
-    pub task_deviation: f64,
-    /// The share of the way to zero that the prior has drawn the estimate.
-    pub shrinkage: f64,
-    /// Whether it is a row's own score, so that the task means count.
-    is_absolute: bool,
-}
-
-impl Model {
-    /// The change of score `k` from the row `from` to the row `to`. With no `from`, it is the score of
-    /// `to` itself.
-    pub fn contrast(&self, from: Option<&[f64]>, to: &[f64], k: usize) -> Contrast<'_> {
-        let (shared, design, mean) = (&self.shared, &self.design, &self.shared.means[k]);
-        let mut features = Features::new(design);
-        let (mut dense, mut heads) =
-            (vec![0.0; design.dense_width()], vec![0.0; design.head_width()]);
-        let (mut value, mut entries) = (0.0, std::collections::BTreeMap::new());
-        for (sign, row) in [(1.0, to)].into_iter().chain(from.map(|row| (-1.0, row))) {
-            features.load(design, Rows::new(row, 1, design.inputs.count), &[]);
-            features.set_task_means(0..1, &shared.population_means);
-            value += sign * self.mean_score(mean, features.dense.values(), row);
-            axpy(sign, features.dense.values(), &mut dense);
-            axpy(sign, features.heads.values(), &mut heads);
-            for (b, term) in design.sparse.iter().enumerate() {
-                term.block.entries(row, |j, x| *entries.entry((b, j)).or_insert(0.0) += sign * x);
-            }
-        }
-        let deviations = dense.iter().zip(design.dense_deviations());
-        let mut prior_variance: f64 =
-            deviations.map(|(x, deviation)| (x * deviation).powi(2)).sum();
-        let mut variance = MeanVariance::new(self).of(mean, &dense);
-        for ((b, j), x) in entries {
-            prior_variance += x * x * design.sparse[b].variance.value;
-            variance +=
-                x * x * design.sparse[b].variance.value * f64::from(mean.sparse_variances[b][j]);
-        }
-        let between =
-            dot(&heads, &heads) + if from.is_none() { mean.task_means_variance } else { 0.0 };
-        // A comparison within tasks rests on few degrees of freedom only as far as the tasks differ in it.
-        let is_within = |from: &[f64]| {
-            (0..to.len()).all(|j| from[j] == to[j] || design.inputs.within_tasks.contains(&j))
-        };
-        let share = match from.filter(|from| is_within(from)) {
-            Some(_) => {
-                (between / (shared.task_freedom + 1.0) / variance.max(1e-300)).min(1.0).sqrt()
-            }
-            None => 1.0,
-        };
-        let freedom = 1.0 / (share / shared.task_freedom + (1.0 - share) / shared.noise_freedom);
-        Contrast {
-            model: self,
-            score: k,
-            features: heads,
-            estimate: Estimate { value, standard_error: variance.sqrt(), freedom },
-            shrinkage: variance / prior_variance.max(1e-300),
-            task_deviation: between.sqrt(),
-            is_absolute: from.is_none(),
-        }
-    }
-}
-
-impl Contrast<'_> {
-    /// The same for each task in turn.
-    pub fn by_task(&self) -> impl Iterator<Item = Estimate> {
-        let (shared, k, z) = (&self.model.shared, self.score, &self.features);
-        let effects = &shared.means[k].dense[self.model.design.task_mean_columns.clone()];
-        let mut predictor = self.model.predictor();
-        (0..self.model.n_tasks()).map(move |t| {
-            let Estimate { mut value, standard_error, freedom } = self.estimate;
-            let Some(own) = self.model.stored(Some(t)) else {
-                return Estimate {
-                    value,
-                    standard_error: standard_error.hypot(self.task_deviation),
-                    freedom,
-                };
-            };
-            value += dot(own.head(k), z);
-            if self.is_absolute {
-                value += dot(effects, own.means) - dot(effects, &shared.population_means);
-            }
-            // The population's error counts as far as the task's own rows leave its effect open.
-            let variance = predictor.factorise(Some(t))[k].variance(z);
-            let open = if dot(z, z) > 0.0 { variance / dot(z, z) } else { 1.0 };
-            let standard_error = variance.sqrt().hypot(open * standard_error);
-            Estimate { value, standard_error, freedom: shared.noise_freedom }
-        })
     }
 }

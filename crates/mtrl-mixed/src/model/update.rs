@@ -69,7 +69,7 @@ impl Model {
             Self::from_parts(self.shared.clone(), store.arrays).map_err(|_| Error::Numerical)?;
         let diagnostics = drift.diagnostics();
         if report.objective.is_finite() {
-            Ok(Fit { model, report, diagnostics })
+            Ok(Fit { model, report, diagnostics, answers: Vec::new() })
         } else {
             Err(Error::Numerical)
         }
@@ -219,7 +219,7 @@ impl<'a> Learner<'a> {
         let (score, prior) =
             (&mut self.scores[0], self.model.spec().response.task_noise_for(NoiseRole::Noise));
         let earlier = before.and_then(|task| task.residuals).unwrap_or_default();
-        let old_noise = prior.map_or(shared_noise, |prior| earlier.variance(prior));
+        let old_noise = prior.map_or(shared_noise, |prior| earlier.weighing_variance(prior));
         // The earlier rows' degrees of freedom, as their stand-ins count them.
         let old_rows = before.map_or(0.0, |task| f64::from(task.rows)) - score.root.n_rows() as f64;
         let mut noise = old_noise;
@@ -232,7 +232,7 @@ impl<'a> Learner<'a> {
             score.solve(self.model, &self.features, old_noise / noise)?;
             let Some(prior) = prior else { break };
             self.draft.residuals = score.noise_residuals(&self.rows, earlier, old_noise, old_rows);
-            let last = std::mem::replace(&mut noise, self.draft.residuals.variance(prior));
+            let last = std::mem::replace(&mut noise, self.draft.residuals.weighing_variance(prior));
             if (noise / last).ln().abs() < 1e-4 {
                 break;
             }

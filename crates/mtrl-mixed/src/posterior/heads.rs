@@ -38,6 +38,8 @@ pub(crate) struct Posterior {
     pub reliabilities: Vec<f32>,
     /// For each entry of a head.
     pub head_evidence: Vec<Evidence>,
+    /// What its `expected` would be if the shared mean were known.
+    pub head_reliabilities: Vec<f64>,
     pub atom_sums: AtomSums,
     /// The negative log density of the sites' targets at θ's mean.
     pub misfit: f64,
@@ -100,7 +102,7 @@ impl Posterior {
         };
         let mut total = Sums::new(problem);
         sample.fold_with(outputs, infer, |sums| total.add(&sums))?;
-        self.messages.totals = total.totals;
+        (self.messages.totals, self.head_reliabilities) = (total.totals, total.reliabilities);
         (self.head_evidence, self.atom_sums, self.misfit) =
             (total.heads, total.atoms, total.misfit);
         Ok(())
@@ -145,6 +147,7 @@ struct Outputs<'a> {
 
 struct Sums {
     heads: Vec<Evidence>,
+    reliabilities: Vec<f64>,
     atoms: AtomSums,
     misfit: f64,
     totals: Vec<f64>,
@@ -154,6 +157,7 @@ impl Sums {
     fn new(problem: Problem<'_>) -> Self {
         let heads = vec![Evidence::default(); problem.design.head_width()];
         Self {
+            reliabilities: vec![0.0; heads.len()],
             heads,
             atoms: AtomSums::new(problem.design),
             misfit: 0.0,
@@ -163,6 +167,7 @@ impl Sums {
 
     fn add(&mut self, other: &Self) {
         self.heads.iter_mut().zip(&other.heads).for_each(|(own, other)| *own += *other);
+        axpy(1.0, &other.reliabilities, &mut self.reliabilities);
         self.atoms.add(&other.atoms);
         self.misfit += other.misfit;
         axpy(1.0, &other.totals, &mut self.totals);
@@ -277,6 +282,7 @@ impl Pass<'_> {
     fn add_head_evidence(&mut self) {
         let task = &*self.task;
         let last = task.overlaps.n_columns() - 1;
+        axpy(1.0, &task.own_features, &mut self.sums.reliabilities);
         for (j, evidence) in self.sums.heads.iter_mut().enumerate() {
             let (own, through_mean) = (task.own_features[j], &task.overlaps.row(j)[..last]);
             let expected =

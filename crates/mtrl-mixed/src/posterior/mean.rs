@@ -16,8 +16,8 @@ use crate::rows::sample::Chunk;
 const MOST_STEPS: usize = 200;
 /// A solve within a sweep may stop once it has removed all but this share of its error.
 const ROUGH: f64 = 1e-4;
-/// And one for a standard error at this share, since its own error is of second order.
-const ROUGHER: f64 = 1e-3;
+/// One for a standard error stops once its error is this share of the information that is left.
+const ACCURATE: f64 = 2e-4;
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Mean {
@@ -63,32 +63,43 @@ impl Mean {
         Ok(Self { dense, root, deviations, information, sparse, sparse_information, occam })
     }
 
-    /// Widens the dense coefficients' covariance by the uncertainty of the sparse ones. A column
-    /// that is constant within a category's levels is known no better than they are.
-    pub fn integrate_sparse(&mut self, problem: Problem<'_>) -> Result<(), Error> {
-        if self.sparse.is_empty() {
-            return Ok(());
-        }
-        let equations = Equations::gather(problem, &self.sparse, &Buffers::default())?;
+    /// Integrates the sparse coefficients out of `information` and `root`. A column that is constant within a category's
+    /// levels is known no better than they are. The result is accurate under any prior as wide as these `deviations`.
+    ///
+    /// Returns X, which has a row for each sparse coefficient: how far it falls as each dense one rises.
+    pub fn integrate_sparse(
+        &mut self,
+        problem: Problem<'_>,
+        deviations: &[f64],
+    ) -> Result<Matrix, Error> {
         let size = self.dense.len();
-        // With C the cross block and S the Schur complement, the covariance is R(I + MᵀS⁻¹M)Rᵀ for
-        // M = CR.
-        let columns = self.root.t().to_matrix();
+        if self.sparse.is_empty() {
+            return Ok(Matrix::zeros(0, size));
+        }
+        // With S the sparse block and C the cross one, X = S⁻¹C. It is solved for columns W that the dense block makes
+        // orthonormal, so that no combination of nearly collinear ones is lost in the error.
+        let mut equations = Equations::gather(problem, &self.sparse, &Buffers::default())?;
+        equations.root.reset(size, size);
+        let columns = dense_root(&self.information, deviations)?.0.t().to_matrix();
         let mut crossed = Matrix::zeros(size, self.sparse.len());
-        let mut solved = crossed.clone();
+        let (mut solved, mut residuals) = (crossed.clone(), crossed.clone());
         for j in 0..size {
             crossed.row_mut(j).copy_from_slice(&equations.to_sparse(columns.row(j)));
-            let solution = equations.conjugate_gradients(crossed.row(j).to_vec(), ROUGHER, 2e-3)?;
-            solved.row_mut(j).copy_from_slice(&solution);
+            residuals.row_mut(j).copy_from_slice(crossed.row(j));
+            let goal = |_, gained: f64| ACCURATE * (1.0 - gained).max(1e-10);
+            solved
+                .row_mut(j)
+                .copy_from_slice(&equations.conjugate_gradients(residuals.row_mut(j), goal)?);
         }
-        let overlaps = crossed.times(solved.t());
-        let widening =
-            Matrix::from_fn(size, size, |j, k| 0.5 * (overlaps[(j, k)] + overlaps[(k, j)]));
-        let mut precision =
-            mtrl_linalg::eigen(&widening)?.map(|value| 1.0 / (1.0 + value.max(0.0)));
-        inverse_root(&mut precision)?;
-        self.root = self.root.times(precision.view());
-        Ok(())
+        // CᵀX + Xᵀ(C − SX) is symmetric, and its error is of second order.
+        let mut overlaps = crossed.times(solved.t());
+        overlaps.add(1.0, &solved.times(residuals.t()));
+        let mut precision = self.information.clone();
+        deviations.iter().enumerate().for_each(|(j, own)| precision[(j, j)] += own.powi(-2));
+        let inverse = columns.times(precision.view());
+        self.information.add(-1.0, &inverse.t().times(overlaps.times(inverse.view()).view()));
+        self.root = dense_root(&self.information, &self.deviations)?.0;
+        Ok(solved.t().times(inverse.view()))
     }
 }
 
@@ -198,16 +209,15 @@ impl<'a> Equations<'a> {
         let mut right_side: Vec<f64> = (0..sparse.len()).map(gradient).collect();
         let eliminated = self.to_sparse(&self.dense_solve(&self.dense_right_side()));
         axpy(-1.0, &eliminated, &mut right_side);
-        self.conjugate_gradients(right_side, ROUGH, accuracy)
+        self.conjugate_gradients(&mut right_side, |first, _| (ROUGH * first).max(0.01 * accuracy))
     }
 
-    /// The Schur complement's inverse times `residual`. It stops at this `share` of its first
-    /// error, or at an error of `accuracy`.
+    /// The Schur complement's inverse times `residual`, of which the unsolved part is left. It stops at the error that
+    /// `goal` gives for the first error, and for the product of the solution so far with the right side.
     fn conjugate_gradients(
         &self,
-        mut residual: Vec<f64>,
-        share: f64,
-        accuracy: f64,
+        residual: &mut [f64],
+        goal: impl Fn(f64, f64) -> f64,
     ) -> Result<Vec<f64>, Error> {
         let precondition = |residual: &[f64]| -> Vec<f64> {
             let entries = residual.iter().zip(&self.sums.diagonal).zip(&self.variances);
@@ -216,11 +226,11 @@ impl<'a> Equations<'a> {
                 .collect()
         };
         let mut solution = vec![0.0; residual.len()];
-        let mut direction = precondition(&residual);
-        let mut error = dot(&residual, &direction);
-        let goal = (share * error).max(0.01 * accuracy);
+        let mut direction = precondition(residual);
+        let mut error = dot(residual, &direction);
+        let (first, mut gained) = (error, 0.0);
         for _ in 0..MOST_STEPS {
-            if error <= goal {
+            if error <= goal(first, gained) {
                 break;
             }
             let product = self.schur_times(&direction)?;
@@ -229,9 +239,10 @@ impl<'a> Equations<'a> {
                 break;
             }
             axpy(error / curvature, &direction, &mut solution);
-            axpy(-error / curvature, &product, &mut residual);
-            let preconditioned = precondition(&residual);
-            let before = std::mem::replace(&mut error, dot(&residual, &preconditioned));
+            axpy(-error / curvature, &product, residual);
+            gained += error * error / curvature;
+            let preconditioned = precondition(residual);
+            let before = std::mem::replace(&mut error, dot(residual, &preconditioned));
             scale(error / before, &mut direction);
             axpy(1.0, &preconditioned, &mut direction);
         }
@@ -270,7 +281,7 @@ impl<'a> Equations<'a> {
 }
 
 /// The root of (information + P)⁻¹, and ln det(I + P⁻¹ · information).
-fn dense_root(information: &Matrix, deviations: &[f64]) -> Result<(Matrix, f64), Error> {
+pub(crate) fn dense_root(information: &Matrix, deviations: &[f64]) -> Result<(Matrix, f64), Error> {
     /// Exactly collinear columns leave rounding errors of this relative size in the information.
     const ROUNDING: f64 = 1e-13;
     let size = deviations.len();

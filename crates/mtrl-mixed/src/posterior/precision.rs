@@ -86,6 +86,30 @@ impl Precision {
         if self.by_rows { row[i] } else { (1.0 - dot(row, row)).max(f64::EPSILON) }
     }
 
+    /// Adds aᵀV⁻¹a to `sums` for each column a of `columns`, with its entries outside the listed `rows` taken as zero.
+    pub fn add_squares_within(&mut self, rows: &[u32], columns: &Matrix, sums: &mut [f64]) {
+        let (factor, rows) = (&self.factor, || rows.iter().map(|i| *i as usize));
+        let add = |sums: &mut [f64], weight: f64, left: &[f64], right: &[f64]| {
+            sums.iter_mut().zip(left).zip(right).for_each(|((sum, a), b)| *sum += weight * a * b);
+        };
+        if self.by_rows {
+            for (i, j) in rows().flat_map(|i| rows().map(move |j| (i, j))) {
+                add(sums, factor[(i, j)], columns.row(i), columns.row(j));
+            }
+            return;
+        }
+        self.scratch.reset(factor.n_columns(), columns.n_columns());
+        for i in rows() {
+            add(sums, 1.0, columns.row(i), columns.row(i));
+            factor
+                .row(i)
+                .iter()
+                .enumerate()
+                .for_each(|(k, u)| axpy(*u, columns.row(i), self.scratch.row_mut(k)));
+        }
+        self.scratch.rows().iter().for_each(|overlaps| add(sums, -1.0, overlaps, overlaps));
+    }
+
     /// For a vector that has `values` on the listed `rows` and is otherwise zero, writes V⁻¹ times
     /// it, on those rows alone, to `out`.
     pub fn solve_within(&mut self, rows: &[u32], values: &[f64], out: &mut Vec<f64>) {
@@ -126,11 +150,12 @@ fn column_dots_by<const COLUMNS: usize>(a: &[f64], b: &[f64], dots: &mut [f64]) 
     }
 }
 
-/// The V⁻¹ of many tasks in single precision, for the many products of conjugate gradients.
+/// The V⁻¹ of many tasks, for the many products of conjugate gradients. Single precision would not do: rows that are
+/// very precise, as huge counts are, leave V⁻¹ eigenvalues smaller than its rounding.
 #[derive(Debug, Default)]
 pub(crate) struct Precisions {
     shapes: Vec<Shape>,
-    entries: Vec<f32>,
+    entries: Vec<f64>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -141,8 +166,8 @@ struct Shape {
 }
 
 impl Precisions {
-    /// More than rounding to single precision can take from an eigenvalue of V⁻¹.
-    const SLACK: f64 = 1e-6;
+    /// More than rounding can take from an eigenvalue of V⁻¹.
+    const SLACK: f64 = 1e-14;
 
     pub fn with_capacity(entries: usize) -> Self {
         Self { shapes: Vec::new(), entries: Vec::with_capacity(entries) }
@@ -158,7 +183,7 @@ impl Precisions {
             n_columns: n_columns as u32,
         });
         for j in 0..n_columns {
-            self.entries.extend((0..n_rows).map(|i| factor[(i, j)] as f32));
+            self.entries.extend((0..n_rows).map(|i| factor[(i, j)]));
         }
     }
 
@@ -193,7 +218,7 @@ impl WithSimd for Solve<'_> {
             for (j, column) in columns.chunks_exact(n_rows).enumerate() {
                 let factor = if *by_rows { own[j] } else { -overlap(column, own) };
                 for (result, u) in result.iter_mut().zip(column) {
-                    *result += factor * f64::from(*u);
+                    *result += factor * u;
                 }
             }
         }
@@ -202,17 +227,17 @@ impl WithSimd for Solve<'_> {
 
 /// The inner product, in separate sums that can be added at once.
 #[inline(always)]
-fn overlap(column: &[f32], vector: &[f64]) -> f64 {
+fn overlap(column: &[f64], vector: &[f64]) -> f64 {
     const LANES: usize = 8;
     let ((columns, column), (vectors, vector)) =
         (column.as_chunks::<LANES>(), vector.as_chunks::<LANES>());
     let mut sums = [0.0; LANES];
     for (column, vector) in columns.iter().zip(vectors) {
         for k in 0..LANES {
-            sums[k] += f64::from(column[k]) * vector[k];
+            sums[k] += column[k] * vector[k];
         }
     }
-    let rest: f64 = column.iter().zip(vector).map(|(u, x)| f64::from(*u) * x).sum();
+    let rest: f64 = column.iter().zip(vector).map(|(u, x)| u * x).sum();
     sums.iter().sum::<f64>() + rest
 }
 

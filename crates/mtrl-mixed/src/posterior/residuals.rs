@@ -33,6 +33,11 @@ impl Residuals {
     pub fn variance(self, prior: TaskNoise) -> f64 {
         (prior.freedom * prior.scale + self.squares) / (prior.freedom + self.freedom)
     }
+
+    /// The variance that weighs its rows.
+    pub fn weighing_variance(self, prior: TaskNoise) -> f64 {
+        self.variance(prior).min(prior.ceiling.unwrap_or(f64::INFINITY))
+    }
 }
 
 /// Each task's residuals.

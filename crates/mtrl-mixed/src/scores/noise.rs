@@ -62,6 +62,7 @@ impl NoiseSpread {
             scale: (logs.mean + digamma(half) - half.ln()).exp(),
             freedom: 2.0 * half,
             role,
+            ceiling: None,
         };
         Some(Self { distribution, log_variance: logs.variance, standard_error: chance.sqrt() })
     }

@@ -111,20 +111,25 @@ impl Model {
         known: Known,
         observer: Option<Arc<dyn Observer>>,
     ) -> Result<Fitted, Error> {
-        let mut notices = Vec::new();
-        let table = self.encoding.for_learning(table, &mut notices)?;
-        let mut examples = self.encoding.examples(&table, targets, &mut notices)?;
+        let (mut notices, mut encoding) = (Vec::new(), self.encoding.clone());
+        let table = encoding.screen(table, targets, &mut notices)?;
+        let table = encoding.for_learning(table, &mut notices)?;
+        let mut examples = encoding.examples(&table, targets, &mut notices)?;
+        notices.extend(encoding.wild_targets(&table, &examples));
         let slots = self.match_tasks(&mut examples, known)?;
-        let encoding = self.encoding_for(&examples, &slots, known);
+        self.extend_encoding(&mut encoding, &examples, &slots, known);
         let encoded = self.encode_later(&encoding, table, examples, &mut notices)?;
         let earlier = if known == Known::Continue { &slots[..] } else { &[] };
         let accuracy = (self.settings.tolerance, self.settings.seed);
         let Solved { body, report, diagnostics } =
             self.body.adapt(&encoded.tasks, earlier, accuracy, observer)?;
         let counts = (encoded.names.len(), encoded.tasks.n_rows());
+        // A few wild cells are to be corrected, and a refit would only learn them.
+        let is_few = |count: usize| count <= counts.1.div_ceil(5);
+        let has_wild_cells = notices.iter().any(|own| matches!(own, Notice::WildCells { count, .. } | Notice::FarValues { count, .. } if is_few(*count)));
         notices.extend(
             diagnostics
-                .filter(|_| known == Known::Continue)
+                .filter(|_| known == Known::Continue && !has_wild_cells)
                 .and_then(|own| self.drift(own, counts.1)),
         );
 
@@ -156,6 +161,7 @@ impl Model {
             rows,
             body,
             trend: self.trend,
+            findings: self.findings.clone(),
             study,
         };
         Fitted::new(parts, report, counts, notices)
@@ -180,9 +186,15 @@ impl Model {
         Ok(slots)
     }
 
-    /// The encoding with a wide table's new targets, each in its own units if the others are.
-    fn encoding_for(&self, examples: &Examples, slots: &[Option<usize>], known: Known) -> Encoding {
-        let mut encoding = self.encoding.clone();
+    /// Makes room for the `examples`' targets, and adds a wide table's new ones, each in its own units if the others are.
+    fn extend_encoding(
+        &self,
+        encoding: &mut Encoding,
+        examples: &Examples,
+        slots: &[Option<usize>],
+        known: Known,
+    ) {
+        encoding.bounds = encoding.bounds.widened(examples);
         let units = (!encoding.units.is_empty())
             .then(|| own_units(examples, &self.settings.encoding_options(), true))
             .flatten();
@@ -196,7 +208,6 @@ impl Model {
                 encoding.units.insert(name.clone(), units[t]);
             }
         }
-        encoding
     }
 
     /// A notice if the residuals of this many new `rows` show that a refit is due.

@@ -201,7 +201,11 @@ impl Predictor<'_> {
         }
         let ids = cells::labels(chunk.column(&columns.task)?);
         let known: Vec<Head> = ids.levels().iter().map(|name| model.head(name)).collect();
-        let nameless = Head { index: None, scale: model.encoding.target.scale() };
+        let nameless = Head {
+            index: None,
+            scale: model.encoding.target.scale(),
+            bounds: model.encoding.bounds,
+        };
         let heads: Vec<Head> = ids
             .codes()
             .iter()
@@ -256,7 +260,7 @@ impl Predictor<'_> {
 
     /// The learned features of every row of `chunk`.
     pub fn transform(&mut self, chunk: &Table) -> Result<Matrix, Error> {
-        self.model.transform_chunk(chunk, &mut self.tallies)
+        self.model.transform_chunk(&*self.model.encoding.without_codes(chunk)?, &mut self.tallies)
     }
 
     /// What was filled in or unknown in the chunks so far.

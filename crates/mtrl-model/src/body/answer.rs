@@ -2,7 +2,7 @@
 
 use mtrl_data::Place;
 use mtrl_family::Support;
-use mtrl_frame::Scale;
+use mtrl_frame::{Bounds, Scale};
 use mtrl_mixed::Predictor;
 use mtrl_opt::Learned;
 
@@ -15,6 +15,7 @@ pub(crate) struct Head {
     /// Its place among the model's tasks, if it has one.
     pub index: Option<usize>,
     pub scale: Scale,
+    pub bounds: Bounds,
 }
 
 /// What is asked about one row.
@@ -67,9 +68,11 @@ impl<'a> Answerer<'a> {
         place: impl Fn() -> Place,
     ) -> Result<Answer, Error> {
         self.probabilities.clear();
-        let (mut answer, scale) = (self.in_standard_units(question), question.head.scale);
-        answer.score = scale.invert(answer.score);
-        answer.interval = answer.interval.map(|ends| ends.map(|end| scale.invert(end)));
+        let (mut answer, Head { scale, bounds, .. }) =
+            (self.in_standard_units(question), question.head);
+        let in_units = |value: f64| bounds.cut(scale.invert(value));
+        answer.score = in_units(answer.score);
+        answer.interval = answer.interval.map(|ends| ends.map(in_units));
         let mut all =
             answer.interval.iter().flatten().chain([&answer.score]).chain(&self.probabilities);
         if all.any(|value| value.is_nan()) {

@@ -18,8 +18,11 @@ pub struct Estimates {
     /// The intercept, and then each number's slope and each level of a small category against its
     /// first. A multiclass model has these for each class against its first.
     pub effects: Vec<Effect>,
-    /// Their covariance, as rows in their order, unless there are over 500.
+    /// Their covariance, as rows in their order, unless there are over 500 or some are shrunk.
     pub covariance: Option<Vec<Vec<f64>>>,
+    /// The effects that tell some rows' targets perfectly, so that their estimates are arbitrary.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub separated: Vec<String>,
     /// A stated ordinal model's cut points, each named by the classes on its two sides.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub cut_points: Vec<Effect>,

@@ -1,34 +1,20 @@
 //! A chosen model's effects with their uncertainty, in the table's own units.
 
-use mtrl_frame::{Scale, finite, quoted};
-use mtrl_mixed::{Contrast, Estimate};
-use mtrl_spec::{BLANK, NoiseRole, UNSEEN};
+use std::collections::HashMap;
+
+use mtrl_frame::{Notice, Scale, finite, quoted, sentence};
+use mtrl_mixed::{Contrast, Estimate, Population};
+use mtrl_spec::NoiseRole;
 
 use super::effects::{Category, Effect, Estimates, GroupEffects, TaskEffect};
+use crate::body::questions::{Change, Comparison, blank_comparisons, comparisons, reference_row};
 use crate::error::{Error, Unsuited};
 use crate::model::Model;
 
 /// A spread between tasks below this share of the standard error comes from rounding.
 const ROUNDING: f64 = 1e-9;
-/// A category with more levels is described by its spread alone.
-const MOST_LISTED_LEVELS: usize = 32;
 /// An estimate is called shrunk once the prior has drawn it this share of the way to zero.
 const SHRUNK: f64 = 0.1;
-
-/// An effect as the difference between two rows of inputs.
-struct Comparison {
-    name: String,
-    /// The feature that differs, and its value on each row. With none it is the intercept.
-    change: Option<(usize, f64, f64)>,
-    /// The change of the feature in the table's units.
-    step: f64,
-}
-
-/// A contrast of one score or, in a multiclass model, of one score less that of the first.
-struct Difference<'a> {
-    own: Contrast<'a>,
-    first: Option<Contrast<'a>>,
-}
 
 /// `own` less `first`, taken as independent.
 fn less(mut own: Estimate, first: Option<Estimate>) -> Estimate {
@@ -64,23 +50,40 @@ impl Model {
             let sd = finite(model.category_deviation(j)? * unit);
             Some(Category { column: feature.name.clone(), levels: feature.levels.len(), sd })
         };
-        let [plain, blanks] = match self.is_linear() {
-            true => [self.comparisons(), self.blank_comparisons(model)],
-            false => Default::default(),
+        let plain = if self.is_linear() { comparisons(&self.encoding) } else { Vec::new() };
+        let is_learned = |own: &Comparison| {
+            self.is_linear() && own.change.is_some_and(|own| model.has_blank_effect(own.feature))
         };
+        let blanks =
+            Vec::from_iter(blank_comparisons(&self.encoding, plain.len()).filter(is_learned));
+        let separated = Vec::from_iter(
+            self.findings
+                .separated
+                .iter()
+                .filter_map(|place| Some(plain.get(*place)?.name.clone())),
+        );
         let (effects, shrunk) = self.effects(model, &plain);
         Ok(Estimates {
+            covariance: self.covariance(&effects),
             effects,
             blanks: self.effects(model, &blanks).0,
-            categories: self.encoding.features.iter().enumerate().filter_map(category).collect(),
+            categories: self
+                .encoding
+                .features
+                .iter()
+                .enumerate()
+                .filter(|own| own.1.is_category())
+                .filter_map(category)
+                .collect(),
             noise_sd: model.likelihood().noise_deviation().map(|own| finite(own * unit)),
             parameters: model.likelihood().describe().into_iter().collect(),
             ratio: self.ratio(),
             notes: if self.is_linear() {
-                self.remarks(model, &shrunk)
+                self.remarks(model, &shrunk, &separated)
             } else {
                 vec![Unsuited::NoEffects.to_string()]
             },
+            separated,
             ..Estimates::default()
         })
     }
@@ -112,10 +115,12 @@ impl Model {
         if !self.is_linear() {
             return Err(Unsuited::NoEffects.into());
         }
-        let (model, reference) = (self.mixed_for_estimates()?, self.reference_row());
-        let of_score = move |k: usize| self.comparisons().into_iter().map(move |own| (k, own));
+        let (model, reference) = (self.mixed_for_estimates()?, reference_row(&self.encoding));
+        let of_score =
+            move |k: usize| comparisons(&self.encoding).into_iter().map(move |own| (k, own));
         Ok(Box::new(self.reported_scores().flat_map(of_score).map(move |(k, comparison)| {
-            let Difference { own, first } = difference(model, &reference, &comparison, k);
+            let contrast = |k| self.contrast(model, &reference, &comparison, k);
+            let (own, first) = (contrast(k), (k > 0).then(|| contrast(0)));
             let mut first = first.as_ref().map(Contrast::by_task);
             let in_units = |(estimate, name): (Estimate, &String)| {
                 let estimate = less(estimate, first.as_mut().and_then(Iterator::next));
@@ -136,88 +141,114 @@ impl Model {
         usize::from(self.n_scores() > 1)..self.n_scores()
     }
 
-    /// The row that the intercept is the score of: every number zero, each small category at its first
-    /// level, and each large one at the population's effect.
-    fn reference_row(&self) -> Vec<f64> {
-        self.encoding.row(|feature| match feature.levels.len() {
-            0 => feature.scales[0].apply(0.0),
-            1..=MOST_LISTED_LEVELS => feature.ordered()[0] as f64,
-            _ => UNSEEN,
-        })
-    }
-
-    fn comparisons(&self) -> Vec<Comparison> {
-        let mut all = vec![Comparison { name: "intercept".into(), change: None, step: 1.0 }];
-        for (j, feature) in self.encoding.features.iter().enumerate() {
-            let step = feature.scales[0].scale;
-            match feature.levels.len() {
-                0 if step > 0.0 => all.push(Comparison {
-                    name: feature.name.clone(),
-                    change: Some((j, 0.0, 1.0)),
-                    step,
-                }),
-                2..=MOST_LISTED_LEVELS => {
-                    let order = feature.ordered();
-                    all.extend(order[1..].iter().map(|level| Comparison {
-                        name: format!("{}={}", feature.name, feature.levels[*level]),
-                        change: Some((j, order[0] as f64, *level as f64)),
-                        step: 1.0,
-                    }))
-                }
-                _ => {}
+    /// One `comparison` of score `k`, unshrunk if the fit could tell it so.
+    fn contrast<'a>(
+        &self,
+        model: &'a mtrl_mixed::Model,
+        reference: &[f64],
+        comparison: &Comparison,
+        k: usize,
+    ) -> Contrast<'a> {
+        let contrast = match comparison.change {
+            None => model.contrast(None, reference, k),
+            Some(Change { feature, from, to }) => {
+                // Far from the data, a difference would lose its digits to the other columns' sizes.
+                let row = |cell: f64| {
+                    Vec::from_iter(
+                        (0..reference.len()).map(|j| if j == feature { cell } else { 0.0 }),
+                    )
+                };
+                model.contrast(Some(&row(from)), &row(to), k)
             }
-        }
-        all
-    }
-
-    fn blank_comparisons(&self, model: &mtrl_mixed::Model) -> Vec<Comparison> {
-        let features =
-            self.encoding.features.iter().enumerate().filter(|(j, _)| model.has_blank_effect(*j));
-        let comparison = |(j, feature): (usize, &mtrl_frame::Feature)| {
-            let mean =
-                if feature.is_category() { UNSEEN } else { feature.scales[0].apply(f64::NAN) };
-            Comparison { name: feature.name.clone(), change: Some((j, mean, BLANK)), step: 1.0 }
         };
-        features.map(comparison).collect()
+        match self
+            .findings
+            .answers
+            .get(k)
+            .and_then(|all| Some(&all.answers[all.find(comparison.place)?]))
+        {
+            Some(answer) => contrast.answered(answer),
+            None => contrast,
+        }
     }
 
-    /// The effects, and the names of those that are shrunk.
+    /// The effects, and the names of those that are shrunk. A multiclass model's are against its first class.
     fn effects(
         &self,
         model: &mtrl_mixed::Model,
         comparisons: &[Comparison],
     ) -> (Vec<Effect>, Vec<String>) {
-        let (scale, reference) = (self.encoding.target.scale(), self.reference_row());
-        let (mut effects, mut shrunk) = (Vec::new(), Vec::new());
+        let (scale, reference) = (self.encoding.target.scale(), reference_row(&self.encoding));
+        let sparse: Vec<HashMap<usize, Population>> =
+            (0..self.n_scores()).map(|k| model.sparse_slopes(k)).collect();
+        let population = |comparison: &Comparison, k: usize| {
+            let slope = comparison
+                .change
+                .filter(|own| own.to - own.from == 1.0)
+                .and_then(|own| sparse[k].get(&own.feature));
+            slope
+                .copied()
+                .unwrap_or_else(|| self.contrast(model, &reference, comparison, k).population)
+        };
+        let (mut effects, mut is_shrunk) = (Vec::new(), vec![false; comparisons.len()]);
         for k in self.reported_scores() {
-            for comparison in comparisons {
-                let Difference { own, first } = difference(model, &reference, comparison, k);
-                let found = comparison
-                    .in_units(less(own.estimate, first.as_ref().map(|own| own.estimate)), scale);
-                let spread =
-                    own.task_deviation.hypot(first.as_ref().map_or(0.0, |own| own.task_deviation));
+            for (comparison, is_shrunk) in comparisons.iter().zip(&mut is_shrunk) {
+                let (own, first) =
+                    (population(comparison, k), (k > 0).then(|| population(comparison, 0)));
+                let found =
+                    comparison.in_units(less(own.estimate, first.map(|own| own.estimate)), scale);
+                let spread = own.task_deviation.hypot(first.map_or(0.0, |own| own.task_deviation));
                 let spread =
                     if spread > ROUNDING * own.estimate.standard_error { spread } else { 0.0 };
-                if own.shrinkage > SHRUNK
+                *is_shrunk |= own.shrinkage > SHRUNK
                     && comparison.change.is_some()
-                    && !shrunk.contains(&comparison.name)
-                {
-                    shrunk.push(comparison.name.clone());
-                }
+                    && !self.findings.separated.contains(&comparison.place);
                 let class = first.map(|_| self.encoding.target.classes()[k].clone());
                 let task_sd = finite(finite(spread * scale.scale) / comparison.step);
                 effects
                     .push(Effect { task_sd, ..Effect::new(comparison.name.clone(), class, found) });
             }
         }
-        (effects, shrunk)
+        (
+            effects,
+            comparisons
+                .iter()
+                .zip(is_shrunk)
+                .filter(|own| own.1)
+                .map(|own| own.0.name.clone())
+                .collect(),
+        )
     }
 
-    fn remarks(&self, model: &mtrl_mixed::Model, shrunk: &[String]) -> Vec<String> {
+    /// That of a single score's `effects`, if the rows identify them all.
+    fn covariance(&self, effects: &[Effect]) -> Option<Vec<Vec<f64>>> {
+        let [answers] = &self.findings.answers[..] else { return None };
+        let correlations = answers
+            .correlations
+            .as_ref()
+            .filter(|_| (0..effects.len()).all(|i| answers.find(i) == Some(i)))?;
+        let entry = |i: usize, j: usize| {
+            finite(
+                finite(correlations[(i, j)] * effects[i].standard_error)
+                    * effects[j].standard_error,
+            )
+        };
+        Some(
+            (0..effects.len()).map(|i| (0..effects.len()).map(|j| entry(i, j)).collect()).collect(),
+        )
+    }
+
+    fn remarks(
+        &self,
+        model: &mtrl_mixed::Model,
+        shrunk: &[String],
+        separated: &[String],
+    ) -> Vec<String> {
         let features = self.encoding.features.iter().enumerate();
         let within: Vec<&String> =
             features.filter(|(j, _)| model.has_task_mean(*j)).map(|(_, own)| &own.name).collect();
         let remarks = [
+            (!separated.is_empty()).then(|| sentence(&Notice::Separation { effects: separated.to_vec() }.to_string())),
             (!within.is_empty()).then(|| {
                 format!(
                     "The effects of {} are those within a task. The tasks' means of these columns go \
@@ -228,8 +259,8 @@ impl Model {
             }),
             (!shrunk.is_empty()).then(|| {
                 format!(
-                    "The estimates of {} are shrunk towards zero by more than a tenth, as random \
-                     effects are. As fixed effects in the same model they would be less certain, and as a rule larger.",
+                    "The rows do not tell the effects of {} by themselves, so those estimates are shrunk towards zero, \
+                     as random effects are.",
                     quoted(shrunk)
                 )
             }),
@@ -246,21 +277,4 @@ impl Model {
         ];
         remarks.into_iter().flatten().collect()
     }
-}
-
-fn difference<'a>(
-    model: &'a mtrl_mixed::Model,
-    reference: &[f64],
-    comparison: &Comparison,
-    k: usize,
-) -> Difference<'a> {
-    let (mut from, mut to) = (reference.to_vec(), reference.to_vec());
-    if let Some((j, before, after)) = comparison.change {
-        // Far from the data, a difference would lose its digits to the other columns' sizes.
-        from.fill(0.0);
-        to.fill(0.0);
-        (from[j], to[j]) = (before, after);
-    }
-    let contrast = |k| model.contrast(comparison.change.map(|_| &from[..]), &to, k);
-    Difference { own: contrast(k), first: (k > 0).then(|| contrast(0)) }
 }

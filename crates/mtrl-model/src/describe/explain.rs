@@ -3,9 +3,10 @@
 
 use mtrl_auto::Trend;
 use mtrl_frame::{Feature, finite};
-use mtrl_spec::{Grouping, UNSEEN};
+use mtrl_spec::Grouping;
 use serde::Serialize;
 
+use crate::body::questions::average;
 use crate::model::Model;
 
 const CURVE_POINTS: usize = 41;
@@ -91,9 +92,7 @@ impl Model {
 
     /// The row with every number at its mean, and every category at the population's effect.
     fn average_row(&self) -> Vec<f64> {
-        self.encoding.row(|feature| {
-            if feature.is_category() { UNSEEN } else { feature.scales[0].apply(f64::NAN) }
-        })
+        self.encoding.row(average)
     }
 
     /// Each numeric feature that varied in training, with its place.
@@ -129,7 +128,7 @@ impl Model {
             let (share, mut row) = (k as f64 / (CURVE_POINTS - 1) as f64, average.clone());
             let value = (1.0 - share) * least + share * most;
             row[j] = own.scales[0].apply(value);
-            let change = model.contrast(Some(&average), &row, 0).estimate;
+            let change = model.contrast(Some(&average), &row, 0).population.estimate;
             [
                 value,
                 finite(unit * change.value),
@@ -163,14 +162,14 @@ impl Model {
             let contrast = model.contrast(slope.map(|_| &average[..]), &row, 0);
             for ((estimate, name), best) in contrast.by_task().zip(self.tasks()).zip(&mut furthest)
             {
-                let deviations =
-                    (estimate.value - contrast.estimate.value) / contrast.task_deviation;
+                let deviations = (estimate.value - contrast.population.estimate.value)
+                    / contrast.population.task_deviation;
                 if deviations.is_finite()
                     && best.as_ref().is_none_or(|own| deviations.abs() > own.deviations.abs())
                 {
                     let scale = self.encoding.target_scale(Some(name));
-                    let [own, population] =
-                        [estimate.value, contrast.estimate.value].map(|value| match slope {
+                    let [own, population] = [estimate.value, contrast.population.estimate.value]
+                        .map(|value| match slope {
                             Some((_, feature)) => {
                                 finite(finite(value * scale.scale) / feature.scales[0].scale)
                             }

@@ -74,6 +74,11 @@ impl Model {
             effects: shown.iter().map(effect).collect(),
             covariance: (shown.len() <= MOST_COVARIANCES)
                 .then(|| shown.iter().map(covariances).collect()),
+            separated: study
+                .separated
+                .iter()
+                .filter_map(|place| Some(study.coefficients.get(*place)?.name.clone()))
+                .collect(),
             cut_points,
             noise_sd: spec.response.likelihood.noise_deviation().map(at_unit_weight),
             noise_sd_interval: study.noise_interval.map(|ends| ends.map(at_unit_weight)),

@@ -8,6 +8,7 @@ use mtrl_frame::{Encoded, Encoding, Feature, Notice};
 use mtrl_opt::Observer;
 
 use crate::body::engines::watched;
+use crate::body::questions::questions;
 use crate::error::{Error, SettingError};
 use crate::settings::family::Setting;
 use crate::settings::values::Settings;
@@ -27,13 +28,18 @@ pub(super) fn choose(
     let options = options(encoding, settings)?;
     let policy =
         if model.description().is_linear { mtrl_auto::hierarchical } else { mtrl_auto::auto };
-    let chosen = watched(observer.as_ref(), |observer| {
+    let mut chosen = watched(observer.as_ref(), |observer| {
         policy(
             &Problem { tasks: &encoded.tasks, likelihood, order: encoded.order(), observer },
             &options,
         )
     })?;
 
+    // A constant target is predicted exactly, though its variances may go on falling for ever.
+    if encoding.bounds.is_one_value() {
+        chosen.fit.report.converged = true;
+        chosen.hints.clear();
+    }
     if chosen.rejects_slopes {
         settings.slopes = Some(vec!["none".into()]);
     }
@@ -73,13 +79,16 @@ fn options(encoding: &Encoding, settings: &Settings) -> Result<Options, Error> {
     options.stopping.tolerance = settings.tolerance.unwrap_or(options.stopping.tolerance);
     options.stopping.max_sweeps = settings.max_iterations.unwrap_or(options.stopping.max_sweeps);
     options.seed = settings.seed;
+    if settings.model.description().is_linear {
+        options.questions = questions(encoding);
+    }
     Ok(options)
 }
 
 fn input(feature: &Feature) -> Input {
     match feature.levels.len() {
         0 if !feature.factors.is_empty() => Input::Interaction,
-        0 => feature.range.map_or(Input::Number, |[least, most]| Input::number(least, most)),
+        0 => Input::Number,
         levels => Input::Category { levels },
     }
 }
@@ -116,6 +125,13 @@ fn notice(hint: Hint, encoding: &Encoding) -> Option<Notice> {
         }
         Hint::HeavyTails if encoding.target.has_classes() => return None,
         Hint::HeavyTails => Notice::hint("the residuals have heavy tails", "--loss student"),
+        Hint::Grouping { input } => {
+            let column = &encoding.features.get(input).filter(|own| own.date.is_none())?.name;
+            let reason = format!(
+                "each value of `{column}` has an effect of its own, as ids do, but it is used as an amount"
+            );
+            Notice::hint(reason, &format!("--categorical {column}"))
+        }
         Hint::Curves => Notice::hint("the residuals show curves or interactions", "--model auto"),
     })
 }

@@ -1,6 +1,7 @@
 //! From a table to a model: roles, encoding, fit.
 
 mod mixed;
+mod separation;
 mod stated;
 mod tune;
 
@@ -8,10 +9,11 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use mtrl_data::Table;
-use mtrl_frame::{Draft, Roles};
+use mtrl_frame::{Draft, Roles, SpelledOut};
 use mtrl_opt::Observer;
 
 use crate::body::engines::Solved;
+use crate::body::questions::Findings;
 use crate::error::Error;
 use crate::footprint;
 use crate::model::{Fitted, Model, Parts};
@@ -40,19 +42,32 @@ impl Model {
     ) -> Result<Fitted, Error> {
         let mut settings = settings.validate_with(roles)?;
         if let Some(formula) = &roles.formula {
-            return stated::fit(formula, table, roles, settings, observer);
+            return stated::fit(formula, table, roles.clone(), settings, observer);
         }
         let (mut options, mut notices) = (settings.encoding_options(), Vec::new());
         options.indexed |= forced;
-        let table = roles.spell_out(Cow::Owned(table), &mut notices)?.table.into_owned();
-        let draft = Draft::new(&table, roles, &options, &mut notices)?;
+        let SpelledOut { table, roles, .. } = roles.spell_out(Cow::Owned(table), &mut notices)?;
+        let table = table.into_owned();
+        let draft = Draft::new(&table, &roles, &options, &mut notices)?;
         settings.loss = Some(draft.loss);
         settings.validate()?;
         footprint::check(&draft.encoding, &draft.examples, &settings)?;
         let (encoding, encoded) = draft.encode(table, &options, &mut notices)?;
 
+        let mut findings = Findings::default();
         let (Solved { body, report, .. }, trend) = if encoding.indexed {
-            let chosen = mixed::choose(&encoded, &encoding, &mut settings, observer, &mut notices)?;
+            let mut chosen =
+                mixed::choose(&encoded, &encoding, &mut settings, observer, &mut notices)?;
+            if settings.model.description().is_linear {
+                let answers = std::mem::take(&mut chosen.fit.answers);
+                findings = separation::findings(
+                    &chosen.fit.model,
+                    answers,
+                    &encoded.tasks,
+                    &encoding,
+                    &mut notices,
+                );
+            }
             (chosen.fit.into(), chosen.trend)
         } else {
             (
@@ -78,6 +93,7 @@ impl Model {
             rows,
             body,
             trend,
+            findings,
             study: None,
         };
         Fitted::new(parts, report, counts, notices)

@@ -1,5 +1,6 @@
 //! A mixed model that a formula states.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use mtrl_data::Table;
@@ -15,12 +16,13 @@ use crate::settings::values::Settings;
 pub(super) fn fit(
     formula: &str,
     table: Table,
-    roles: &Roles,
+    mut roles: Roles,
     mut settings: Settings,
     observer: Option<Arc<dyn Observer>>,
 ) -> Result<Fitted, Error> {
     let mut notices = Vec::new();
-    let frame = ModelFrame::new(formula, roles, table, &mut notices)?;
+    let table = roles.screen(Cow::Owned(table), &mut notices)?.into_owned();
+    let frame = ModelFrame::new(formula, &roles, table, &mut notices)?;
     let Settings { loss, method, max_iterations, .. } = settings;
     let mtrl_stated::Fitted { encoding, tasks, rows, loss, model, study, iterations, converged } =
         watched(observer.as_ref(), |observer| {
@@ -44,6 +46,7 @@ pub(super) fn fit(
         rows,
         body: Body::Mixed(model.into()),
         trend: None,
+        findings: Default::default(),
         study: Some(study),
     };
     Fitted::new(parts, report, counts, notices)

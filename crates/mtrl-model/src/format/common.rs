@@ -54,6 +54,7 @@ record! {
         columns: Columns,
         features: Vec<Feature>,
         target: Target,
+        #[serde(default, skip_serializing_if = "Bounds::is_open")] bounds: Bounds,
         #[serde(default, skip_serializing_if = "BTreeMap::is_empty")] units: BTreeMap<String, Scale>,
         #[serde(default, skip_serializing_if = "std::ops::Not::not")] indexed: bool,
         #[serde(default, skip_serializing_if = "Vec::is_empty")] derived: Vec<Derived>,
@@ -70,6 +71,14 @@ record! {
         #[serde(skip_serializing_if = "Option::is_none")] date: Option<DateOrder>,
         #[serde(skip_serializing_if = "Option::is_none")] range: Option<[f64; 2]>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")] factors: Vec<Factor>,
+    }
+}
+
+record! { #[derive(Default)] struct Bounds for mtrl_frame::Bounds { floor: Option<f64>, ceiling: Option<f64>, } }
+
+impl Bounds {
+    fn is_open(&self) -> bool {
+        self.floor.is_none() && self.ceiling.is_none()
     }
 }
 
@@ -102,6 +111,14 @@ pub(super) struct Columns {
     frequency: Option<String>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     reference: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    missing: Vec<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    codes: BTreeMap<String, Vec<String>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    literal: Vec<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    keep_repeats: bool,
 }
 
 impl Record for Columns {
@@ -120,6 +137,10 @@ impl Record for Columns {
             formula,
             frequency,
             reference,
+            missing,
+            codes,
+            literal,
+            keep_repeats,
             ..
         } = roles.clone();
         Self {
@@ -134,6 +155,10 @@ impl Record for Columns {
             formula,
             frequency,
             reference,
+            missing,
+            codes,
+            literal,
+            keep_repeats,
         }
     }
 
@@ -143,7 +168,8 @@ impl Record for Columns {
         (roles.exposure, roles.trials, roles.frequency) =
             (self.exposure, self.trials, self.frequency);
         (roles.formula, roles.reference) = (self.formula, self.reference);
-        roles
+        roles.codes = self.codes;
+        roles.missing(self.missing).literal(self.literal).keep_repeats(self.keep_repeats)
     }
 }
 

@@ -33,6 +33,8 @@ pub(super) struct Contents<'a, L> {
     #[serde(skip_serializing_if = "Option::is_none")]
     trend: Option<mixed::Trend>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    findings: Option<mixed::Findings>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     study: Option<stated::Study>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub posteriors: Option<mixed::Posteriors<'a>>,
@@ -57,6 +59,7 @@ impl<'a> Contents<'a, &'a Learned> {
             shared: None,
             mixed: mixed.map(|(shared, _)| Record::of(shared)),
             trend: Record::of(&model.trend),
+            findings: (model.findings != Default::default()).then(|| Record::of(&model.findings)),
             study: Record::of(&model.study),
             posteriors: mixed.map(|(_, tasks)| mixed::Posteriors::of(tasks)),
             checksum: None,
@@ -111,6 +114,7 @@ impl<L: IntoBody> Contents<'_, L> {
             rows: self.rows.into_owned(),
             body,
             trend: trend.restore(),
+            findings: self.findings.restore().unwrap_or_default(),
             study: self.study.restore(),
         };
         parts.assemble().map_err(FileFault::damaged)

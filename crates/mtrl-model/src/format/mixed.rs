@@ -18,6 +18,7 @@ record! {
         task_freedom: f64,
         noise_freedom: f64,
         importances: Vec<f64>,
+        #[serde(skip_serializing_if = "Option::is_none")] calibration: Option<Calibration>,
     }
 }
 
@@ -104,8 +105,32 @@ record! {
         scale: f64,
         freedom: f64,
         #[serde(rename = "reach")] role: NoiseRole,
+        #[serde(skip_serializing_if = "Option::is_none")] ceiling: Option<f64>,
     }
 }
+
+record! {
+    struct Calibration for mtrl_mixed::Calibration {
+        shift: f64,
+        slope: f64,
+        variance_share: f64,
+        unseen_shift: f64,
+        spread: f64,
+    }
+}
+
+record! {
+    struct Answer for mtrl_mixed::Answer {
+        question: usize,
+        estimate: Estimate,
+        common_variance: f64,
+        confounding: f64,
+    }
+}
+
+record! { struct Estimate for mtrl_mixed::Estimate { value: f64, standard_error: f64, freedom: f64, } }
+record! { struct Answers for mtrl_mixed::Answers { answers: Vec<Answer>, correlations: Option<Matrix>, } }
+record! { struct Findings for crate::body::questions::Findings { answers: Vec<Answers>, separated: Vec<usize>, } }
 
 record! { enum Grouping for mtrl_spec::Grouping { Population, Task, Category { input: usize, levels: usize }, } }
 record! {

@@ -113,6 +113,7 @@ impl Hierarchical {
             task_freedom: MANY_DEGREES,
             noise_freedom: MANY_DEGREES,
             importances: Vec::new(),
+            calibration: None,
         };
         Some((shared, tasks))
     }

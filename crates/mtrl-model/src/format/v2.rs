@@ -164,6 +164,7 @@ impl Shared {
             task_freedom: self.task_freedom,
             noise_freedom: self.noise_freedom,
             importances: self.importances,
+            calibration: None,
         })
     }
 }

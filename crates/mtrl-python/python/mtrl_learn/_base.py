@@ -54,6 +54,12 @@ PARAMETERS = """
         The features whose effects may differ between tasks. By default, all that vary within tasks.
     ignore, categorical : sequence of str or int, optional
         Columns of ``X`` that are not features, and numeric ones that are categories.
+    missing : sequence, optional
+        Values that stand for a missing cell, here and in later tables. A repeated -999 does anyway.
+    literal : sequence of str or int, optional
+        Columns of ``X`` in which such a value is real.
+    keep_repeats : bool
+        Whether rows that look like copies of others all count.
     rank, penalty, shared_penalty, head_norm, intercept_penalty, bandwidth : optional
         The flags of ``mtrl fit``. Those that the model uses are tuned if left as None, and
         setting one that it does not use is an error.
@@ -120,6 +126,9 @@ class Multitask(TransformerMixin, BaseEstimator):
     method: str | None = None
     reference: Mapping[str, Any] | None = None
     frequency: Column | None = None
+    missing: Sequence[Any] | None = None
+    literal: Sequence[Column] | None = None
+    keep_repeats: bool = False
     features: Sequence[Column] | None = None
     slopes: Sequence[Column] | str | None = None
     _finds_weights = True

@@ -26,7 +26,8 @@ def load(path: str | os.PathLike[str]) -> MultitaskRegressor | MultitaskClassifi
     estimator.set_params(**{k: v for k, v in summary["settings"].items() if k in known})
     sizes = {role: roles[role] for role in ("exposure", "trials") if role in roles}
     estimator.set_params(
-        **{role: roles.get(role) for role in ("formula", "reference", "frequency")}
+        **{role: roles.get(role) for role in ("formula", "reference", "frequency", "missing")},
+        keep_repeats=roles.get("keep_repeats", False),
     )
     if "formula" in roles:
         # The formula itself makes some categories, and any trials of `cbind`.

@@ -10,7 +10,7 @@ from . import _native
 from ._names import header, spell
 
 SINGLE = ("task", "time", "group", "exposure", "trials", "frequency")
-MULTIPLE = ("features", "ignore", "categorical")
+MULTIPLE = ("features", "ignore", "categorical", "literal")
 
 
 def listed(value: Any) -> list[Any]:
@@ -40,12 +40,16 @@ def resolve(parameters: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
 
 
 def model_roles(parameters: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the roles that ``formula`` and ``reference`` give."""
+    """Return the roles that name no column of their own."""
     formula, reference = parameters.get("formula"), parameters.get("reference") or {}
     if not isinstance(reference, Mapping):
         raise ValueError(f"reference is {reference!r}, but must map columns to levels")
     levels = zip(header(reference), spell(reference.values()), strict=True)
-    roles: dict[str, Any] = {"reference": dict(levels)}
+    roles: dict[str, Any] = {
+        "reference": dict(levels),
+        "missing": spell(listed(parameters.get("missing"))),
+        "keep_repeats": bool(parameters.get("keep_repeats")),
+    }
     if formula is None:
         return roles
     if not isinstance(formula, str):

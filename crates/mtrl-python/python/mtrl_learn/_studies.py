@@ -25,7 +25,7 @@ _SETTINGS: dict[str, Any] = {
     **dict.fromkeys(("loss", "rank", "slopes", "margin", "constraint", "activation", "solver")),
     **dict.fromkeys(("penalty", "shared_penalty", "head_norm", "intercept_penalty", "layers")),
     **dict.fromkeys(("bandwidth", "landmarks", "tolerance", "max_iterations", "threads")),
-    **dict.fromkeys(("formula", "method", "reference")),
+    **dict.fromkeys(("formula", "method", "reference", "missing", "keep_repeats")),
 }
 
 

@@ -43,6 +43,9 @@ pub struct KernelColumn {
 }
 
 impl Kernel {
+    /// The most features that one has.
+    pub const MOST_FEATURES: usize = LANDMARKS;
+
     /// With landmarks drawn from `rows`, over `columns` that have unit variance.
     pub fn learn(
         rows: Rows<'_>,

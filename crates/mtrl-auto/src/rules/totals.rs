@@ -1,0 +1,137 @@
+//! Predicted counts must add up to the counts, and their intervals must be as wide as the counts vary. Rows that were left
+//! out show whether they do.
+
+use mtrl_data::Tasks;
+use mtrl_family::{Normal, Observation, Support};
+use mtrl_mixed::{Calibration, Fitter, Model};
+
+use super::dispersion;
+
+/// The fall in deviance, in units of the rows' dispersion, that a correction must bring. With three parameters, chance
+/// brings as much one time in fifty.
+const EVIDENCE: f64 = 10.0;
+/// The shares of a score's variance that are tried.
+const VARIANCE_SHARES: [f64; 5] = [1.0, 0.75, 0.5, 0.25, 0.0];
+/// Before any row is seen, the slope is one with this standard deviation.
+const SLOPE_DEVIATION: f64 = 0.3;
+const NEWTON_STEPS: usize = 8;
+/// The predictions for unseen tasks are summed over about this many rows.
+const ENOUGH_ROWS: usize = 20_000;
+
+/// The rows with their leave-one-out scores.
+struct LeftOut {
+    rows: Vec<(Observation, Normal)>,
+    centre: f64,
+}
+
+/// The correction for the known tasks of a model of counts or of successes.
+pub(crate) fn calibrate(fitter: &Fitter<'_>) -> Option<Calibration> {
+    let likelihood = &fitter.spec.response.likelihood;
+    let spread = dispersion::spread(likelihood.kind(), &fitter.diagnose(), fitter.tasks().n_rows());
+    match likelihood.support() {
+        Support::Count => {
+            let rows = (0..fitter.tasks().n_tasks())
+                .flat_map(|t| fitter.rows_left_out(t))
+                .map(|(row, _, cavity)| (row, cavity));
+            Some(Calibration {
+                spread,
+                ..LeftOut { rows: rows.collect(), centre: fitter.spec.centre() }.best()
+            })
+        }
+        Support::Successes => {
+            (spread != 1.0).then_some(Calibration { spread, ..Calibration::NONE })
+        }
+        _ => None,
+    }
+}
+
+/// With the shift by which the training rows would add up to their counts, had their tasks never been seen.
+pub(crate) fn with_unseen_tasks(
+    calibration: Calibration,
+    model: &Model,
+    tasks: &Tasks,
+) -> Calibration {
+    let response = &model.spec().response;
+    if response.likelihood.support() != Support::Count {
+        return calibration;
+    }
+    let rows = || tasks.iter().flat_map(|task| task.inputs.iter().zip(response.observations(task)));
+    let (mut predictor, mut predicted, mut exposure) = (model.predictor(), 0.0, 0.0);
+    for (inputs, row) in rows().step_by(tasks.n_rows().div_ceil(ENOUGH_ROWS)) {
+        predictor.forecast(None, inputs);
+        predicted += row.weight * predictor.expectations()[0];
+        exposure += row.weight * row.size;
+    }
+    let total =
+        |of: fn(Observation) -> f64| rows().map(|(_, row)| row.weight * of(row)).sum::<f64>();
+    let ratio = total(|row| row.target).max(0.5) / total(|row| row.size) / (predicted / exposure);
+    Calibration { unseen_shift: ratio.clamp(f64::MIN_POSITIVE, f64::MAX).ln(), ..calibration }
+}
+
+impl LeftOut {
+    /// The correction with the least Poisson deviance, if that is clearly less than with none.
+    fn best(&self) -> Calibration {
+        if self.rows.iter().all(|(row, _)| row.target == 0.0) {
+            return Calibration { variance_share: 0.0, ..Calibration::NONE };
+        }
+        let fitted =
+            VARIANCE_SHARES.map(|share| self.fit(share)).map(|own| (self.deviance(own), own));
+        let (deviance, best) = fitted
+            .into_iter()
+            .filter(|own| own.0.is_finite())
+            .min_by(|a, b| a.0.total_cmp(&b.0))
+            .unwrap_or((f64::INFINITY, Calibration::NONE));
+        if self.deviance(Calibration::NONE) - deviance > EVIDENCE * self.dispersion(best) {
+            best
+        } else {
+            Calibration::NONE
+        }
+    }
+
+    /// Each row with its score's distance from the centre, and its mean under `calibration`.
+    fn means(&self, calibration: Calibration) -> impl Iterator<Item = (Observation, f64, f64)> {
+        self.rows.iter().map(move |(row, score)| {
+            let Normal { mean, variance } = calibration.score(*score, self.centre, true);
+            (*row, score.mean - self.centre, row.size * (mean + 0.5 * variance).min(600.0).exp())
+        })
+    }
+
+    fn deviance(&self, calibration: Calibration) -> f64 {
+        self.means(calibration)
+            .map(|(row, _, mean)| row.weight * mtrl_family::poisson_deviance(row.target, mean))
+            .sum()
+    }
+
+    /// The variance of the counts' total over Poisson's. The largest counts decide it, as they do a correction.
+    fn dispersion(&self, calibration: Calibration) -> f64 {
+        let total = |of: fn(f64, f64) -> f64| {
+            self.means(calibration)
+                .map(|(row, _, mean)| row.weight * of(row.target, mean))
+                .sum::<f64>()
+        };
+        (total(|count, mean| (count - mean).powi(2)) / total(|_, mean| mean)).max(1.0)
+    }
+
+    /// Newton's method on the slope, with the shift that makes the totals agree at each step.
+    fn fit(&self, variance_share: f64) -> Calibration {
+        let mut calibration = Calibration { variance_share, ..Calibration::NONE };
+        for step in 0..=NEWTON_STEPS {
+            let (mut counts, mut means) = ([0.0; 2], [0.0; 3]);
+            for (row, distance, mean) in self.means(calibration) {
+                let powers = [1.0, distance, distance * distance].map(|power| row.weight * power);
+                counts.iter_mut().zip(powers).for_each(|(sum, power)| *sum += power * row.target);
+                means.iter_mut().zip(powers).for_each(|(sum, power)| *sum += power * mean);
+            }
+            let (ratio, precision) = (counts[0] / means[0], SLOPE_DEVIATION.powi(-2));
+            calibration.shift += ratio.ln();
+            let gradient = counts[1] - ratio * means[1] - precision * (calibration.slope - 1.0);
+            let change =
+                gradient / (ratio * (means[2] - means[1] * means[1] / means[0]) + precision);
+            if step == NEWTON_STEPS || change.abs() < 1e-4 {
+                break;
+            }
+            calibration.slope += change.clamp(-SLOPE_DEVIATION, SLOPE_DEVIATION);
+        }
+        calibration
+    }
+}

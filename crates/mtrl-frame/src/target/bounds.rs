@@ -1,0 +1,67 @@
+//! The limits that a target plainly lives within, and that no prediction may pass.
+
+use mtrl_family::chi_square_tail;
+
+use super::kind::Target;
+use crate::columns::examples::Examples;
+use crate::scale::Running;
+
+/// A limit is plain if this many targets sit right on it,
+const ON_LIMIT: usize = 2;
+/// or if a normal target of the same mean and spread would have passed it this many times. That none does has a chance of
+/// one in twenty.
+const EXPECTED_BEYOND: f64 = 3.0;
+
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct Bounds {
+    pub floor: Option<f64>,
+    pub ceiling: Option<f64>,
+}
+
+impl Bounds {
+    /// Zero, or zero and one, or the only value that the targets have.
+    pub fn learn(target: &Target, examples: &Examples) -> Self {
+        let values = || examples.examples.iter().map(|example| example.value);
+        let (least, most) =
+            (values().fold(f64::INFINITY, f64::min), values().fold(f64::NEG_INFINITY, f64::max));
+        if least == most && !target.has_classes() && (least == 0.0 || examples.sizes.is_none()) {
+            return Self { floor: Some(least), ceiling: Some(most) };
+        } else if !matches!(target, Target::Number(_)) || least < 0.0 {
+            return Self::default();
+        }
+        let mut moments = Running::default();
+        values().for_each(|y| moments.add(y, 1.0));
+        let is_plain = |limit: f64| {
+            let expected = 0.5
+                * moments.weight
+                * chi_square_tail(((limit - moments.mean) / moments.deviation).powi(2), 1.0);
+            expected >= EXPECTED_BEYOND || values().filter(|y| *y == limit).count() >= ON_LIMIT
+        };
+        let is_share = most <= 1.0 && is_plain(1.0);
+        Self { floor: (is_share || is_plain(0.0)).then_some(0.0), ceiling: is_share.then_some(1.0) }
+    }
+
+    /// Without any limit that later `examples` pass. A constant that they pass was no limit at all.
+    pub fn widened(self, examples: &Examples) -> Self {
+        let values = || examples.examples.iter().map(|example| example.value);
+        let floor = self.floor.filter(|floor| values().all(|y| y >= *floor));
+        let ceiling = self.ceiling.filter(|ceiling| values().all(|y| y <= *ceiling));
+        if self.is_one_value() && floor != ceiling {
+            Self::default()
+        } else {
+            Self { floor, ceiling }
+        }
+    }
+
+    pub fn is_one_value(&self) -> bool {
+        self.floor.is_some() && self.floor == self.ceiling
+    }
+
+    pub fn cut(&self, value: f64) -> f64 {
+        match (self.floor, self.ceiling) {
+            (Some(floor), _) if value < floor => floor,
+            (_, Some(ceiling)) if value > ceiling => ceiling,
+            _ => value,
+        }
+    }
+}
