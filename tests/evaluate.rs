@@ -91,7 +91,7 @@ fn sharing_helps_related_tasks_whatever_the_order_of_rows_or_the_threads() {
         assert_eq!(found[part]["models"][2]["over_independent"]["finding"], "helps");
     }
     assert_eq!([&found["known_tasks"]["rows"], &found["new_tasks"]["rows"]], [480, 160]);
-    assert_eq!(each(&found["curve"], "rows_per_task"), [1.0, 2.0, 4.0, 8.0]);
+    assert_eq!(each(&found["curve"], "rows_per_task"), [0.0, 1.0, 3.0, 8.0]);
     let error = |point, model| number(&found, &format!("/curve/{point}/models/{model}/error"));
     assert!(error(3, 0) < error(0, 0) && error(3, 2) < error(0, 2) && error(3, 1) == error(0, 1));
     assert_eq!(found["certificates"], Value::Array(Vec::new()));

@@ -72,8 +72,12 @@ fn the_hint_of_a_rating_leads_to_fewer_errors() {
 
 #[test]
 fn skewed_noise_gets_no_hint_to_predict_its_median() {
-    let said = study(|score, _, random| [0.0, score + random.normal().exp()]).fit("", "").said;
-    assert!(!said.contains("student"), "{said}");
+    let shapes: [fn(f64) -> f64; 2] = [f64::exp, |y| (y - 0.7).max(0.0).powi(2)];
+    for shape in shapes {
+        let said =
+            study(|score, _, random| [0.0, shape(score + 0.7 * random.normal())]).fit("", "").said;
+        assert!(!said.contains("student"), "{said}");
+    }
 }
 
 #[test]

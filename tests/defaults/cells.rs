@@ -115,6 +115,31 @@ fn rows_that_are_equal_by_chance_all_count() {
 }
 
 #[test]
+fn a_target_that_follows_from_its_features_makes_no_copies() {
+    let random = &mut Random::new(1, &[]);
+    let study = Study::draw(10, [200, 1], |task| {
+        let amount = (-9.0 * random.uniform().ln()).ceil();
+        Row {
+            task,
+            cells: vec![amount.to_string()],
+            target: amount.sqrt() * (2.1 + task as f64),
+            truth: 0.0,
+        }
+    });
+    assert_eq!(study.fit("", "").report["rows"], 2000);
+}
+
+#[test]
+fn a_surveys_other_reasons_are_codes_too() {
+    let mut study = lines(1, 40, 15, |_| 0.5);
+    study
+        .rows()
+        .zip([1, 2, 3, -9, 4, 5, -8].iter().cycle())
+        .for_each(|(row, x)| row.cells[0] = x.to_string());
+    assert_eq!(study.fit("", "").report["columns"]["codes"]["x0"], serde_json::json!(["-8", "-9"]));
+}
+
+#[test]
 fn no_name_reaches_the_terminal_raw() {
     let scratch = Scratch::new();
     let rows = csv(&lines(1, 6, 5, |_| 1.0).training)

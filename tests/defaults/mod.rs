@@ -3,6 +3,7 @@
 mod advice;
 mod cells;
 mod effects;
+mod new_tasks;
 mod predictions;
 
 const MODELS: [&str; 2] = ["--model hierarchical", "--model auto"];

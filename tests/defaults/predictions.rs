@@ -56,11 +56,14 @@ fn the_fitted_total_is_the_training_total() {
     let buyers: Draw = |_, effect, random| {
         (f64::from(effect > 0.4) * -effect * 9.0 * random.uniform().ln()).floor().abs()
     };
+    let convex: Draw =
+        |x, effect, random| (x + effect + 0.5 * random.normal() - 1.0).max(0.0).powi(2);
     for (seed, (draw, loss)) in (1..).zip([
         (rare, "squared"),
         (skewed, "squared"),
         (buyers, "negative-binomial"),
         (buyers, "poisson"),
+        (convex, "squared"),
     ]) {
         let mut study = drawn(seed, 400, 8, draw);
         study.test = study.training.clone();

@@ -23,6 +23,7 @@
 //! Each rule of choice is a file in `rules/`, which opens with its reason.
 
 mod hints;
+mod newcomer;
 mod options;
 mod policy;
 mod rules;

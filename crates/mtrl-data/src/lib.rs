@@ -24,7 +24,9 @@ pub use folds::Folds;
 pub use memory::{memory, require_memory, spell_bytes};
 pub use mtrl_linalg::Matrix;
 pub use named::UnknownName;
-pub use table::{Column, ColumnKind, Labels, Place, Places, Table, find_name, require_name, tidy};
+pub use table::{
+    Column, ColumnKind, Labels, Place, Places, SparseRows, Table, find_name, require_name, tidy,
+};
 pub use tasks::{Task, Tasks};
 pub use validation::{Order, Validation};
 

@@ -12,7 +12,7 @@ use crate::sample::{Sample, Stamps};
 
 /// With fewer tasks, a fold of them would leave too few to share anything.
 const FEWEST_TASKS: usize = 4;
-const MOST_POINTS: usize = 7;
+const MOST_POINTS: usize = 8;
 /// The random streams of one seed.
 const TASK_STREAM: u64 = 1 << 40;
 const ROW_STREAM: u64 = TASK_STREAM + 1;
@@ -233,15 +233,13 @@ fn newcomers(sample: &Sample<'_>, seed: u64) -> Result<Vec<Newcomer>, Error> {
     Ok((0..sample.tasks.len()).filter_map(split).collect())
 }
 
-/// Powers of a whole number that most pools clearly exceed, and then no limit.
+/// Those of 0, 1, 3, 10, 30, 100 and so on that most pools clearly exceed, and then no limit.
 fn sizes(mut pools: Vec<usize>) -> Vec<usize> {
     pools.sort_unstable();
     let Some(&median) = pools.get(pools.len() / 2) else { return Vec::new() };
-    let powers = |base: usize| {
-        let all = std::iter::successors(Some(1usize), move |size| size.checked_mul(base));
-        all.take_while(|size| size + size / 4 < median).chain([usize::MAX]).collect::<Vec<_>>()
-    };
-    (2..).map(powers).find(|sizes| sizes.len() <= MOST_POINTS).unwrap_or_default()
+    let steps = (0..).flat_map(|power| [1, 3].map(|lead| lead * 10usize.pow(power)));
+    let below = steps.take_while(|size| size + size / 10 < median).take(MOST_POINTS - 2);
+    [0].into_iter().chain(below).chain([usize::MAX]).collect()
 }
 
 /// Whether `cells` hold a target and, for a classifier, both classes.

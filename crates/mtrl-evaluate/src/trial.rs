@@ -9,6 +9,9 @@ use crate::error::Error;
 use crate::plan::{Plan, Round};
 use crate::sample::{Problem, Sample};
 
+/// The factor on the penalties of `independent` for tasks with no rows, which leaves it only the mean.
+const WITHOUT_ROWS: f64 = 1e6;
+
 /// One model in one round.
 pub(crate) struct Trial {
     /// For each of [`Plan::sizes`], or just once for known tasks: an outcome for each of
@@ -73,9 +76,15 @@ impl Trial {
                 round.pools.iter().flat_map(|pool| pool.iter().take(*size)).copied().collect();
             let ratio = (round.train.len() as f64 / model.tasks().len() as f64)
                 / (cells.len() as f64 / round.pools.len() as f64);
-            let refitted =
-                resized(settings, model.settings(), ratio).as_ref().map(fit).transpose()?;
+            let refitted = resized(settings, model.settings(), ratio.min(WITHOUT_ROWS))
+                .as_ref()
+                .map(fit)
+                .transpose()?;
             let base = refitted.as_ref().map_or(&model, |fitted| &fitted.model);
+            if cells.is_empty() {
+                outcomes.push(predict(base)?);
+                continue;
+            }
             let adapted = base.adapt(sample.select(&cells)?, &options, observer.clone())?;
             converged &= adapted.report.converged;
             outcomes.push(predict(&adapted.model)?);

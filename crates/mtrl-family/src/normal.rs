@@ -15,6 +15,11 @@ pub struct Normal {
 }
 
 impl Normal {
+    /// Whether its mean and its variance are.
+    pub fn is_finite(&self) -> bool {
+        self.mean.is_finite() && self.variance.is_finite()
+    }
+
     /// The logarithm of the density at `x`.
     pub fn log_density(self, x: f64) -> f64 {
         -0.5 * ((x - self.mean).powi(2) / self.variance + (TAU * self.variance).ln())

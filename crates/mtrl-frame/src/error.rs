@@ -29,6 +29,12 @@ pub enum Error {
     NeededTwice { first: String, second: String, found: String },
     #[error("no column is left to be a feature")]
     NoFeatures,
+    #[error("beside sparse rows, a table may hold only tasks, targets and weights")]
+    BesideSparse,
+    #[error(
+        "the model was fitted on a sparse matrix of {0} columns, and takes only such rows, which Python and Rust can give it"
+    )]
+    NotSparse(usize),
     #[error("`{0}` is a feature, so cannot be a target")]
     FeatureAsTarget(String),
     #[error("the table has none of the model's target columns ({}); to adapt to new ones, name them with --targets", quoted(.0))]

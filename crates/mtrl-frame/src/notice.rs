@@ -72,7 +72,7 @@ pub enum Notice {
     #[error("there is no exposure column `{column}`, so counts are for an exposure of 1")]
     NoExposure { column: String },
     #[error(
-        "`{column}` has a category never seen in training on {} (such as {}); it gets the population's effect",
+        "`{column}` has a category never seen in training on {} (such as {}); it gets the population's effect, unless an update has taught it to the task",
         counted(*.count, "row"),
         quoted(.examples)
     )]

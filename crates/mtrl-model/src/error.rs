@@ -33,6 +33,8 @@ pub enum Error {
     #[error(transparent)]
     Mixed(mtrl_mixed::Error),
     #[error(transparent)]
+    Sparse(mtrl_sparse::Error),
+    #[error(transparent)]
     Stated(mtrl_stated::Error),
     #[error(transparent)]
     Means(#[from] mtrl_stated::MeansError),
@@ -126,6 +128,8 @@ pub enum Unsuited {
         "this model has slopes by `{0}`, so it has no one set of coefficients for a task; --effects lists them"
     )]
     SlopesByGroup(String),
+    #[error("a model of sparse rows has no {0}")]
+    Sparse(&'static str),
     #[error("a multiclass model has coefficients for each class")]
     CoefficientsByClass,
     #[error("this {0} model is not linear in its features, so it has no coefficients")]
@@ -199,6 +203,16 @@ impl From<mtrl_opt::Error> for Error {
 impl From<mtrl_mixed::Error> for Error {
     fn from(error: mtrl_mixed::Error) -> Self {
         if error == mtrl_mixed::Error::Cancelled { Self::Cancelled } else { Self::Mixed(error) }
+    }
+}
+
+impl From<mtrl_sparse::Error> for Error {
+    fn from(error: mtrl_sparse::Error) -> Self {
+        if matches!(error, mtrl_sparse::Error::Cancelled) {
+            Self::Cancelled
+        } else {
+            Self::Sparse(error)
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use mtrl_stated::{Stated, Study};
 use crate::body::answer::Head;
 use crate::body::engines::{Body, FitReport};
 use crate::body::questions::Findings;
-use crate::error::Error;
+use crate::error::{Error, Unsuited};
 use crate::settings::values::Settings;
 use crate::task_names::TaskNames;
 
@@ -88,6 +88,7 @@ impl Parts {
         };
         if self.body.n_inputs() != self.encoding.n_inputs()
             || self.body.mixed().is_some() != self.encoding.indexed
+            || self.body.sparse_width() != self.encoding.sparse_width
             || !self.body.fits_levels(&self.encoding)
         {
             return Err("its features and weights do not correspond");
@@ -150,6 +151,16 @@ impl Model {
     /// The columns that the features are made of, each with how a reader should read it.
     pub fn feature_columns(&self) -> Vec<(String, ColumnKind)> {
         self.encoding.wanted().into_iter().map(|own| (own.column, own.kind)).collect()
+    }
+
+    /// The number of columns, if it was fitted on [`SparseRows`](crate::SparseRows).
+    pub fn sparse_width(&self) -> Option<usize> {
+        self.encoding.sparse_width
+    }
+
+    /// An error that names `what` a model of sparse rows lacks, if it is one.
+    pub(crate) fn check_dense(&self, what: &'static str) -> Result<(), Unsuited> {
+        self.sparse_width().map_or(Ok(()), |_| Err(Unsuited::Sparse(what)))
     }
 
     /// Whether a formula stated it.
@@ -231,7 +242,7 @@ impl Model {
 
     /// Whether the family is linear in its features, whatever this fit found.
     pub(crate) fn is_linear(&self) -> bool {
-        self.settings.model.description().is_linear
+        self.settings.model.description().is_linear || self.sparse_width().is_some()
     }
 
     /// Whether predictions can come with intervals.

@@ -3,7 +3,9 @@
 use std::fmt::Display;
 use std::str::FromStr;
 
-use mtrl_model::{Column, ColumnKind, Error, Labels, Notice, Roles, Settings, Table, UnknownName};
+use mtrl_model::{
+    Column, ColumnKind, Error, Labels, Notice, Roles, Settings, SparseRows, Table, UnknownName,
+};
 use numpy::{IntoPyArray, PyArrayDyn, PyArrayMethods, PyReadonlyArray1};
 use pyo3::exceptions::{PyOSError, PyValueError};
 use pyo3::prelude::*;
@@ -44,23 +46,45 @@ pub enum Cells<'py> {
     Numbers(PyReadonlyArray1<'py, f64>),
     Text(Vec<String>, PyReadonlyArray1<'py, i32>),
     Ordered(Vec<String>, PyReadonlyArray1<'py, i32>, Vec<String>),
+    /// Not one column but all the features: their number, and the rows' starts, columns and values.
+    Sparse(
+        usize,
+        PyReadonlyArray1<'py, usize>,
+        PyReadonlyArray1<'py, u32>,
+        PyReadonlyArray1<'py, f64>,
+    ),
 }
 
 pub type Columns<'py> = Vec<(String, Cells<'py>)>;
 
-pub fn table(columns: Columns<'_>) -> PyResult<Table> {
-    let column = |(name, cells): (String, Cells<'_>)| {
-        let column = match cells {
-            Cells::Numbers(values) => Column::Numbers(values.as_array().to_vec()),
-            Cells::Text(levels, codes) => Column::Text(labels(&levels, &codes)?),
-            Cells::Ordered(levels, codes, order) => {
-                Column::Text(labels(&levels, &codes)?.with_order(order))
+pub fn table(given: Columns<'_>) -> PyResult<Table> {
+    gather(given).map_err(value_error)
+}
+
+fn gather(given: Columns<'_>) -> Result<Table, mtrl_data::Error> {
+    let (mut columns, mut sparse) = (Vec::new(), None);
+    for (name, cells) in given {
+        match cells {
+            Cells::Numbers(values) => {
+                columns.push((name, Column::Numbers(values.as_array().to_vec())))
             }
-        };
-        Ok((name, column))
-    };
-    let columns: Result<Vec<_>, _> = columns.into_iter().map(column).collect();
-    columns.and_then(Table::new).map_err(value_error)
+            Cells::Text(levels, codes) => {
+                columns.push((name, Column::Text(labels(&levels, &codes)?)))
+            }
+            Cells::Ordered(levels, codes, order) => {
+                columns.push((name, Column::Text(labels(&levels, &codes)?.with_order(order))))
+            }
+            Cells::Sparse(width, starts, places, values) => {
+                sparse = Some(SparseRows::new(
+                    width,
+                    starts.as_array().to_vec(),
+                    places.as_array().to_vec(),
+                    values.as_array().to_vec(),
+                )?);
+            }
+        }
+    }
+    sparse.into_iter().try_fold(Table::new(columns)?, Table::with_sparse)
 }
 
 fn labels(

@@ -13,6 +13,8 @@ def test_the_manual(tmp_path, monkeypatch):
     names = {}
     exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
     assert names["model"].score(names["X"], names["y"]) > 0.9
+    asked = names["encode"](["rude staff", "burnt toast", "lovely cake"])
+    assert names["texts"].predict(asked, tasks="new shop").tolist() == [False, False, True]
     assert names["search"].best_params_ == {"model": "hierarchical"}
 
 

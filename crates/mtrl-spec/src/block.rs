@@ -27,6 +27,8 @@ pub enum Block {
     Lines { inputs: Vec<usize>, centres: Vec<f64>, slopes: Vec<f64> },
     /// One column, which is the sum of some products.
     Sum(Vec<Product>),
+    /// Combinations of many numbers: the row of each x − centre, times `weights`.
+    Mixture { inputs: Vec<usize>, centres: Vec<f64>, weights: Matrix },
 }
 
 impl Block {
@@ -52,13 +54,18 @@ impl Block {
             Self::Curve { means, .. } => means.len(),
             Self::Span { count, .. } => *count,
             Self::Lines { inputs, .. } => inputs.len(),
+            Self::Mixture { weights, .. } => weights.n_columns(),
         }
     }
 
     /// The column of the inputs that the block is made from.
     pub fn input(&self) -> Option<usize> {
         match self {
-            Self::Constant | Self::Span { .. } | Self::Lines { .. } | Self::Sum(_) => None,
+            Self::Constant
+            | Self::Span { .. }
+            | Self::Lines { .. }
+            | Self::Sum(_)
+            | Self::Mixture { .. } => None,
             Self::Line { input, .. }
             | Self::Levels { input, .. }
             | Self::Blank { input }
@@ -80,7 +87,7 @@ impl Block {
 
     /// The value of a line at `x`.
     #[inline]
-    pub(crate) fn line(x: f64, centre: f64, slope: f64) -> f64 {
+    pub fn line(x: f64, centre: f64, slope: f64) -> f64 {
         // Written as a choice between two numbers, it needs no branch.
         let x = if x == BLANK { centre } else { x };
         (x - centre) * slope
@@ -132,6 +139,16 @@ impl Block {
             Self::Sum(products) => {
                 rows.for_each(|(row, out)| out[at] = factor * product::sum(products, row))
             }
+            Self::Mixture { inputs, centres, weights } => {
+                let centred = |i: usize, j: usize| {
+                    Self::line(cells[i * n_cells + inputs[j]], centres[j], factor)
+                };
+                out.set_block(
+                    0,
+                    at,
+                    &Matrix::from_fn(out.n_rows(), inputs.len(), centred).times(weights.view()),
+                );
+            }
             Self::Span { first, count } => rows.for_each(|(row, out)| {
                 let pairs = out[at..].iter_mut().zip(&row[*first..][..*count]);
                 pairs.for_each(|(out, x)| *out = factor * x);
@@ -159,7 +176,7 @@ impl Block {
     }
 
     /// Whether a loaded block can be written from rows of `n_inputs` cells.
-    pub(crate) fn is_sound(&self, n_inputs: usize) -> bool {
+    pub fn is_sound(&self, n_inputs: usize) -> bool {
         let shaped = match self {
             Self::Constant | Self::Line { .. } | Self::Blank { .. } => true,
             Self::Levels { first, shares, .. } => !shares.is_empty() && *first < u32::MAX as usize,
@@ -170,6 +187,11 @@ impl Block {
             }
             Self::Sum(products) => {
                 products.iter().flat_map(|own| &own.parts).all(|part| part.input() < n_inputs)
+            }
+            Self::Mixture { inputs, centres, weights } => {
+                [centres.len(), weights.n_rows()] == [inputs.len(); 2]
+                    && weights.n_columns() > 0
+                    && inputs.iter().all(|input| *input < n_inputs)
             }
             Self::Span { first, count } => *count > 0 && first.saturating_add(*count) <= n_inputs,
             Self::Lines { inputs, centres, slopes } => {

@@ -18,8 +18,8 @@ pub struct Names {
 
 impl Spec {
     /// The model as a formula. Beyond lme4's notation, `s(x)` is a curve, `task_mean(x)` a column's mean
-    /// over a task's rows, `rr(… | task, d = K)` a dictionary of K atoms, and `kernel()` and `trees()`
-    /// are derived columns.
+    /// over a task's rows, `rr(… | task, d = K)` a dictionary of K atoms, `embedding()` all the numbers in a
+    /// learned metric, and `kernel()` and `trees()` are derived columns.
     pub fn formula(&self, names: &Names) -> String {
         let mut terms = Vec::new();
         for term in &self.fixed {
@@ -86,6 +86,7 @@ impl Spec {
             Block::Blank { input } => format!("is.na({})", name(input)),
             Block::Curve { input, .. } => format!("s({})", name(input)),
             Block::Span { .. } => "kernel()".into(),
+            Block::Mixture { .. } => "embedding()".into(),
             Block::Sum(products) => {
                 let label = |own: &Product| {
                     Vec::from_iter(own.parts.iter().map(|part| name(&part.input()))).join(":")

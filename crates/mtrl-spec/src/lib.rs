@@ -35,7 +35,7 @@ mod term;
 mod variance;
 
 pub use block::Block;
-pub use cell::{BLANK, UNSEEN};
+pub use cell::{BLANK, UNSEEN, is_unseen, unseen, unseen_key};
 pub use design::{Design, Dictionary, Embedding, Features, Placed, Sparse, TaskRows};
 pub use error::{Error, require};
 pub use formula::Names;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::io::{self, Write};
 
 use anyhow::Context;
-use mtrl_model::{Family, LossKind, Roles, Scores, Settings};
+use mtrl_model::{Family, LossKind, Roles, Scores, Settings, Table};
 use serde::Deserialize;
 
 use super::folder::Folder;
@@ -17,15 +17,25 @@ const PEERS: [&str; 5] = ["lme4", "lme4_slopes", "gpboost", "lightgbm", "catboos
 
 /// A row of index.csv.
 #[derive(Debug, Deserialize)]
-struct Entry {
-    name: String,
-    kind: Kind,
+pub struct Entry {
+    pub name: String,
+    pub kind: Kind,
     time_column: Option<String>,
+}
+
+impl Entry {
+    /// Its table, and the roles of that.
+    pub fn read(&self, folder: &Folder) -> anyhow::Result<(Table, Roles)> {
+        let (columns, mut roles) = (folder.columns(&format!("{}.csv", self.name))?, Roles::new());
+        [roles.exposure, roles.trials] =
+            ["exposure", "trials"].map(|role| columns.iter().find(|own| *own == role).cloned());
+        Ok((folder.table(&self.name, &roles)?, roles))
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-enum Kind {
+pub enum Kind {
     Regression,
     Binary,
     Count,
@@ -36,7 +46,7 @@ enum Kind {
 
 impl Kind {
     /// The losses that are tried, where a user would have to name one.
-    fn losses(self, model: Family) -> Vec<Option<LossKind>> {
+    pub fn losses(self, model: Family) -> Vec<Option<LossKind>> {
         match self {
             Self::Count if model == Family::Auto => vec![Some(LossKind::NegativeBinomial)],
             Self::Count => vec![Some(LossKind::NegativeBinomial), Some(LossKind::Poisson)],
@@ -45,7 +55,7 @@ impl Kind {
         }
     }
 
-    fn score(self, scores: &Scores) -> Option<f64> {
+    pub fn score(self, scores: &Scores) -> Option<f64> {
         match self {
             Self::Regression => scores.nmse,
             Self::Count => scores.deviance,
@@ -87,11 +97,7 @@ fn measure(
     most_splits: usize,
     by_split: &mut BTreeMap<String, Vec<Line>>,
 ) -> anyhow::Result<()> {
-    let (name, mut roles) = (&entry.name, Roles::new());
-    let columns = folder.columns(&format!("{name}.csv"))?;
-    [roles.exposure, roles.trials] =
-        ["exposure", "trials"].map(|role| columns.iter().find(|own| *own == role).cloned());
-    let table = folder.table(name, &roles)?;
+    let (name, (table, mut roles)) = (&entry.name, entry.read(folder)?);
     for split in folder.splits(name, table.n_rows())?.iter().take(most_splits) {
         // In any other family the time would stop being a feature.
         let is_timed = split.name == LATE && settings.model == Family::Auto;
@@ -153,7 +159,7 @@ fn print_split(
     Ok(())
 }
 
-fn four_digits(value: f64) -> String {
+pub fn four_digits(value: f64) -> String {
     let decimals = (3.0 - value.log10().floor()).clamp(0.0, 8.0) as usize;
     format!("{value:.decimals$}")
 }

@@ -1,8 +1,10 @@
 //! `cargo xtask accuracy`.
 
 mod classic;
+mod few_shot;
 mod folder;
 mod grouped;
+mod new_tasks;
 
 use anyhow::{bail, ensure};
 use folder::Folder;
@@ -32,11 +34,22 @@ pub struct Args {
     /// Use only the first N splits
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     splits: Option<u16>,
+    /// Score tasks that the fit has not seen, with none of their rows and with three
+    #[arg(long)]
+    new_tasks: bool,
+    /// Score the few-shot text tasks of the Parquet files in this folder instead
+    #[arg(long, value_name = "FOLDER", conflicts_with_all = ["names", "new_tasks"])]
+    few_shot: Option<std::path::PathBuf>,
     #[command(flatten)]
     compute: crate::Compute,
 }
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
+    args.compute.start()?;
+    let settings = Settings::new(args.model).seed(args.compute.seed);
+    if let Some(folder) = &args.few_shot {
+        return few_shot::print(folder, &settings);
+    }
     let paths = ["MTRL_DATA", "MTRL_GROUPED"].into_iter().filter_map(std::env::var_os);
     let mut folders = paths.map(Folder::open).collect::<anyhow::Result<Vec<_>>>()?;
     ensure!(!folders.is_empty(), "set MTRL_DATA to the folder that holds the data sets");
@@ -44,13 +57,13 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     if let Some(name) = args.names.iter().find(|name| !found.contains(name)) {
         bail!("there is no data set {name}; there are {}", found.join(", "));
     }
-    args.compute.start()?;
-    let settings = Settings::new(args.model).seed(args.compute.seed);
     let most_splits = args.splits.map_or(usize::MAX, usize::from);
     for folder in &mut folders {
         folder.names.retain(|name| args.names.is_empty() || args.names.contains(name));
         match folder.has("index.csv") {
             _ if folder.names.is_empty() => {}
+            true if args.new_tasks => new_tasks::print(folder, &settings)?,
+            false if args.new_tasks => {}
             true => grouped::print(folder, &settings, most_splits)?,
             false => classic::print(folder, &settings, most_splits)?,
         }

@@ -17,8 +17,8 @@ const HEAVY_TAILED: f64 = 5.0;
 const HEAVY_TAILED_WITHIN_TASKS: f64 = 4.0;
 /// How much chance can add to the kurtosis, over the root of the rows.
 const CHANCE_KURTOSIS: f64 = 15.0;
-/// The standard errors by which chance can part a mean from a median.
-const CHANCE_SKEW: f64 = 3.0;
+/// Errors are skewed if their mean and their median differ by this share of the typical one, and by more than chance.
+const SKEWED: f64 = 0.1;
 /// The share of the residuals' variance that trees must explain for a hint to be worth reading.
 const NONLINEAR: f64 = 0.01;
 
@@ -57,14 +57,16 @@ pub(crate) fn on_loss(fitter: &Fitter<'_>) -> Option<Hint> {
         .then_some(Hint::HeavyTails)
 }
 
-/// Whether the errors' median is their mean, but for chance. Student's t would predict the median of a skewed target.
+/// Whether the errors' median is their mean. Student's t would predict the median of a skewed target, and miss its mean.
 fn is_symmetric(fitter: &Fitter<'_>) -> bool {
     let rows = (0..fitter.tasks().n_tasks()).flat_map(|t| fitter.rows_left_out(t));
     let mut errors: Vec<f64> = rows.map(|(row, _, cavity)| row.target - cavity.mean).collect();
-    let (count, standard_error) = (errors.len(), mtrl_linalg::norm(&errors) / errors.len() as f64);
-    let mean = errors.iter().sum::<f64>() / count as f64;
-    (mean - *errors.select_nth_unstable_by(count / 2, f64::total_cmp).1).abs()
-        < CHANCE_SKEW * standard_error
+    errors.sort_unstable_by(f64::total_cmp);
+    let (count, median) = (errors.len() as f64, errors[errors.len() / 2]);
+    let gap = errors.iter().sum::<f64>() / count - median;
+    let typical = errors.iter().map(|error| (error - median).abs()).sum::<f64>() / count;
+    let chance = 2.0 * mtrl_linalg::norm(&errors) / count;
+    gap.abs() <= chance.max(SKEWED * typical)
 }
 
 /// A hint that straight lines are not enough.

@@ -7,7 +7,9 @@ use mtrl_mixed::{Error, Fitter, Run, Stopping};
 use mtrl_spec::{Response, Spec};
 
 use super::chosen::{Chosen, run_to_end};
+use super::few_shot;
 use super::selection::Selection;
+use crate::newcomer::{self, Form};
 use crate::options::{Options, Problem};
 use crate::rules::curves::{self, Strength};
 use crate::rules::rank::Rank;
@@ -22,6 +24,13 @@ const PROVISIONAL: f64 = 10.0;
 
 /// Chooses and fits a model with curves, kernel features and trees, as far as they help.
 pub fn auto(problem: &Problem<'_>, options: &Options) -> Result<Chosen, Error> {
+    let mut chosen =
+        few_shot::or_else(problem, options, |problem| for_known_tasks(problem, options))?;
+    newcomer::add(&mut chosen.fit, problem, options, Form::Trees)?;
+    Ok(chosen)
+}
+
+fn for_known_tasks(problem: &Problem<'_>, options: &Options) -> Result<Chosen, Error> {
     let response = Response::new(problem.likelihood.clone(), options.size_input(), problem.tasks)?;
     let tasks = response.checked(problem.tasks)?;
     let n_folds = trees::boosting_folds(tasks.n_rows());

@@ -38,10 +38,10 @@ impl Chosen {
     pub(super) fn new(mut fitter: Fitter<'_>, run: Run, options: &Options) -> Result<Self, Error> {
         let hints = Vec::from_iter(hints::on_loss(&fitter));
         noise::scale_intervals(&mut fitter, options);
-        let (calibration, tasks) = (totals::calibrate(&fitter), fitter.tasks().clone());
+        let calibration = totals::calibrate(&fitter);
         let mut fit = fitter.finish(run, &options.questions)?;
         if let Some(calibration) = calibration {
-            fit.model.calibrate(totals::with_unseen_tasks(calibration, &fit.model, &tasks))?;
+            fit.model.calibrate(calibration)?;
         }
         Ok(Self { fit, hints, trend: options.trend, rejects_slopes: false, ignores_order: false })
     }

@@ -4,13 +4,22 @@ use mtrl_data::{Tasks, Validation};
 use mtrl_mixed::Error;
 
 use super::chosen::{Chosen, run_to_end};
+use super::few_shot;
 use crate::hints;
+use crate::newcomer::{self, Form};
 use crate::options::{Options, Problem, Sharing};
 use crate::rules::simpler;
 use crate::start::start;
 
 /// Chooses and fits a model that is linear in its inputs.
 pub fn hierarchical(problem: &Problem<'_>, options: &Options) -> Result<Chosen, Error> {
+    let mut chosen =
+        few_shot::or_else(problem, options, |problem| for_known_tasks(problem, options))?;
+    newcomer::add(&mut chosen.fit, problem, options, Form::Lines)?;
+    Ok(chosen)
+}
+
+fn for_known_tasks(problem: &Problem<'_>, options: &Options) -> Result<Chosen, Error> {
     let fit = |tasks: &Tasks, options: &Options| {
         by_evidence(&Problem { tasks, ..problem.clone() }, options)
     };

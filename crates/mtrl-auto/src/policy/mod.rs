@@ -2,5 +2,6 @@
 
 pub(crate) mod auto;
 pub(crate) mod chosen;
+mod few_shot;
 pub(crate) mod hierarchical;
 mod selection;

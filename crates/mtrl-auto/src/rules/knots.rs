@@ -7,7 +7,7 @@ use mtrl_spec::{BLANK, Block};
 const KNOT_ROWS: usize = 20_000;
 
 /// An even sample of one numeric column, in order.
-pub(super) struct Values {
+pub(crate) struct Values {
     pub input: usize,
     sorted: Vec<f64>,
 }

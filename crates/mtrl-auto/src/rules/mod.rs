@@ -5,8 +5,9 @@
 
 pub(crate) mod curves;
 pub(crate) mod dispersion;
+pub(crate) mod embedding;
 pub(crate) mod kernel;
-mod knots;
+pub(crate) mod knots;
 pub(crate) mod noise;
 pub(crate) mod rank;
 pub(crate) mod rule;

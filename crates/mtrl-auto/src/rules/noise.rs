@@ -2,14 +2,16 @@
 //!
 //! A task's residuals may also be large because its own effects are, as in a shop that is a thousand times as large as
 //! others. To shrink it more would then be wrong, but to shrink the small ones less is right. So the second thing that is
-//! tried is a noise of each task's own under a ceiling.
+//! tried is a noise of each task's own under a ceiling. The heads' variances then stay as they were, or the many quiet
+//! tasks would pull them down, and the large ones be shrunk more after all. Those of curves are learned anew, since
+//! the large tasks' noise may have passed for curves.
 //!
 //! Where noise is skewed, as claims and waiting times are, the quiet tasks are those that happen to lie low. To weigh them
 //! up would pull every prediction down. If that shows in the residuals' total, or if neither predicts better, the fit
 //! keeps one noise for all, and a task's variance is only a factor on its intervals.
 
 use mtrl_mixed::{Error, Fitter, Stage};
-use mtrl_spec::{NoiseRole, Spec, TaskNoise};
+use mtrl_spec::{Block, Grouping, NoiseRole, RandomTerm, Spec, TaskNoise, Variance};
 
 use super::rule::{Moment, Rule};
 use crate::options::Options;
@@ -22,13 +24,17 @@ const LEAST_SPREAD: f64 = 0.25;
 /// that. Going on would feed on itself: a task that seems quiet is fitted ever more closely.
 const REFITS: usize = 3;
 
-/// Under a ceiling, the typical task's squared error must fall by this share, and that of all rows rise by no more.
+/// Under a ceiling, the typical task's squared error must fall by this share of its own targets' variance, and that of
+/// all rows rise by no more than this share.
 const MATERIAL: f64 = 0.02;
 /// The standard errors by which the residuals' total may miss zero. Weights move it by chance, which is harmless unless the
 /// residuals are so skewed that it moves one way.
 const TOTAL_IF_SYMMETRIC: f64 = 3.0;
 const TOTAL_IF_SKEWED: f64 = 0.7;
 const SKEWED: f64 = 1.0;
+/// In a large table even that is little. The mean may always move by this share of the target's standard deviation, over
+/// the skewness, which grows as the mean becomes a smaller part of that.
+const HARMLESS: f64 = 0.04;
 /// With fewer degrees of freedom than this, the tasks' variances have no finite mean. The noisiest tasks would then count
 /// for all but nothing, so a ceiling is tried even if the fit without one has won.
 const WIDE: f64 = 2.0;
@@ -57,43 +63,50 @@ pub(crate) struct Common {
 
 /// What a fit's residuals add up to.
 struct Errors {
-    /// The sum of the squared leave-one-out errors, and the geometric mean of each task's own.
+    /// The sum of the squared leave-one-out errors, and the geometric mean of each task's own over its targets' squares.
     squares: f64,
-    typical_squares: f64,
+    typical_share: f64,
     /// The sum of the residuals, its standard error, and their skewness.
     total: f64,
     standard_error: f64,
     skewness: f64,
+    /// The rows times the target's standard deviation.
+    size: f64,
 }
 
 impl Errors {
     fn of(fitter: &Fitter<'_>) -> Self {
-        let (n_tasks, mut squares, mut logs, mut powers) =
-            (fitter.tasks().n_tasks(), 0.0, 0.0, [0.0; 3]);
-        for t in 0..n_tasks {
-            let mut own = 0.0;
+        let (mut squares, mut logs, mut powers) = (0.0, Vec::new(), [0.0; 3]);
+        for (t, task) in fitter.tasks().iter().enumerate() {
+            let (mut own, mut spread, mean) =
+                (0.0, 0.0, mtrl_linalg::dot(task.shares, task.targets));
             for (row, site, cavity) in fitter.rows_left_out(t) {
                 let error = row.target - cavity.mean;
                 let residual = row.weight * error / (1.0 + site.precision * cavity.variance);
                 own += row.weight * error * error;
+                spread += row.weight * (row.target - mean).powi(2);
                 powers.iter_mut().zip(1..).for_each(|(sum, power)| *sum += residual.powi(power));
             }
-            (squares, logs) = (squares + own, logs + own.max(f64::MIN_POSITIVE).ln());
+            squares += own;
+            logs.extend(Some((own / spread).ln()).filter(|log| log.is_finite()));
         }
         let skewness = (fitter.tasks().n_rows() as f64).sqrt() * powers[2] / powers[1].powf(1.5);
         Self {
             squares,
-            typical_squares: (logs / n_tasks as f64).exp(),
+            typical_share: (logs.iter().sum::<f64>() / logs.len().max(1) as f64).exp(),
             total: powers[0],
             standard_error: powers[1].sqrt(),
             skewness,
+            size: fitter.tasks().n_rows() as f64 * fitter.spec.response.origin.unit.sqrt(),
         }
     }
 
     fn add_up(&self, common: &Self) -> bool {
         let allowed =
             if common.skewness.abs() > SKEWED { TOTAL_IF_SKEWED } else { TOTAL_IF_SYMMETRIC };
-        (self.total - common.total).abs() <= allowed * common.standard_error
+        (self.total - common.total).abs()
+            <= (allowed * common.standard_error)
+                .max(HARMLESS * common.size / common.skewness.abs().max(2.0))
     }
 
     fn beat(&self, common: &Self, has_ceiling: bool) -> bool {
@@ -101,7 +114,7 @@ impl Errors {
             false => self.squares < common.squares,
             true => {
                 self.squares < (1.0 + MATERIAL) * common.squares
-                    && self.typical_squares < (1.0 - MATERIAL) * common.typical_squares
+                    && self.typical_share < common.typical_share - MATERIAL
             }
         };
         gains && self.add_up(common)
@@ -118,6 +131,15 @@ impl Noise {
     fn start_trial(fitter: &mut Fitter<'_>, common: Box<Common>, ceiling: Option<f64>) -> Self {
         fitter.spec = common.spec.clone();
         fitter.spec.response.task_noise = Some(TaskNoise { ceiling, ..common.noise });
+        if ceiling.is_some() {
+            let is_line = |term: &&mut RandomTerm| {
+                term.grouping == Grouping::Task && !matches!(term.blocks[..], [Block::Curve { .. }])
+            };
+            let heads = fitter.spec.random.iter_mut().filter(is_line);
+            heads
+                .filter_map(RandomTerm::variance_mut)
+                .for_each(|own| *own = Variance::fixed(own.value));
+        }
         Self::OnTrial { refits_left: REFITS, common }
     }
 

@@ -14,6 +14,10 @@ const GROWING: f64 = 0.05;
 /// and if all together would lower the squared error by less than this share of the noise.
 const NEGLIGIBLE: f64 = 3e-4;
 
+/// More faint slopes than this are judged as a block, with their overlaps. Among hundreds of related columns each is faint,
+/// and together they may be everything.
+const MANY: usize = 64;
+
 #[derive(Default)]
 pub(crate) struct Slopes {
     were_judged: bool,
@@ -43,7 +47,7 @@ pub(crate) fn drop_faint(spec: &mut Spec, step: &Step, options: &Options, n_rows
         Some(Block::Curve { .. }) => true,
         Some(_) => options.slopes.is_none(),
     };
-    let mut losses: Vec<(f64, usize)> = Vec::new();
+    let (mut losses, mut together): (Vec<(f64, usize)>, f64) = (Vec::new(), 0.0);
     for j in (0..spec.random.len()).filter(|j| is_optional(&spec.random[*j])) {
         let Some(change) = step.on_variance(TermId::Random(j)) else { continue };
         let (evidence, ratio) = (change.evidence(), change.log_ratio.exp());
@@ -51,7 +55,11 @@ pub(crate) fn drop_faint(spec: &mut Spec, step: &Step, options: &Options, n_rows
             && change.log_ratio < GROWING
         {
             losses.push((ratio * ratio * evidence.own_curvature, j));
+            together += ratio * ratio * evidence.curvature;
         }
+    }
+    if losses.len() > MANY && together > NEGLIGIBLE * n_rows as f64 {
+        return false;
     }
     losses.sort_by(|a, b| a.0.total_cmp(&b.0));
     let mut budget = NEGLIGIBLE * n_rows as f64;

@@ -1,9 +1,8 @@
 //! Predicted counts must add up to the counts, and their intervals must be as wide as the counts vary. Rows that were left
 //! out show whether they do.
 
-use mtrl_data::Tasks;
 use mtrl_family::{Normal, Observation, Support};
-use mtrl_mixed::{Calibration, Fitter, Model};
+use mtrl_mixed::{Calibration, Fitter};
 
 use super::dispersion;
 
@@ -15,8 +14,6 @@ const VARIANCE_SHARES: [f64; 5] = [1.0, 0.75, 0.5, 0.25, 0.0];
 /// Before any row is seen, the slope is one with this standard deviation.
 const SLOPE_DEVIATION: f64 = 0.3;
 const NEWTON_STEPS: usize = 8;
-/// The predictions for unseen tasks are summed over about this many rows.
-const ENOUGH_ROWS: usize = 20_000;
 
 /// The rows with their leave-one-out scores.
 struct LeftOut {
@@ -45,29 +42,6 @@ pub(crate) fn calibrate(fitter: &Fitter<'_>) -> Option<Calibration> {
     }
 }
 
-/// With the shift by which the training rows would add up to their counts, had their tasks never been seen.
-pub(crate) fn with_unseen_tasks(
-    calibration: Calibration,
-    model: &Model,
-    tasks: &Tasks,
-) -> Calibration {
-    let response = &model.spec().response;
-    if response.likelihood.support() != Support::Count {
-        return calibration;
-    }
-    let rows = || tasks.iter().flat_map(|task| task.inputs.iter().zip(response.observations(task)));
-    let (mut predictor, mut predicted, mut exposure) = (model.predictor(), 0.0, 0.0);
-    for (inputs, row) in rows().step_by(tasks.n_rows().div_ceil(ENOUGH_ROWS)) {
-        predictor.forecast(None, inputs);
-        predicted += row.weight * predictor.expectations()[0];
-        exposure += row.weight * row.size;
-    }
-    let total =
-        |of: fn(Observation) -> f64| rows().map(|(_, row)| row.weight * of(row)).sum::<f64>();
-    let ratio = total(|row| row.target).max(0.5) / total(|row| row.size) / (predicted / exposure);
-    Calibration { unseen_shift: ratio.clamp(f64::MIN_POSITIVE, f64::MAX).ln(), ..calibration }
-}
-
 impl LeftOut {
     /// The correction with the least Poisson deviance, if that is clearly less than with none.
     fn best(&self) -> Calibration {
@@ -91,7 +65,7 @@ impl LeftOut {
     /// Each row with its score's distance from the centre, and its mean under `calibration`.
     fn means(&self, calibration: Calibration) -> impl Iterator<Item = (Observation, f64, f64)> {
         self.rows.iter().map(move |(row, score)| {
-            let Normal { mean, variance } = calibration.score(*score, self.centre, true);
+            let Normal { mean, variance } = calibration.score(*score, self.centre);
             (*row, score.mean - self.centre, row.size * (mean + 0.5 * variance).min(600.0).exp())
         })
     }

@@ -158,7 +158,7 @@ impl Fold<'_> {
 }
 
 /// Larger tables can afford deeper interactions: the leaves grow as the root of the rows.
-fn shape(n_rows: usize) -> Shape {
+pub(crate) fn shape(n_rows: usize) -> Shape {
     let leaves = (n_rows / 25).isqrt().clamp(FEWEST_LEAVES, MOST_LEAVES);
     let mut shape = Shape::new(leaves);
     (shape.leaf_rows, shape.ridge_rows, shape.column_share) = (LEAF_ROWS, LEAF_ROWS, COLUMN_SHARE);

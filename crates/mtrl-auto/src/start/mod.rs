@@ -4,4 +4,4 @@ mod survey;
 mod terms;
 
 pub use terms::HANDFUL;
-pub(crate) use terms::start;
+pub(crate) use terms::{first_spec, start};

@@ -34,7 +34,7 @@ pub(crate) fn start<'a>(problem: &Problem<'a>, options: &Options) -> Result<Fitt
     Fitter::new(problem.tasks, first_spec(problem, options)?, options.stopping, problem.observer)
 }
 
-fn first_spec(problem: &Problem<'_>, options: &Options) -> Result<Spec, Error> {
+pub(crate) fn first_spec(problem: &Problem<'_>, options: &Options) -> Result<Spec, Error> {
     let (found, expected) = (problem.tasks.dim(), options.inputs.len());
     if found != expected {
         return Err(mtrl_spec::Error::InputCount { found, expected }.into());

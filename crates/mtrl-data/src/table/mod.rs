@@ -3,14 +3,17 @@
 mod column;
 mod names;
 mod places;
+mod sparse;
 #[cfg(test)]
 mod tests;
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 pub use column::{Column, ColumnKind, Labels};
 pub use names::{find_name, require_name, tidy};
 pub use places::{Place, Places};
+pub use sparse::SparseRows;
 
 use crate::Error;
 
@@ -36,6 +39,7 @@ pub struct Table {
     /// A column's index, a number in it, and how the source wrote that number.
     spellings: Vec<(usize, f64, String)>,
     skipped: Vec<String>,
+    sparse: Option<Arc<SparseRows>>,
 }
 
 impl Table {
@@ -65,6 +69,23 @@ impl Table {
     /// A table with rows but no columns, as when a reader skips them all.
     pub fn without_columns(n_rows: usize) -> Self {
         Self { n_rows, ..Self::default() }
+    }
+
+    /// Gives the table sparse features, with one of their `rows` for each of its own.
+    pub fn with_sparse(self, rows: SparseRows) -> Result<Self, Error> {
+        if !self.names.is_empty() && rows.n_rows() != self.n_rows {
+            return Err(Error::Shape(format!(
+                "there are {} sparse rows, but the table has {}",
+                rows.n_rows(),
+                self.n_rows
+            )));
+        }
+        Ok(Self { n_rows: rows.n_rows(), sparse: Some(rows.into()), ..self })
+    }
+
+    /// Its sparse features, if it has any.
+    pub fn sparse(&self) -> Option<&Arc<SparseRows>> {
+        self.sparse.as_ref()
     }
 
     /// Sets where the rows came from.
@@ -152,6 +173,7 @@ impl Table {
             places: self.places.select(rows),
             spellings: self.spellings.clone(),
             skipped: self.skipped.clone(),
+            sparse: self.sparse.as_ref().map(|all| all.select(rows).into()),
         }
     }
 
@@ -162,6 +184,9 @@ impl Table {
         if self.names.is_empty() && self.n_rows == 0 {
             *self = chunk;
             return Ok(());
+        }
+        if self.sparse.is_some() || chunk.sparse.is_some() {
+            return Err(Error::Shape("tables with sparse rows cannot be joined".into()));
         }
         if self.names != chunk.names {
             return Err(Error::Shape("the tables to join have different columns".into()));

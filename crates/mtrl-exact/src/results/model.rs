@@ -39,7 +39,9 @@ pub(crate) fn build(
         task_freedom: terms.iter().find(|term| is_by_task(term)).map_or(noise_freedom, freedom),
         noise_freedom,
         importances: Vec::new(),
+        has_outliers: false,
         calibration: None,
+        newcomer: None,
         spec,
     };
     Model::from_parts(shared, task_arrays(problem, ending, latents)).map_err(|_| Error::Numerical)

@@ -4,7 +4,7 @@ use std::f64::consts::{TAU};
 
 use serde::{Deserialize, Serialize};
 
-use crate::distribution::{Distribution, Observation, Origin, Support};
+use crate::distribution::{Distribution, Expansion, Observation, Origin, Support};
 use crate::predictive::{Predictive};
 use crate::normal::{Normal, t_quantile};
 use crate::site::{Site};
@@ -44,6 +44,11 @@ Support::Number
     /// This site is exact, so it is also the last.
     fn first_site(&self, row: Observation, _origin: Origin, _k: usize) -> Site {
         Site { target: row.target, precision: row.weight / self.variance }
+    }
+
+    fn expand(&self, score: f64, row: Observation) -> Expansion {
+        let curvature = row.weight / self.variance;
+        Expansion { value: self.log_density(score, row), slope: curvature * (row.target - score), curvature, skew: 0.0 }
     }
 
     fn gaussian_variance(&self) -> Option<f64> {

@@ -106,3 +106,28 @@ impl LossKind {
         }
     }
 }
+
+impl Likelihood {
+    /// The factor by which averaging over a score with this `variance` flattens a logistic curve (Zeger, Liang and Albert,
+    /// 1988). It flattens no line and no exponential.
+    pub fn attenuation(&self, variance: f64) -> f64 {
+        match self.support() {
+            Support::Number | Support::Count => 1.0,
+            _ => (1.0 + 0.346 * variance).sqrt().recip(),
+        }
+    }
+
+    /// The likelihood whose score gives the mean of these targets over tasks that differ by this `variance`. Fitting it
+    /// gives that mean however the targets are spread around it.
+    pub fn marginal(&self, variance: f64) -> Self {
+        match (self, self.support()) {
+            (_, Support::Number) => Self::Gaussian(Gaussian { variance: 1.0 }),
+            (_, Support::Count) => Self::Poisson(Poisson::default()),
+            (_, Support::Successes) => Self::Binomial(Binomial::default()),
+            (Self::Ordinal(own), _) => Self::Ordinal(Ordinal {
+                cuts: own.cuts.iter().map(|cut| cut * self.attenuation(variance)).collect(),
+            }),
+            _ => self.clone(),
+        }
+    }
+}

@@ -302,11 +302,18 @@ impl Roles {
         roles.ignore.retain(|name| {
             table.names().contains(name) || !matches!(skipped.find(name), Ok(Some(_)))
         });
-        roles.find(table.names())
+        roles
+            .find_some(table.names())
+            .and_then(|found| found.with_features(table.sparse().is_some()))
     }
 
     /// The index of each role's column in `header`.
     fn find(&self, header: &[String]) -> Result<Found, Error> {
+        self.find_some(header)?.with_features(false)
+    }
+
+    /// The same, even if no column is a feature.
+    fn find_some(&self, header: &[String]) -> Result<Found, Error> {
         self.validate()?;
         let mut header = Header::new(header);
         let (task, targets) = if self.targets.is_empty() {
@@ -337,10 +344,7 @@ impl Roles {
             let free = |j: &usize| !header.is_claimed(*j) && ![time, group].contains(&Some(*j));
             features = (0..header.names.len()).filter(free).collect();
         }
-        // Some families make the time a feature.
-        if features.is_empty() && interactions.is_empty() && time.is_none() {
-            return Err(Error::NoFeatures);
-        }
+
         let mut features: Vec<_> = features.into_iter().map(|j| (j, false)).collect();
         for name in &self.categorical {
             let j = header.require(name, "categorical")?;
@@ -362,6 +366,21 @@ impl Roles {
             group,
             frequency,
         })
+    }
+}
+
+impl Found {
+    /// An error unless there are features: either sparse ones, or columns. Some families make the time one.
+    fn with_features(self, is_sparse: bool) -> Result<Self, Error> {
+        let has_columns =
+            !self.features.is_empty() || !self.interactions.is_empty() || self.time.is_some();
+        match is_sparse {
+            true if has_columns || self.group.is_some() || self.labels.size.is_some() => {
+                Err(Error::BesideSparse)
+            }
+            false if !has_columns => Err(Error::NoFeatures),
+            _ => Ok(self),
+        }
     }
 }
 

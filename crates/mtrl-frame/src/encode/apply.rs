@@ -78,7 +78,7 @@ impl Encoding {
                 tally,
             )?);
         }
-        all.extend(self.sizes(table)?.map(Cells::Numbers));
+        all.extend(self.last_input(table)?.map(Cells::Numbers));
         Ok(all)
     }
 

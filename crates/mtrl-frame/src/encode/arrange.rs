@@ -164,7 +164,7 @@ fn take_cells(
     notices: &mut Vec<Notice>,
 ) -> Result<Vec<Cells<'static>>, Error> {
     let (features, sources) = (&encoding.features, encoding.feature_columns(table.names())?);
-    let sizes = encoding.sizes(&table)?.map(|sizes| Cells::Numbers(sizes.into_owned().into()));
+    let last = encoding.last_input(&table)?.map(|own| Cells::Numbers(own.into_owned().into()));
     // Interactions are worked out while their columns are still in the table.
     let product =
         |(feature, sources): (&Feature, &Vec<usize>)| match feature.column(&table, sources)? {
@@ -187,7 +187,7 @@ fn take_cells(
         notices.extend(tally.notices(feature));
         cells
     };
-    features.iter().zip(read).map(tell).chain(sizes.map(Ok)).collect()
+    features.iter().zip(read).map(tell).chain(last.map(Ok)).collect()
 }
 
 /// The zeroed buffer takes memory only where it has been written. So it is filled from the end

@@ -29,6 +29,8 @@ pub struct Encoding {
     pub indexed: bool,
     /// The columns that a formula computes. All the rest reads them as if the table had them.
     pub derived: Vec<Derived>,
+    /// The number of columns, if the features are a table's sparse rows. The one input is then the number of the row.
+    pub sparse_width: Option<usize>,
 }
 
 impl Encoding {
@@ -49,12 +51,17 @@ impl Encoding {
 
     /// The number of cells in a row of inputs.
     pub fn n_inputs(&self) -> usize {
+        if self.sparse_width.is_some() {
+            return 1;
+        }
         if self.indexed { self.features.len() + usize::from(self.has_size()) } else { self.width() }
     }
 
     /// The scale of each of those.
     pub fn input_scales(&self) -> Vec<Scale> {
-        if !self.indexed {
+        if self.sparse_width.is_some() {
+            return vec![Scale::IDENTITY];
+        } else if !self.indexed {
             return self.scales();
         }
         let of_feature =
@@ -155,9 +162,16 @@ impl Encoding {
         self.columns.size().map_or(Ok(None), |(name, _)| Header::new(names).find(name))
     }
 
-    /// Each row's exposure or trials if the inputs have such, all missing if the table does not.
-    pub fn sizes<'a>(&self, table: &'a Table) -> Result<Option<Cow<'a, [f64]>>, Error> {
-        if !self.has_size() {
+    /// The input after the features, if there is one: each sparse row's number, or else its exposure or trials, which are
+    /// all missing if the table has none.
+    pub fn last_input<'a>(&self, table: &'a Table) -> Result<Option<Cow<'a, [f64]>>, Error> {
+        if let Some(width) = self.sparse_width {
+            let rows = table
+                .sparse()
+                .filter(|rows| rows.n_columns() == width)
+                .ok_or(Error::NotSparse(width))?;
+            return Ok(Some((0..rows.n_rows()).map(|i| i as f64).collect()));
+        } else if !self.has_size() {
             return Ok(None);
         }
         let absent = || Ok(vec![f64::NAN; table.n_rows()].into());
@@ -200,7 +214,7 @@ impl Encoding {
     pub fn is_sound(&self) -> bool {
         let (mut names, classes) = (HashSet::new(), self.target.classes());
         (1..=MAX_FEATURES).contains(&self.n_inputs())
-            && !self.features.is_empty()
+            && self.features.is_empty() == self.sparse_width.is_some()
             && self.derived.iter().all(Derived::is_sound)
             && self.features.iter().all(|feature| names.insert(&feature.name) && feature.is_sound())
             && classes.iter().collect::<HashSet<_>>().len() == classes.len()

@@ -117,7 +117,8 @@ impl Draft {
         let mut examples = Examples::read(table, found.labels.clone(), notices)?;
         let (target, loss) = Target::infer(table, &examples, roles, options, notices)?;
         target.read(table, &mut examples)?;
-        let indexed = options.indexed || loss.needs_mixed_model();
+        let sparse_width = table.sparse().map(|rows| rows.n_columns());
+        let indexed = sparse_width.is_none() && (options.indexed || loss.needs_mixed_model());
         let features = features(table, (&found, roles), &examples.rows, indexed, notices)?;
         let stamps = match (found.time, found.group) {
             (Some(j), _) => Some(cells::times(table, j, &examples.rows)?),
@@ -135,6 +136,7 @@ impl Draft {
             units: Default::default(),
             indexed,
             derived: Vec::new(),
+            sparse_width,
         };
         if encoding.is_wide() && matches!(encoding.target, Target::Number(_)) {
             let units = own_units(&examples, options, false);
@@ -240,7 +242,7 @@ fn features(
             features.push(product);
         }
     }
-    if features.is_empty() {
+    if features.is_empty() && table.sparse().is_none() {
         return Err(Error::NoFeatures);
     }
     Ok(features)

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use mtrl_data::{Column, Places};
-use mtrl_spec::{BLANK, UNSEEN};
+use mtrl_spec::{BLANK, unseen};
 
 use super::feature::Feature;
 use crate::columns::spelling::Aliases;
@@ -14,9 +14,10 @@ use crate::scale::Scale;
 use crate::screen::codes;
 use crate::words::brief;
 
-/// The codes of a missing cell and of a level that training did not have.
+/// The code of a missing cell.
 const NO_LEVEL: u32 = u32::MAX;
-const NEW_LEVEL: u32 = u32::MAX - 1;
+/// A level that training did not have has this code plus its key, which is 30 bits of its name's CRC-32.
+const NEW_LEVEL: u32 = 1 << 31;
 /// A value is far outside the training values once it is this many times their range beyond them.
 const FAR: f64 = 3.0;
 /// Where only the standard deviation is known, at this many of those from the mean.
@@ -87,7 +88,10 @@ impl Feature {
                 .binary_search(text)
                 .ok()
                 .or_else(|| tally.aliases.find(&self.levels, text));
-            found.map_or(NEW_LEVEL, |level| level as u32)
+            found.map_or_else(
+                || NEW_LEVEL + (crc32fast::hash(text.as_bytes()) >> 2),
+                |level| level as u32,
+            )
         };
         let levels: Vec<u32> = labels.levels().iter().map(index).collect();
         let codes: Vec<u32> = labels
@@ -199,7 +203,7 @@ pub fn write_rows(columns: &[Cells<'_>], indexed: bool, rows: &[usize], out: &mu
                 lines.for_each(|(row, line)| {
                     line[at] = match codes[*row] {
                         NO_LEVEL => f64::NAN,
-                        NEW_LEVEL => UNSEEN,
+                        code @ NEW_LEVEL.. => unseen(code - NEW_LEVEL),
                         level => level.into(),
                     }
                 });

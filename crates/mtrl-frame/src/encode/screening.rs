@@ -64,7 +64,7 @@ impl Encoding {
         Ok(table)
     }
 
-    /// A notice if a few targets of `examples` lie far from the others, or from those of training.
+    /// A notice if targets of `examples` lie far from the others, or from those of training.
     pub fn wild_targets(&self, table: &Table, examples: &Examples) -> Option<Notice> {
         (matches!(self.target, Target::Number(_)) && self.units.is_empty()).then_some(())?;
         let (values, place) =
@@ -72,8 +72,6 @@ impl Encoding {
         let against_training = || {
             let limits = tame(self.target.scale())?;
             let others = values.clone().filter(|y| (limits[0]..=limits[1]).contains(y));
-            let count = examples.examples.len();
-            (count - others.clone().count() <= count.div_ceil(wild::RAREST)).then_some(())?;
             let mean = self.target.scale().mean;
             wild::outside(
                 values.clone(),

@@ -18,10 +18,16 @@ const GAP: f64 = 3.0;
 /// The only negative value of a column needs no more than this many of the column's finest steps.
 const STEPS: f64 = 1.5;
 
-/// Whether `value` is written with nines alone, as −9, 999 and −99.9 are. A 9 is too common to be suspected.
+/// Whether `value` is written with nines alone, as −9, 999 and −99.9 are. A 9 and a price of 9.99 are too common to be suspected.
 pub fn is_nines(value: f64) -> bool {
-    let has_nines = (value <= -9.0 || value >= 99.0) && value.abs().trunc() % 10.0 == 9.0;
+    let has_nines = (value == -9.0 || value.abs() >= 99.0) && value.abs().trunc() % 10.0 == 9.0;
     has_nines && value.abs().to_string().bytes().all(|digit| b"9.".contains(&digit))
+}
+
+/// Surveys count on from such a code for other reasons of being missing: −9, −8, −7.
+fn is_in_series(value: f64) -> bool {
+    is_nines(value)
+        || (value < 0.0 && value.fract() == 0.0 && (is_nines(value - 1.0) || is_nines(value - 2.0)))
 }
 
 /// `table` without the cells that `roles` call missing. A task's name is never one.
@@ -143,7 +149,7 @@ fn suspects(values: &[f64], column: usize) -> Vec<Suspect> {
     }
     let (mut nines, mut others) = (BTreeMap::new(), Vec::new());
     for (row, &value) in values.iter().enumerate().filter(|own| own.1.is_finite()) {
-        match is_nines(value) {
+        match is_in_series(value) {
             true => {
                 nines
                     .entry(value.to_bits())

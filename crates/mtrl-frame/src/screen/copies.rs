@@ -1,9 +1,10 @@
 //! Rows that a join or a paste has repeated. They would pass for evidence, and be validated against themselves.
 //!
-//! Equal rows are natural where every column takes few values, and where repeated measurements may agree by chance. So
-//! they count as copies only if some column takes many values, and if chance cannot be why they are equal.
+//! Equal rows are natural where the columns take few values, where repeated measurements may agree, and where the target
+//! follows from the features. So they count as copies only if some column takes many values, and if neither chance nor a
+//! design can be why they are equal.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use mtrl_data::{Column, Place, Table};
 use rayon::prelude::*;
@@ -18,6 +19,10 @@ const MANY_VALUES: usize = 32;
 /// A target is continuous if this share of the distinct rows have a value of their own.
 const OWN_VALUES: f64 = 0.99;
 
+/// Rows coincide beyond chance at this many times what it gives. Under this share of that, their features are a grid.
+const BEYOND_CHANCE: f64 = 3.0;
+const GRID: f64 = 0.8;
+
 pub(super) struct Copies {
     /// The rows that stay, ascending.
     pub kept: Vec<usize>,
@@ -25,10 +30,10 @@ pub(super) struct Copies {
     pub place: Place,
 }
 
-/// A row, by the hashes of its task, of all but its targets, and of its targets.
+/// A row, by the hashes of its task, of the features that vary within tasks, and of its targets.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Print {
-    task: u32,
+    task: u64,
     inputs: u64,
     targets: u64,
     row: u32,
@@ -36,7 +41,8 @@ struct Print {
 
 pub(super) fn find(table: &Table, roles: &Roles) -> Option<Copies> {
     let prints = prints(table, roles)?;
-    let groups = || prints.chunk_by(|a, b| (a.inputs, a.targets) == (b.inputs, b.targets));
+    let groups =
+        || prints.chunk_by(|a, b| (a.task, a.inputs, a.targets) == (b.task, b.inputs, b.targets));
     let repeats = prints.len() - groups().count();
     if repeats < FEWEST
         || (repeats as f64) < MATERIAL * prints.len() as f64
@@ -50,9 +56,13 @@ pub(super) fn find(table: &Table, roles: &Roles) -> Option<Copies> {
     let varies = distinct
         .windows(2)
         .any(|pair| pair[0].task == pair[1].task && pair[0].targets != pair[1].targets);
-    let never_disagree = distinct.windows(2).all(|pair| pair[0].inputs != pair[1].inputs);
-    let are_all_copies =
-        never_disagree || targets.len() as f64 >= OWN_VALUES * distinct.len() as f64;
+    let equal = pairs(groups());
+    let disagreeing =
+        pairs(prints.chunk_by(|a, b| (a.task, a.inputs) == (b.task, b.inputs))) - equal;
+    let chance = chance_pairs(&prints);
+    let is_continuous = targets.len() as f64 >= OWN_VALUES * distinct.len() as f64;
+    let are_all_copies = (equal > BEYOND_CHANCE * chance && disagreeing <= BEYOND_CHANCE * chance)
+        || if disagreeing > 0.0 { is_continuous } else { equal < GRID * chance };
     // Otherwise some may agree by chance, but not so that every row comes a multiple of one number of times.
     let multiple = groups().map(<[Print]>::len).fold(0, greatest_common_divisor);
     let stay = |count: usize| if are_all_copies { 1 } else { count / multiple };
@@ -65,6 +75,21 @@ pub(super) fn find(table: &Table, roles: &Roles) -> Option<Copies> {
     Some(Copies { kept, place: table.place(first) })
 }
 
+/// The pairs of rows that are in one of these `groups`.
+fn pairs<'a, T: 'a>(groups: impl Iterator<Item = &'a [T]>) -> f64 {
+    groups.map(|group| 0.5 * group.len() as f64 * (group.len() as f64 - 1.0)).sum()
+}
+
+/// The pairs within tasks that would have the same features, if those agreed as often as they do between tasks.
+fn chance_pairs(prints: &[Print]) -> f64 {
+    let mut inputs: Vec<u64> = prints.iter().map(|own| own.inputs).collect();
+    inputs.par_sort_unstable();
+    let alike = pairs(inputs.chunk_by(|a, b| a == b))
+        - pairs(prints.chunk_by(|a, b| (a.task, a.inputs) == (b.task, b.inputs)));
+    let within = pairs(prints.chunk_by(|a, b| a.task == b.task));
+    within * alike / (pairs(std::iter::once(prints)) - within).max(1.0)
+}
+
 /// Each row's print, sorted.
 fn prints(table: &Table, roles: &Roles) -> Option<Vec<Print>> {
     let places = |names: &[String]| {
@@ -75,19 +100,27 @@ fn prints(table: &Table, roles: &Roles) -> Option<Vec<Print>> {
     } else {
         &roles.targets
     });
-    let (ignored, task) = (
+    let (ignored, tasks) = (
         places(&roles.ignore),
-        table.find(&roles.task).ok().flatten().filter(|_| roles.targets.is_empty()),
+        table.column(&roles.task).ok().filter(|_| roles.targets.is_empty()),
     );
-    let blank = |row| Print { task: 0, inputs: 0, targets: 0, row };
-    let mut prints: Vec<Print> = (0..u32::try_from(table.n_rows()).ok()?).map(blank).collect();
+    let start = |row: u32| Print {
+        task: tasks.map_or(0, |own| bits(own, row as usize)),
+        inputs: 0,
+        targets: 0,
+        row,
+    };
+    let mut prints: Vec<Print> = (0..u32::try_from(table.n_rows()).ok()?).map(start).collect();
     for (j, column) in table.columns().iter().enumerate().filter(|(j, _)| !ignored.contains(j)) {
-        let is_target = targets.contains(&j);
-        for print in &mut prints {
-            let own = if is_target { &mut print.targets } else { &mut print.inputs };
-            *own = mix(*own, bits(column, print.row as usize));
-            if Some(j) == task {
-                print.task = mix(0, bits(column, print.row as usize)) as u32;
+        let (is_target, mut first) = (targets.contains(&j), HashMap::new());
+        let differs = |own: &Print| {
+            *first.entry(own.task).or_insert(bits(column, own.row as usize))
+                != bits(column, own.row as usize)
+        };
+        if is_target || prints.iter().any(differs) {
+            for print in &mut prints {
+                let own = if is_target { &mut print.targets } else { &mut print.inputs };
+                *own = mix(*own, bits(column, print.row as usize));
             }
         }
     }

@@ -28,8 +28,11 @@ impl Roles {
             self.codes.entry(column).or_default().push(code);
         }
         table = codes::blank(table, self)?;
-        // A formula is fitted to the rows as they are, and frequencies say how often each counts.
-        let counts_all = self.keep_repeats || self.formula.is_some() || self.frequency.is_some();
+        // A formula is fitted to the rows as they are, and frequencies say how often each counts. Sparse rows are not compared.
+        let counts_all = self.keep_repeats
+            || self.formula.is_some()
+            || self.frequency.is_some()
+            || table.sparse().is_some();
         if let Some(Copies { kept, place }) =
             (!counts_all).then(|| copies::find(&table, self)).flatten()
         {

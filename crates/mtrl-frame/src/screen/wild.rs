@@ -7,7 +7,7 @@ use crate::notice::Notice;
 /// With fewer values there is no telling what is far.
 const FEWEST_VALUES: usize = 20;
 /// One cell in this many may be wild on each side. More than that are a group of their own.
-pub const RAREST: usize = 5;
+const RAREST: usize = 5;
 /// A gap counts if it is this many times the range of the values on its near side. The tail of a skewed column is long,
 /// but has no such gap.
 const GAP: f64 = 3.0;

@@ -12,10 +12,16 @@ const ON_LIMIT: usize = 2;
 /// one in twenty.
 const EXPECTED_BEYOND: f64 = 3.0;
 
+/// A cut may move the total by this share.
+const MATERIAL: f64 = 0.03;
+const BISECTIONS: i32 = 30;
+
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Bounds {
     pub floor: Option<f64>,
     pub ceiling: Option<f64>,
+    /// What is added to every prediction first, so that the cut leaves their total as it was.
+    pub shift: f64,
 }
 
 impl Bounds {
@@ -25,7 +31,7 @@ impl Bounds {
         let (least, most) =
             (values().fold(f64::INFINITY, f64::min), values().fold(f64::NEG_INFINITY, f64::max));
         if least == most && !target.has_classes() && (least == 0.0 || examples.sizes.is_none()) {
-            return Self { floor: Some(least), ceiling: Some(most) };
+            return Self { floor: Some(least), ceiling: Some(most), shift: 0.0 };
         } else if !matches!(target, Target::Number(_)) || least < 0.0 {
             return Self::default();
         }
@@ -38,7 +44,11 @@ impl Bounds {
             expected >= EXPECTED_BEYOND || values().filter(|y| *y == limit).count() >= ON_LIMIT
         };
         let is_share = most <= 1.0 && is_plain(1.0);
-        Self { floor: (is_share || is_plain(0.0)).then_some(0.0), ceiling: is_share.then_some(1.0) }
+        Self {
+            floor: (is_share || is_plain(0.0)).then_some(0.0),
+            ceiling: is_share.then_some(1.0),
+            shift: 0.0,
+        }
     }
 
     /// Without any limit that later `examples` pass. A constant that they pass was no limit at all.
@@ -46,10 +56,23 @@ impl Bounds {
         let values = || examples.examples.iter().map(|example| example.value);
         let floor = self.floor.filter(|floor| values().all(|y| y >= *floor));
         let ceiling = self.ceiling.filter(|ceiling| values().all(|y| y <= *ceiling));
-        if self.is_one_value() && floor != ceiling {
-            Self::default()
-        } else {
-            Self { floor, ceiling }
+        match (self.floor, self.ceiling) == (floor, ceiling) {
+            true => self,
+            false if self.is_one_value() => Self::default(),
+            false => Self { floor, ceiling, shift: 0.0 },
+        }
+    }
+
+    /// Sets the shift for a model that makes these `predictions` of its training rows, if the cut would move their total much.
+    pub fn keep_total(&mut self, predictions: &[f64]) {
+        let total = |shift: f64| predictions.iter().map(|own| self.cut(own + shift)).sum::<f64>();
+        let wanted: f64 = predictions.iter().sum();
+        if (total(0.0) - wanted).abs() > MATERIAL * wanted && wanted > 0.0 {
+            let reach = predictions.iter().fold(0.0, |most: f64, own| most.max(own.abs()));
+            let halve = |shift: f64, k: i32| {
+                shift - (total(shift) - wanted).signum() * reach * 0.5f64.powi(k)
+            };
+            self.shift = (1..=BISECTIONS).fold(0.0, halve);
         }
     }
 

@@ -17,6 +17,9 @@ use crate::model::{importance, trapezoid};
 use crate::posterior::heads::Posterior;
 use crate::rows::sample::Chunk;
 
+/// The kurtosis of Student's t with seven degrees of freedom.
+const HEAVY_TAILED: f64 = 5.0;
+
 impl Fitter<'_> {
     /// The model where `run` ended, with what each input accounts for, and the answers to some `questions`.
     pub fn finish(mut self, run: Run, questions: &[Question]) -> Result<Fit, Error> {
@@ -25,8 +28,9 @@ impl Fitter<'_> {
         let answer = |(score, loadings)| self.answer(questions, score, loadings, step);
         let answers = loadings.iter().enumerate().map(answer).collect::<Result<_, _>>()?;
         let mut model = self.build_model(step)?;
+        model.shared.has_outliers = diagnostics.kurtosis > HEAVY_TAILED;
         model.shared.importances = importance::measure(&model, &self.sample.tasks);
-        Ok(Fit { model, report: run.report, diagnostics, answers })
+        Ok(Fit { model, report: run.report, diagnostics, answers, derived: self.sample.derived })
     }
 
     /// The model alone, which will only predict.
@@ -99,7 +103,9 @@ impl Fitter<'_> {
             noise_freedom: fitter.noise_freedom(),
             population_means,
             importances: Vec::new(),
+            has_outliers: false,
             calibration: None,
+            newcomer: None,
         };
         Model::from_parts(shared, tasks.arrays).map_err(|_| Error::Numerical)
     }

@@ -6,9 +6,9 @@ use mtrl_linalg::{Rows, axpy, dot};
 use mtrl_spec::{Block, Features, Sparse};
 
 use super::fitted::Model;
-use super::predict::MeanVariance;
 use super::question::Answer;
 use super::summary::Estimate;
+use super::variance::MeanVariance;
 
 /// An effect in the population of tasks.
 #[derive(Debug, Clone, Copy, PartialEq)]

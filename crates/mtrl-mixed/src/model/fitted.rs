@@ -4,6 +4,7 @@ use mtrl_family::Likelihood;
 use mtrl_spec::{Design, Spec, require};
 
 use super::calibration::Calibration;
+use super::newcomer::Newcomer;
 use super::store::{Shape, Store, Stored, TaskArrays};
 use super::trapezoid;
 use crate::error::Error;
@@ -34,8 +35,12 @@ pub struct Shared {
     pub noise_freedom: f64,
     /// For each input, the standard deviation of its part of the score.
     pub importances: Vec<f64>,
+    /// Whether the training rows had outliers, so that one of a young task's few rows may be such too.
+    pub has_outliers: bool,
     /// Any correction of its predictions.
     pub calibration: Option<Calibration>,
+    /// What predicts for unseen tasks, unless the shared mean does.
+    pub newcomer: Option<Newcomer>,
 }
 
 /// The posterior of θ for one score.
@@ -80,6 +85,12 @@ impl Shared {
                 && self.importances.len() <= self.spec.inputs.count,
             "the shared mean does not fit the terms",
         )?;
+        let suits =
+            |own: &Newcomer| own.suits(&self.spec.response.likelihood, self.spec.inputs.count);
+        require(
+            self.newcomer.iter().all(suits),
+            "the model of unseen tasks does not fit the inputs",
+        )?;
         let in_range = |mean: &SharedMean| {
             mean.dense.iter().chain(mean.sparse.iter().flatten()).all(|x| x.is_finite())
                 && mean.root.iter().all(|x| x.is_finite())
@@ -123,6 +134,12 @@ impl Model {
     /// Corrects its predictions from now on.
     pub fn calibrate(&mut self, calibration: Calibration) -> Result<(), Error> {
         self.shared.calibration = Some(calibration);
+        Ok(self.shared.check(&self.design)?)
+    }
+
+    /// Predicts unseen tasks by `newcomer` from now on.
+    pub fn set_newcomer(&mut self, newcomer: Newcomer) -> Result<(), Error> {
+        self.shared.newcomer = Some(newcomer);
         Ok(self.shared.check(&self.design)?)
     }
 

@@ -75,6 +75,10 @@ fn from_coefficients(model: &Model) -> Vec<f64> {
                         shares.iter().zip(own).map(|(share, own)| share * own * own).sum();
                     variances[*input] += share * (square - dot(shares, own).powi(2)).max(0.0);
                 }
+                Block::Mixture { inputs, weights, .. } => inputs
+                    .iter()
+                    .zip(weights.apply(own))
+                    .for_each(|(j, slope)| variances[*j] += share * slope * slope),
                 _ => {}
             }
         }

@@ -2,12 +2,13 @@
 
 use mtrl_data::Tasks;
 use mtrl_family::{Normal, Predictive, Support};
-use mtrl_linalg::{Matrix, Rows, axpy, dot, inverse_root};
-use mtrl_spec::{BLANK, Block, Design, Features, NoiseRole, Placed, Sparse, UNSEEN};
+use mtrl_linalg::{Rows, dot};
+use mtrl_spec::{BLANK, Block, Features, NoiseRole, is_unseen};
 
 use super::fitted::{Model, SharedMean, Spread};
+use super::newcomer::{Doubt, Newcomer};
 use super::store::Stored;
-use super::trapezoid;
+use super::variance::{MeanVariance, Reduction};
 
 /// Predicts row after row. It is quickest when the rows of a task come together.
 ///
@@ -21,6 +22,10 @@ pub struct Predictor<'a> {
     cached: Option<usize>,
     reductions: Vec<Reduction>,
     scores: Vec<Normal>,
+    /// The last row's scores by the model of unseen tasks, if that predicted it.
+    marginal: Vec<f64>,
+    /// The slopes of the last row's score in its task's head.
+    slopes: Vec<f64>,
     expectations: Vec<f64>,
     score_freedom: f64,
     /// The variance of what the curves' random walks would do on the way to the last row.
@@ -40,6 +45,8 @@ impl Model {
             cached: None,
             reductions: vec![Reduction::default(); self.shared.means.len()],
             scores: vec![Normal::default(); self.shared.means.len()],
+            marginal: Vec::new(),
+            slopes: Vec::new(),
             expectations: Vec::new(),
             score_freedom: f64::INFINITY,
             extrapolation_variance: 0.0,
@@ -61,30 +68,107 @@ impl Model {
     }
 }
 
-impl Predictor<'_> {
-    /// Moves to `row` of `task`, and gives the posterior means of its scores. Their variances are
+impl<'a> Predictor<'a> {
+    /// Moves to `row` of `task`, and gives the posterior means of its scores. Their variances may be
     /// left at zero, which is all that the mean of a number needs.
     pub fn locate(&mut self, task: Option<usize>, row: &[f64]) -> &[Normal] {
-        let model @ Model { shared, design, .. } = self.model;
-        (self.task, self.size) = (self.model.stored(task), shared.spec.response.size(row));
-        self.features.load(
-            design,
-            Rows::new(row, 1, design.inputs.count),
-            self.task.map_or(&[], |own| own.fills),
-        );
-        let task_means = self.task.map_or(&shared.population_means[..], |own| own.means);
-        self.features.set_task_means(0..1, task_means);
-        for (k, (score, mean)) in self.scores.iter_mut().zip(&shared.means).enumerate() {
-            let own = self.task.map_or(0.0, |own| dot(own.head(k), self.features.heads.values()));
-            let mean = model.mean_score(mean, self.features.dense.values(), row) + own;
-            *score = Normal { mean, variance: 0.0 };
+        if self.newcomer_for(task).is_some() {
+            return self.forecast(task, row);
         }
+        self.load(task, row, None);
         &self.scores
     }
 
     /// Moves to `row` of `task`, and gives the posteriors of its scores.
     pub fn forecast(&mut self, task: Option<usize>, row: &[f64]) -> &[Normal] {
-        self.locate(task, row);
+        self.load(task, row, None);
+        self.add_variances(task, row);
+        match (self.newcomer_for(task), self.task) {
+            (None, _) => {}
+            (Some(newcomer), None) => {
+                self.marginal = newcomer.scores(row, self.scores.iter().map(|own| own.mean));
+                self.assume(&self.marginal.clone(), newcomer.doubt);
+            }
+            (Some(newcomer), Some(_)) => self.hand_over(newcomer, row),
+        }
+        &self.scores
+    }
+
+    /// The same for a task that was never seen, by the shared mean alone, if the row's `derived` cells are known.
+    pub fn forecast_shared(&mut self, row: &[f64], derived: &[f64]) -> &[Normal] {
+        self.load(None, row, Some(derived));
+        self.add_variances(None, row);
+        &self.scores
+    }
+
+    /// The means alone of [`Predictor::forecast_shared`].
+    pub fn locate_shared(&mut self, row: &[f64], derived: &[f64]) -> &[Normal] {
+        self.load(None, row, Some(derived));
+        &self.scores
+    }
+
+    /// Makes the last row's beliefs those of a newcomer with these `marginal` scores and this `doubt`.
+    pub fn assume(&mut self, marginal: &[f64], doubt: Doubt) {
+        for (score, marginal) in self.scores.iter_mut().zip(marginal) {
+            score.variance *= doubt.variance_share;
+            score.mean =
+                marginal / self.model.likelihood().attenuation(score.variance) + doubt.shift;
+        }
+    }
+
+    fn newcomer_for(&self, task: Option<usize>) -> Option<&'a Newcomer> {
+        let is_young =
+            |own: &Newcomer| own.hand_over.is_some_and(|own| task >= Some(own.first_task));
+        self.model
+            .shared
+            .newcomer
+            .as_ref()
+            .filter(|own| self.model.stored(task).is_none() || is_young(own))
+    }
+
+    /// Moves the last row's scores towards those that its head would give if its prior had been the `newcomer`'s. They go
+    /// half way, since that prior is the whole task's, and this one row only hints at it.
+    fn hand_over(&mut self, newcomer: &Newcomer, row: &[f64]) {
+        let model @ Model { shared, .. } = self.model;
+        self.features.set_task_means(0..1, &shared.population_means);
+        let (dense, z) = (self.features.dense.values(), self.features.heads.values());
+        let starts: Vec<f64> =
+            shared.means.iter().map(|mean| model.mean_score(mean, dense, row)).collect();
+        let (between, share) =
+            (dot(z, z).max(1e-300), newcomer.hand_over.map_or(1.0, |own| own.unexplained));
+        for (k, marginal) in newcomer.scores(row, starts.iter().copied()).into_iter().enumerate() {
+            let open = self.reductions[k].variance(z) / between;
+            let prior = model.conditional_mean(marginal, share * between) - starts[k];
+            let own = self.scores[k].mean - starts[k] - model.own_levels(self.task, k, row).mean;
+            let anew = (share * own + open * prior) / (share * (1.0 - open) + open).max(1e-300);
+            self.scores[k].mean += 0.5 * (anew - own);
+        }
+    }
+
+    /// Sets the means of the scores.
+    fn load(&mut self, task: Option<usize>, row: &[f64], derived: Option<&[f64]>) {
+        let model @ Model { shared, design, .. } = self.model;
+        (self.task, self.size) = (self.model.stored(task), shared.spec.response.size(row));
+        self.marginal.clear();
+        let (rows, fills) =
+            (Rows::new(row, 1, design.inputs.count), self.task.map_or(&[][..], |own| own.fills));
+        match derived {
+            Some(cells) => self.features.load_derived(design, rows, cells, fills),
+            None => self.features.load(design, rows, fills),
+        }
+        let task_means = self.task.map_or(&shared.population_means[..], |own| own.means);
+        self.features.set_task_means(0..1, task_means);
+        for (k, (score, mean)) in self.scores.iter_mut().zip(&shared.means).enumerate() {
+            let own = self.task.map_or(0.0, |own| {
+                dot(own.head(k), self.features.heads.values())
+                    + model.own_levels(self.task, k, row).mean
+            });
+            let mean = model.mean_score(mean, self.features.dense.values(), row) + own;
+            *score = Normal { mean, variance: 0.0 };
+        }
+    }
+
+    fn add_variances(&mut self, task: Option<usize>, row: &[f64]) {
         let model @ Model { shared, .. } = self.model;
         self.factorise(task);
         let unseen = model.unseen_levels(row);
@@ -94,6 +178,8 @@ impl Predictor<'_> {
         for (k, mean) in shared.means.iter().enumerate() {
             let (dense, z) = (self.features.dense.values(), self.features.heads.values());
             let of_mean = self.mean_variance.of(mean, dense) + model.sparse_variance(mean, row);
+            let of_levels =
+                (unseen.variance + model.own_levels(self.task, k, row).variance).max(0.0);
             let uncertainty = &model.design.dictionary.factor.uncertainty;
             let (own, own_freedom) = match self.task {
                 Some(task) => {
@@ -101,10 +187,17 @@ impl Predictor<'_> {
                     let codes = &task.head(k)[z.len() - uncertainty.len()..];
                     let of_atoms: f64 = uncertainty.iter().zip(codes).map(|(u, c)| u * c * c).sum();
                     // A head makes up for its own levels' errors, which does not help on a new level.
-                    let confounded =
-                        (1.0 - reliance) * self.mean_variance.typical_levels(k, &model.design, row);
+                    let confounded = (1.0 - reliance)
+                        * self.mean_variance.typical_levels(k, &model.design, row)
+                        * (of_levels / unseen.variance).min(1.0);
+                    self.slopes.clear();
+                    self.slopes.extend(z);
+                    model.add_level_slopes(self.task, k, row, &mut self.slopes);
                     (
-                        self.reductions[k].variance(z) + reliance * of_mean + of_atoms + confounded,
+                        self.reductions[k].variance(&self.slopes)
+                            + reliance * of_mean
+                            + of_atoms
+                            + confounded,
                         shared.noise_freedom,
                     )
                 }
@@ -114,13 +207,13 @@ impl Predictor<'_> {
                     (between + of_mean, shared.task_freedom)
                 }
             };
-            let variance = own + unseen.variance;
+
+            let variance = own + of_levels;
             self.scores[k].variance = variance;
             let doubt = (own / variance).powi(2) / own_freedom
-                + (unseen.variance / variance).powi(2) / unseen.freedom;
+                + (of_levels / variance).powi(2) / unseen.freedom;
             self.score_freedom = if variance > 0.0 { doubt.recip() } else { f64::INFINITY };
         }
-        &self.scores
     }
 
     /// The last row's exposure or trials, which is one if it has none.
@@ -140,9 +233,13 @@ impl Predictor<'_> {
 
     fn write_expectations(&self, out: &mut Vec<f64>) {
         let Model { shared, design, .. } = self.model;
-        let calibrated = shared
-            .calibration
-            .map(|own| [own.score(self.scores[0], design.centre, self.task.is_some())]);
+        if let Some(newcomer) = shared.newcomer.as_ref().filter(|_| !self.marginal.is_empty()) {
+            let scores = Vec::from_iter(
+                self.marginal.iter().map(|own| Normal { mean: *own, variance: 0.0 }),
+            );
+            return newcomer.likelihood.expectations(&scores, self.size, out);
+        }
+        let calibrated = shared.calibration.map(|own| [own.score(self.scores[0], design.centre)]);
         self.model.likelihood().expectations(
             calibrated.as_ref().map_or(&self.scores, |own| own),
             self.size,
@@ -206,89 +303,14 @@ impl Predictor<'_> {
     }
 }
 
-/// A head's posterior covariance, as I − GᵀG.
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Reduction {
-    g: Matrix,
-    root: Matrix,
-    inverse: Matrix,
-}
-
-impl Reduction {
-    /// From the packed R for which the precision is I + RᵀR.
-    fn set(&mut self, packed: &[f32], width: usize) {
-        trapezoid::unpack(packed, width, &mut self.root);
-        self.inverse.set_product(self.root.view(), self.root.t());
-        (0..self.root.n_rows())
-            .for_each(|j| self.inverse[(j, j)] = 1.0 + (1.0 + 1e-14) * self.inverse[(j, j)]);
-        match inverse_root(&mut self.inverse) {
-            Ok(_) => self.g.set_product(self.inverse.t(), self.root.view()),
-            // The prior's covariance errs on the safe side.
-            Err(_) => self.g.reset(0, width),
-        }
-    }
-
-    /// The variance of the head's inner product with `z`.
-    pub fn variance(&self, z: &[f64]) -> f64 {
-        (dot(z, z) - self.g.rows().iter().map(|row| dot(row, z).powi(2)).sum::<f64>()).max(0.0)
-    }
-}
-
-/// Works out the variance of the shared mean's score.
-#[derive(Debug)]
-pub(crate) struct MeanVariance {
-    deviations: Vec<f64>,
-    sum: Vec<f64>,
-    /// For each score and sparse block, its coefficients' mean posterior variance, once needed.
-    typical: Vec<Vec<f64>>,
-}
-
-impl MeanVariance {
-    pub fn new(model: &Model) -> Self {
-        let of_mean = |mean: &SharedMean| {
-            let blocks = mean.sparse_variances.iter().zip(&model.design.sparse);
-            // An even sample of the levels is enough.
-            let typical = |(shares, term): (&Vec<f32>, &Placed<Sparse>)| {
-                let sample = shares.iter().step_by(shares.len().div_ceil(256).max(1));
-                term.variance.value * sample.clone().map(|share| f64::from(*share)).sum::<f64>()
-                    / sample.count().max(1) as f64
-            };
-            blocks.map(typical).collect()
-        };
-        Self {
-            deviations: model.design.dense_deviations(),
-            sum: Vec::new(),
-            typical: model.shared.means.iter().map(of_mean).collect(),
-        }
-    }
-
-    /// Rᵀ times the `dense` columns, whose squared length is the variance of their score.
-    pub fn whiten(&mut self, mean: &SharedMean, dense: &[f64]) -> &[f64] {
-        self.sum.clear();
-        self.sum.resize(self.deviations.len(), 0.0);
-        for (j, row) in trapezoid::rows(&mean.root, self.deviations.len()).enumerate() {
-            let factor = dense[j] * self.deviations[j];
-            axpy(factor, row, &mut self.sum[j..]);
-        }
-        &self.sum
-    }
-
-    pub fn of(&mut self, mean: &SharedMean, dense: &[f64]) -> f64 {
-        let whitened = self.whiten(mean, dense);
-        dot(whitened, whitened)
-    }
-
-    /// The typical posterior variance of the sparse categories in which `row` has a new level.
-    fn typical_levels(&self, k: usize, design: &Design, row: &[f64]) -> f64 {
-        let is_new = |(input, _): &(usize, f64)| row[*input] == UNSEEN;
-        let of_block = |(term, typical): (&Placed<Sparse>, &f64)| {
-            term.block.category(row).filter(is_new).map(|(_, value)| value * value * typical)
-        };
-        design.sparse.iter().zip(&self.typical[k]).filter_map(of_block).sum()
-    }
-}
-
 impl Model {
+    /// The mean of a score with this `variance`, under which a target's mean is that of a `marginal` score.
+    fn conditional_mean(&self, marginal: f64, variance: f64) -> f64 {
+        let shift =
+            if self.likelihood().support() == Support::Count { 0.5 * variance } else { 0.0 };
+        marginal / self.likelihood().attenuation(variance) - shift
+    }
+
     /// The shared mean's score for a row whose dense columns are `dense`.
     pub(crate) fn mean_score(&self, mean: &SharedMean, dense: &[f64], row: &[f64]) -> f64 {
         let blocks = self.design.sparse.iter().zip(&mean.sparse);
@@ -313,11 +335,11 @@ impl Model {
         let blank_has_effect = |input: usize| {
             self.design.dense.iter().any(|term| term.block == Block::Blank { input })
         };
-        let is_unseen = |input: usize| {
-            row[input] == UNSEEN || (row[input] == BLANK && !blank_has_effect(input))
+        let is_new = |input: usize| {
+            is_unseen(row[input]) || (row[input] == BLANK && !blank_has_effect(input))
         };
         let (mut variance, mut doubt) = (0.0, 0.0);
-        for (_, spread) in self.category_spreads(row).filter(|(input, _)| is_unseen(*input)) {
+        for (_, spread) in self.category_spreads(row).filter(|(input, _)| is_new(*input)) {
             variance += spread.variance;
             doubt += spread.variance.powi(2) / spread.freedom;
         }

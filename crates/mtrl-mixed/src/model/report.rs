@@ -1,5 +1,7 @@
 //! What a fit returns.
 
+use mtrl_linalg::Matrix;
+
 use super::diagnose::Diagnostics;
 use super::fitted::Model;
 use super::question::Answers;
@@ -16,6 +18,8 @@ pub struct Fit {
     pub diagnostics: Diagnostics,
     /// For each score, the answers to any questions that [`Fitter::finish`](crate::Fitter::finish) was asked.
     pub answers: Vec<Answers>,
+    /// The cells that were derived from each training row, by trees that had not seen it. An update has none.
+    pub derived: Matrix,
 }
 
 /// How a fit went.

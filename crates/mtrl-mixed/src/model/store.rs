@@ -51,6 +51,50 @@ pub struct TaskArrays {
     pub fills: Vec<f64>,
     /// If tasks have their own noise, the sum of the squared residuals and their degrees of freedom.
     pub residuals: Vec<f64>,
+    /// The levels that it has learned since the fit, ascending.
+    pub levels: Vec<OwnLevel>,
+}
+
+/// A level that the fit did not have.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct NewLevel {
+    /// The place of its term among the sparse ones.
+    pub term: usize,
+    /// What its cells hold: see [`mtrl_spec::unseen`].
+    pub key: u32,
+}
+
+/// What a task has learned of such a level.
+#[derive(Debug, Clone, PartialEq)]
+pub struct OwnLevel {
+    /// The task.
+    pub task: usize,
+    /// The level.
+    pub level: NewLevel,
+    /// One for each score.
+    pub effects: Vec<LevelEffect>,
+}
+
+/// A level's effect given its task's head, in units of the prior's deviation.
+#[derive(Debug, Clone, PartialEq)]
+pub struct LevelEffect {
+    /// Its mean, where the head is at its own.
+    pub mean: f64,
+    /// Its variance.
+    pub variance: f64,
+    /// How that mean moves with each entry of the head. The two explain the same rows, so what one gains the other loses.
+    pub slopes: Vec<f64>,
+}
+
+impl OwnLevel {
+    fn is_sound(&self, shape: Shape) -> bool {
+        self.effects.len() == shape.scores
+            && self.effects.iter().all(|own| {
+                own.slopes.len() == shape.head
+                    && own.slopes.iter().chain([&own.mean]).all(|x| x.is_finite())
+                    && (0.0..=1.0).contains(&own.variance)
+            })
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -71,6 +115,7 @@ pub(crate) struct Stored<'a> {
     pub means: &'a [f64],
     pub fills: &'a [f64],
     pub residuals: Option<Residuals>,
+    pub levels: &'a [OwnLevel],
 }
 
 impl<'a> Stored<'a> {
@@ -94,7 +139,7 @@ impl Store {
 
     /// A store of loaded arrays, if they have this shape.
     pub fn from_arrays(arrays: TaskArrays, shape: Shape) -> Result<Self, Error> {
-        let TaskArrays { rows, heads, roots, reliances, means, fills, residuals } = &arrays;
+        let TaskArrays { rows, heads, roots, reliances, means, fills, residuals, levels } = &arrays;
         let mut end = 0usize;
         let mut advance = |rows: &u32| {
             end = end.saturating_add(shape.scores.saturating_mul(shape.root(*rows)));
@@ -118,6 +163,8 @@ impl Store {
                 && roots.iter().fold(true, |all, x| all & x.is_finite());
         require(
             finite
+                && levels.iter().all(|own| own.task < rows.len() && own.is_sound(shape))
+                && levels.is_sorted_by_key(|own| (own.task, own.level))
                 && reliances.iter().all(|share| (0.0..=1.0).contains(share))
                 && residuals.iter().all(|sum| (0.0..f64::INFINITY).contains(sum)),
             "a task's posterior is out of range",
@@ -133,7 +180,9 @@ impl Store {
         let (arrays, shape) = (&self.arrays, self.shape);
         let rows = *arrays.rows.get(task)?;
         let residuals = arrays.residuals.get(2 * task..2 * task + 2);
+        let levels_before = |task| arrays.levels.partition_point(|own| own.task < task);
         Some(Stored {
+            levels: &arrays.levels[levels_before(task)..levels_before(task + 1)],
             rows,
             heads: part(&arrays.heads, task, shape.scores * shape.head),
             roots: &arrays.roots
@@ -151,6 +200,9 @@ impl Store {
 
     pub fn push(&mut self, task: Stored<'_>) {
         let arrays = &mut self.arrays;
+        arrays.levels.extend(
+            task.levels.iter().map(|own| OwnLevel { task: arrays.rows.len(), ..own.clone() }),
+        );
         arrays.rows.push(task.rows);
         arrays.heads.extend_from_slice(task.heads);
         arrays.roots.extend_from_slice(task.roots);
@@ -173,6 +225,7 @@ pub(crate) struct Draft {
     pub means: Vec<f64>,
     pub fills: Vec<f64>,
     pub residuals: Residuals,
+    pub levels: Vec<OwnLevel>,
 }
 
 impl Draft {
@@ -184,6 +237,7 @@ impl Draft {
         self.reliances.clear();
         self.means.clear();
         self.fills.clear();
+        self.levels.clear();
         self.residuals = Residuals::default();
     }
 
@@ -199,7 +253,16 @@ impl Draft {
     }
 
     pub fn stored(&self) -> Stored<'_> {
-        let Self { rows, heads, roots, reliances, means, fills, residuals } = self;
-        Stored { rows: *rows, heads, roots, reliances, means, fills, residuals: Some(*residuals) }
+        let Self { rows, heads, roots, reliances, means, fills, residuals, levels } = self;
+        Stored {
+            rows: *rows,
+            heads,
+            roots,
+            reliances,
+            means,
+            fills,
+            residuals: Some(*residuals),
+            levels,
+        }
     }
 }

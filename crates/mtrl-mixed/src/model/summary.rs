@@ -43,6 +43,11 @@ impl Linear {
                     );
                 }
             }
+            Block::Mixture { inputs, centres, weights } => {
+                let slopes = weights.apply(coefficients);
+                inputs.iter().zip(&slopes).for_each(|(input, slope)| self.add(*input, 0, *slope));
+                self.intercept -= dot(centres, &slopes);
+            }
             Block::Blank { .. } | Block::Curve { .. } | Block::Span { .. } | Block::Sum(_) => {}
         }
     }

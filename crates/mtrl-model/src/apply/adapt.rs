@@ -86,6 +86,9 @@ impl Model {
 
     /// An error that says why, unless [`Model::update`] works on this model.
     pub fn check_updatable(&self) -> Result<(), Error> {
+        self.check_dense(
+            "memory of its tasks' rows to update; give all of a task's rows to adapt with replace",
+        )?;
         Ok(self.body.mixed().map(drop).ok_or(Unsuited::Update(self.settings.model))?)
     }
 
@@ -97,8 +100,8 @@ impl Model {
         mut examples: Examples,
         notices: &mut Vec<Notice>,
     ) -> Result<Encoded, Error> {
-        if let (None, Some(model)) = (&examples.weights, self.body.mixed()) {
-            examples.weights = Some(vec![model.spec().response.unit_weight; examples.rows.len()]);
+        if let (None, Some(response)) = (&examples.weights, self.body.response()) {
+            examples.weights = Some(vec![response.unit_weight; examples.rows.len()]);
         }
         footprint::check(encoding, &examples, &self.settings)?;
         Ok(encoding.apply(table, examples, notices)?)
@@ -118,11 +121,12 @@ impl Model {
         notices.extend(encoding.wild_targets(&table, &examples));
         let slots = self.match_tasks(&mut examples, known)?;
         self.extend_encoding(&mut encoding, &examples, &slots, known);
+        let sparse = table.sparse().cloned();
         let encoded = self.encode_later(&encoding, table, examples, &mut notices)?;
         let earlier = if known == Known::Continue { &slots[..] } else { &[] };
         let accuracy = (self.settings.tolerance, self.settings.seed);
         let Solved { body, report, diagnostics } =
-            self.body.adapt(&encoded.tasks, earlier, accuracy, observer)?;
+            self.body.adapt((&encoded.tasks, sparse.as_deref()), earlier, accuracy, observer)?;
         let counts = (encoded.names.len(), encoded.tasks.n_rows());
         // A few wild cells are to be corrected, and a refit would only learn them.
         let is_few = |count: usize| count <= counts.1.div_ceil(5);

@@ -127,6 +127,7 @@ impl Model {
                 )
                 .into());
             } else if !self.has_intervals() {
+                self.check_dense("intervals")?;
                 return Err(SettingError::NoIntervals(self.settings.model).into());
             }
         }
@@ -154,7 +155,7 @@ impl Predictor<'_> {
         let predict_block = |rows: Range<usize>, inputs: &[f64]| {
             let (mut block, mut answerer) = (
                 Predictions::blank(model, coverage, rows.len() * width),
-                Answerer::new(&model.body, model.loss().support()),
+                Answerer::new(&model.body, model.loss().support(), chunk),
             );
             let mut vague = Vec::new();
             // Task by task, so that each one's posterior is worked out once.

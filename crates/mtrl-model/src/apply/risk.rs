@@ -40,6 +40,7 @@ impl Model {
         evidence: Evidence,
         delta: f64,
     ) -> Result<(Report, Vec<Notice>), Error> {
+        self.check_dense("bounds")?;
         if !matches!(self.support(), Support::Number | Support::TwoClasses) {
             return Err(Unsuited::NoBounds(self.loss()).into());
         }
@@ -235,7 +236,7 @@ fn on_new_tasks(
 ) -> Result<Report, Error> {
     let all: Vec<_> = (0..tasks.n_tasks()).collect();
     let part = |train: bool| tasks.subset(0..all.len(), |_, row| trains[row] == train);
-    let fit = model.body.adapt(&part(true), &[], (None, 0), None)?;
+    let fit = model.body.adapt((&part(true), None), &[], (None, 0), None)?;
     if !fit.report.converged {
         notices.push(Notice::NotConverged { iterations: fit.report.iterations });
     }

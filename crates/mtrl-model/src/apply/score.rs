@@ -98,7 +98,7 @@ impl Model {
         let (n_inputs, kind) = (self.encoding.n_inputs(), self.support());
         let predict_block = |range: Range<usize>, inputs: &[f64]| {
             let (mut outcomes, mut answerer) =
-                (Vec::new(), Answerer::new(&self.body, self.loss().support()));
+                (Vec::new(), Answerer::new(&self.body, self.loss().support(), table));
             for (i, inputs) in range.zip(inputs.chunks_exact(n_inputs)) {
                 let (row, given) = (examples.rows[i], examples.weights.as_ref().map(|all| all[i]));
                 let size = examples.sizes.as_ref().map_or(1.0, |all| all[i]);

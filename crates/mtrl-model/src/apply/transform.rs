@@ -22,7 +22,10 @@ impl Model {
         } else if self.is_stated() {
             return Err(Unsuited::TransformStated);
         }
-        let representation = self.body.representation(&self.encoding);
+        let representation = self
+            .body
+            .representation(&self.encoding)
+            .ok_or(Unsuited::Sparse("few features to transform to"))?;
         let width =
             representation.width().filter(|_| family.is_mixed() || !family.has_mixed_form());
         Ok((representation, width.ok_or(Unsuited::Transform(family))?))

@@ -1,7 +1,7 @@
 //! One prediction, from a row of inputs in standard units to the table's own.
 
-use mtrl_data::Place;
-use mtrl_family::Support;
+use mtrl_data::{Place, SparseRows, Table};
+use mtrl_family::{Normal, Support};
 use mtrl_frame::{Bounds, Scale};
 use mtrl_mixed::Predictor;
 use mtrl_opt::Learned;
@@ -50,13 +50,16 @@ pub(crate) struct Answerer<'a> {
 enum Engine<'a> {
     Heads(&'a Learned),
     Mixed(Box<Predictor<'a>>),
+    Sparse(&'a mtrl_sparse::Model, Option<&'a SparseRows>),
 }
 
 impl<'a> Answerer<'a> {
-    pub fn new(body: &'a Body, support: Support) -> Self {
+    /// For questions about the rows of `table`.
+    pub fn new(body: &'a Body, support: Support, table: &'a Table) -> Self {
         let engine = match body {
             Body::Heads(learned) => Engine::Heads(learned),
             Body::Mixed(model) => Engine::Mixed(model.predictor().into()),
+            Body::Sparse(model) => Engine::Sparse(model, table.sparse().map(|rows| &**rows)),
         };
         Self { engine, support, probabilities: Vec::new() }
     }
@@ -70,9 +73,8 @@ impl<'a> Answerer<'a> {
         self.probabilities.clear();
         let (mut answer, Head { scale, bounds, .. }) =
             (self.in_standard_units(question), question.head);
-        let in_units = |value: f64| bounds.cut(scale.invert(value));
-        answer.score = in_units(answer.score);
-        answer.interval = answer.interval.map(|ends| ends.map(in_units));
+        answer.score = bounds.cut(scale.invert(answer.score) + bounds.shift);
+        answer.interval = answer.interval.map(|ends| ends.map(|end| bounds.cut(scale.invert(end))));
         let mut all =
             answer.interval.iter().flatten().chain([&answer.score]).chain(&self.probabilities);
         if all.any(|value| value.is_nan()) {
@@ -87,6 +89,21 @@ impl<'a> Answerer<'a> {
         let only = |score| Answer { score, ..Answer::default() };
         let predictor = match &mut self.engine {
             Engine::Mixed(predictor) => predictor,
+            Engine::Sparse(model, rows) => {
+                let scores = rows.map(|rows| model.scores(head.index, rows, inputs[0] as usize));
+                let Some(scores) = scores.filter(|all| all.iter().all(Normal::is_finite)) else {
+                    return only(f64::NAN);
+                };
+                let mut expectations = Vec::new();
+                model.response.likelihood.expectations(&scores, 1.0, &mut expectations);
+                return only(conclude(
+                    self.support,
+                    scores[0],
+                    &expectations,
+                    1.0,
+                    &mut self.probabilities,
+                ));
+            }
             Engine::Heads(learned) => {
                 self.probabilities.extend(learned.probability(head.index, inputs));
                 return only(learned.score(head.index, inputs));
@@ -96,27 +113,37 @@ impl<'a> Answerer<'a> {
             return only(predictor.locate(head.index, inputs)[0].mean);
         }
         let belief = predictor.forecast(head.index, inputs)[0];
-        if !(belief.mean.is_finite() && belief.variance.is_finite()) {
+        if !belief.is_finite() {
             return only(f64::NAN);
         }
         let (interval, size) =
             (coverage.and_then(|level| predictor.interval(level, weight)), predictor.size());
         let is_vague =
             self.support == Support::Count && 0.5 * belief.variance > std::f64::consts::LN_10;
-        let expectations = predictor.expectations();
-        let likelier =
-            |best: usize, k: usize| if expectations[k] > expectations[best] { k } else { best };
-        let score = match self.support {
-            Support::Number | Support::Count => {
-                return Answer { score: expectations[0], interval, is_vague };
-            }
-            Support::TwoClasses => belief.mean,
-            Support::Successes => expectations[0] * size,
-            Support::OrderedClasses | Support::Classes => {
-                (0..expectations.len()).fold(0, likelier) as f64
-            }
-        };
-        self.probabilities.extend_from_slice(expectations);
+        let score =
+            conclude(self.support, belief, predictor.expectations(), size, &mut self.probabilities);
         Answer { score, interval, is_vague }
     }
+}
+
+/// The [`Answer::score`] of a row with this first score and these `expectations`. Those that are `probabilities` are added there.
+fn conclude(
+    support: Support,
+    first: Normal,
+    expectations: &[f64],
+    size: f64,
+    probabilities: &mut Vec<f64>,
+) -> f64 {
+    let likelier =
+        |best: usize, k: usize| if expectations[k] > expectations[best] { k } else { best };
+    let score = match support {
+        Support::Number | Support::Count => return expectations[0],
+        Support::TwoClasses => first.mean,
+        Support::Successes => expectations[0] * size,
+        Support::OrderedClasses | Support::Classes => {
+            (0..expectations.len()).fold(0, likelier) as f64
+        }
+    };
+    probabilities.extend_from_slice(expectations);
+    score
 }

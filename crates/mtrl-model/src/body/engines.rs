@@ -1,15 +1,15 @@
-//! The two engines' models behind one type. It works in standard units and knows no names.
+//! The engines' models behind one type. It works in standard units and knows no names.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use mtrl_data::Tasks;
+use mtrl_data::{SparseRows, Tasks};
 use mtrl_family::LossKind;
 use mtrl_frame::Encoding;
 use mtrl_linalg::Rows;
 use mtrl_mixed::Diagnostics;
 use mtrl_opt::{Learned, Observer, Options};
-use mtrl_spec::{Block, Grouping, RandomTerm};
+use mtrl_spec::{Block, Grouping, RandomTerm, Response};
 use serde::Serialize;
 
 use crate::error::Error;
@@ -21,6 +21,8 @@ pub(crate) enum Body {
     Heads(Box<Learned>),
     /// A mixed model.
     Mixed(Box<mtrl_mixed::Model>),
+    /// Shared and own weights on sparse rows. Its one input is a row's number.
+    Sparse(Box<mtrl_sparse::Model>),
 }
 
 /// How a solver ended.
@@ -75,6 +77,14 @@ impl From<mtrl_mixed::Fit> for Solved {
     }
 }
 
+impl From<mtrl_sparse::Fit> for Solved {
+    fn from(fit: mtrl_sparse::Fit) -> Self {
+        let mtrl_sparse::Report { objective, iterations, converged } = fit.report;
+        let report = FitReport { objective, iterations, converged, duality_gap: None };
+        Self { body: Body::Sparse(fit.model.into()), report, diagnostics: None }
+    }
+}
+
 /// Runs `job` with an observer for the mixed-model engine that reports to `observer`.
 pub(crate) fn watched<T>(
     observer: Option<&Arc<dyn Observer>>,
@@ -88,15 +98,30 @@ impl Body {
     /// The mixed model, for what only such a model has: uncertainty, and a memory of each task.
     pub fn mixed(&self) -> Option<&mtrl_mixed::Model> {
         match self {
-            Self::Heads(_) => None,
+            Self::Heads(_) | Self::Sparse(_) => None,
             Self::Mixed(model) => Some(model),
         }
+    }
+
+    /// The distribution of a target, unless the model minimises a penalised risk.
+    pub fn response(&self) -> Option<&Response> {
+        match self {
+            Self::Heads(_) => None,
+            Self::Mixed(model) => Some(&model.spec().response),
+            Self::Sparse(model) => Some(&model.response),
+        }
+    }
+
+    /// The number of columns, if its rows are sparse.
+    pub fn sparse_width(&self) -> Option<usize> {
+        if let Self::Sparse(model) = self { Some(model.weights.n_rows()) } else { None }
     }
 
     pub fn n_tasks(&self) -> usize {
         match self {
             Self::Heads(learned) => learned.n_tasks(),
             Self::Mixed(model) => model.n_tasks(),
+            Self::Sparse(model) => model.heads.len(),
         }
     }
 
@@ -104,6 +129,7 @@ impl Body {
         match self {
             Self::Heads(learned) => learned.dim(),
             Self::Mixed(model) => model.n_inputs(),
+            Self::Sparse(_) => 1,
         }
     }
 
@@ -112,6 +138,7 @@ impl Body {
         match self {
             Self::Heads(learned) => learned.rank(),
             Self::Mixed(model) => Some(model.rank()),
+            Self::Sparse(_) => None,
         }
     }
 
@@ -137,6 +164,12 @@ impl Body {
             Self::Heads(learned) => {
                 learned.check().is_ok() && settings.solver_loss(loss) == Some(learned.loss())
             }
+            Self::Sparse(model) => {
+                let likelihood = &model.response.likelihood;
+                model.is_sound()
+                    && likelihood.kind() == loss
+                    && likelihood.classes().is_none_or(|count| count == classes)
+            }
             Self::Mixed(model) => {
                 let (likelihood, is_flexible) =
                     (model.likelihood(), !settings.model.description().is_linear);
@@ -147,10 +180,11 @@ impl Body {
         }
     }
 
-    /// The first score of each of `rows` under task `t`.
+    /// The first score of each of `rows` under task `t`. It is NaN for sparse rows, which are not given here.
     pub fn scores(&self, t: usize, rows: Rows<'_>) -> Vec<f64> {
         match self {
             Self::Heads(learned) => rows.iter().map(|row| learned.score(Some(t), row)).collect(),
+            Self::Sparse(_) => vec![f64::NAN; rows.len()],
             Self::Mixed(model) => {
                 let mut predictor = model.predictor();
                 rows.iter().map(|row| predictor.locate(Some(t), row)[0].mean).collect()
@@ -162,13 +196,18 @@ impl Body {
     /// task `earlier[t]`, if there is one.
     pub fn adapt(
         &self,
-        tasks: &Tasks,
+        (tasks, sparse): (&Tasks, Option<&SparseRows>),
         earlier: &[Option<usize>],
         (tolerance, seed): (Option<f64>, u64),
         observer: Option<Arc<dyn Observer>>,
     ) -> Result<Solved, Error> {
         let learned = match self {
             Self::Heads(learned) => learned,
+            Self::Sparse(model) => {
+                let sample =
+                    mtrl_sparse::Sample { rows: sparse.ok_or(mtrl_sparse::Error::Shape)?, tasks };
+                return Ok(watched(observer.as_ref(), |own| model.adapt(sample, own))?.into());
+            }
             Self::Mixed(model) => {
                 return Ok(
                     watched(observer.as_ref(), |own| model.update(tasks, earlier, own))?.into()
@@ -198,6 +237,16 @@ impl Body {
                 let mut model = model.clone();
                 model.take_tasks(source, &moves)?;
                 Ok(Self::Mixed(model))
+            }
+            (Self::Sparse(model), Self::Sparse(source)) => {
+                let mut model = model.clone();
+                for (head, slot) in source.heads.iter().cloned().zip(slots) {
+                    match slot {
+                        Some(t) => model.heads[*t] = head,
+                        None => model.heads.push(head),
+                    }
+                }
+                Ok(Self::Sparse(model))
             }
             _ => Err(mtrl_mixed::Error::ForeignTask.into()),
         }

@@ -30,6 +30,11 @@ impl Body {
                 weights: learned.coefficients(task)?,
                 scales: encoding.scales(),
             },
+            Self::Sparse(model) => Weights {
+                intercept: model.task_intercept(task, score),
+                weights: model.task_weights(task, score),
+                scales: vec![Scale::IDENTITY; model.weights.n_rows()],
+            },
             Self::Mixed(model) => {
                 let (linear, features) = (model.linear(task, score), encoding.features.iter());
                 let scales = features
@@ -44,7 +49,8 @@ impl Body {
         })
     }
 
-    /// Task t's head with its intercept, in standard units. A mixed model's leaves out large categories.
+    /// Task t's head with its intercept, in standard units. A mixed model's leaves out large categories, and that of sparse
+    /// rows has only its intercepts.
     pub fn standard_head(&self, encoding: &Encoding, t: usize) -> Vec<f64> {
         const MOST_LEVELS: usize = 100;
         let model = match self {
@@ -52,6 +58,7 @@ impl Body {
                 return [learned.code(Some(t)), &[learned.intercept(Some(t))]].concat();
             }
             Self::Mixed(model) => model,
+            Self::Sparse(model) => return model.heads[t].intercept.clone(),
         };
         let mut head = Vec::new();
         for Linear { mut intercept, weights, .. } in
@@ -76,9 +83,10 @@ impl Body {
     }
 
     /// What the tasks share. Of a mixed model that is its mean for each score, and then its atoms.
-    pub fn representation<'a>(&'a self, encoding: &'a Encoding) -> Representation<'a> {
+    pub fn representation<'a>(&'a self, encoding: &'a Encoding) -> Option<Representation<'a>> {
         let model = match self {
-            Self::Heads(learned) => return Representation::Learned(learned),
+            Self::Heads(learned) => return Some(Representation::Learned(learned)),
+            Self::Sparse(_) => return None,
             Self::Mixed(model) => model,
         };
         let direction = |linear: Linear| Direction {
@@ -91,7 +99,10 @@ impl Body {
             linear,
         };
         let means = (0..model.likelihood().scores()).map(|k| model.linear(None, k));
-        Representation::Directions(encoding, means.chain(model.atoms()).map(direction).collect())
+        Some(Representation::Directions(
+            encoding,
+            means.chain(model.atoms()).map(direction).collect(),
+        ))
     }
 }
 
@@ -126,7 +137,7 @@ impl Representation<'_> {
             let term = |(j, feature): (usize, &Feature)| {
                 let weight = |level: usize| linear.weights[j].get(level).copied().unwrap_or(0.0);
                 match (x[j], feature.is_category()) {
-                    (BLANK, _) | (UNSEEN, true) => 0.0,
+                    (BLANK, _) | (..=UNSEEN, true) => 0.0,
                     (level, true) => weight(level as usize) - centres[j],
                     (value, false) => weight(0) * value,
                 }

@@ -133,6 +133,7 @@ impl Model {
     }
 
     fn mixed_for_estimates(&self) -> Result<&mtrl_mixed::Model, Unsuited> {
+        self.check_dense("standard errors")?;
         self.body.mixed().ok_or(Unsuited::NoStandardErrors(self.settings.model))
     }
 

@@ -34,6 +34,9 @@ pub struct Summary {
     pub rows: usize,
     /// As [`Model::feature_names`].
     pub features: Vec<String>,
+    /// As [`Model::sparse_width`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sparse_width: Option<usize>,
     /// As [`Model::classes`].
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub classes: Vec<String>,
@@ -69,6 +72,7 @@ impl Model {
             tasks: self.tasks().len(),
             rows: self.rows.iter().fold(0, |sum, rows| sum.saturating_add(*rows)),
             features: self.feature_names(),
+            sparse_width: self.sparse_width(),
             classes: self.classes().to_vec(),
             formula: self.formula(),
             settings: self.settings.clone(),
@@ -114,12 +118,15 @@ impl Model {
 
     /// How many scores a row has: one for each class of a multiclass model, and otherwise one.
     pub fn n_scores(&self) -> usize {
-        self.body.mixed().map_or(1, |model| model.likelihood().scores())
+        self.body.response().map_or(1, |own| own.likelihood.scores())
     }
 
     /// The name of each input: a numeric column's own, and `column=level` for a category. Those of a
-    /// stated model are its formula's columns.
+    /// stated model are its formula's columns, and sparse ones are `x0`, `x1` and so on.
     pub fn feature_names(&self) -> Vec<String> {
+        if let Some(width) = self.sparse_width() {
+            return (0..width).map(|j| format!("x{j}")).collect();
+        }
         match self.stated() {
             Some(stated) => stated.column_names(),
             None => self.encoding.features.iter().flat_map(Feature::names).collect(),
@@ -174,7 +181,10 @@ impl Model {
         if intercept.is_nan() || weights.iter().any(|weight| weight.is_nan()) {
             return Err(Unsuited::HugeCoefficients.into());
         }
-        Ok(Coefficients { intercept: target.invert(intercept), weights })
+        Ok(Coefficients {
+            intercept: target.invert(intercept) + self.encoding.bounds.shift,
+            weights,
+        })
     }
 }
 

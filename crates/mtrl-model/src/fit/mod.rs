@@ -2,17 +2,18 @@
 
 mod mixed;
 mod separation;
+mod sparse;
 mod stated;
 mod tune;
 
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use mtrl_data::Table;
-use mtrl_frame::{Draft, Roles, SpelledOut};
+use mtrl_data::{Table, Tasks};
+use mtrl_frame::{Draft, Encoding, Roles, SpelledOut};
 use mtrl_opt::Observer;
 
-use crate::body::engines::Solved;
+use crate::body::engines::{Body, Solved};
 use crate::body::questions::Findings;
 use crate::error::Error;
 use crate::footprint;
@@ -52,10 +53,14 @@ impl Model {
         settings.loss = Some(draft.loss);
         settings.validate()?;
         footprint::check(&draft.encoding, &draft.examples, &settings)?;
-        let (encoding, encoded) = draft.encode(table, &options, &mut notices)?;
+        let sparse = table.sparse().cloned();
+        let (mut encoding, encoded) = draft.encode(table, &options, &mut notices)?;
 
         let mut findings = Findings::default();
-        let (Solved { body, report, .. }, trend) = if encoding.indexed {
+        let (Solved { body, report, .. }, trend) = if let Some(rows) = &sparse {
+            let sample = mtrl_sparse::Sample { rows, tasks: &encoded.tasks };
+            (sparse::fit(sample, &encoding, &settings, observer)?, None)
+        } else if encoding.indexed {
             let mut chosen =
                 mixed::choose(&encoded, &encoding, &mut settings, observer, &mut notices)?;
             if settings.model.description().is_linear {
@@ -82,6 +87,7 @@ impl Model {
                 None,
             )
         };
+        keep_total(&mut encoding, &body, &encoded.tasks);
         let rows = encoded.tasks.iter().map(|task| task.len()).collect();
         let counts = (encoded.names.len(), encoded.tasks.n_rows());
         drop(encoded.tasks);
@@ -98,4 +104,22 @@ impl Model {
         };
         Fitted::new(parts, report, counts, notices)
     }
+}
+
+/// Cutting a mixed model's predictions at zero would raise their total, so they are lowered first.
+fn keep_total(encoding: &mut Encoding, body: &Body, tasks: &Tasks) {
+    /// The total is taken over about this many rows.
+    const ENOUGH_ROWS: usize = 5000;
+    let is_cut = encoding.bounds.floor.is_some()
+        && !encoding.bounds.is_one_value()
+        && encoding.units.is_empty();
+    let Some(mut predictor) = body.mixed().filter(|_| is_cut).map(|model| model.predictor()) else {
+        return;
+    };
+    let rows =
+        tasks.iter().enumerate().flat_map(|(t, task)| task.inputs.iter().map(move |row| (t, row)));
+    let predict = |(t, row)| encoding.target.scale().invert(predictor.locate(Some(t), row)[0].mean);
+    let predictions: Vec<f64> =
+        rows.step_by(tasks.n_rows().div_ceil(ENOUGH_ROWS)).map(predict).collect();
+    encoding.bounds.keep_total(&predictions);
 }

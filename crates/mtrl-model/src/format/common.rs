@@ -58,6 +58,7 @@ record! {
         #[serde(default, skip_serializing_if = "BTreeMap::is_empty")] units: BTreeMap<String, Scale>,
         #[serde(default, skip_serializing_if = "std::ops::Not::not")] indexed: bool,
         #[serde(default, skip_serializing_if = "Vec::is_empty")] derived: Vec<Derived>,
+        #[serde(skip_serializing_if = "Option::is_none")] sparse_width: Option<usize>,
     }
 }
 
@@ -74,7 +75,7 @@ record! {
     }
 }
 
-record! { #[derive(Default)] struct Bounds for mtrl_frame::Bounds { floor: Option<f64>, ceiling: Option<f64>, } }
+record! { #[derive(Default)] struct Bounds for mtrl_frame::Bounds { floor: Option<f64>, ceiling: Option<f64>, shift: f64, } }
 
 impl Bounds {
     fn is_open(&self) -> bool {

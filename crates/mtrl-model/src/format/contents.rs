@@ -6,7 +6,7 @@ use mtrl_opt::Learned;
 use serde::{Deserialize, Serialize};
 
 use super::record::Record;
-use super::{common, mixed, stated, v1, v2};
+use super::{common, mixed, sparse, stated, v1, v2};
 use crate::body::engines::Body;
 use crate::error::FileFault;
 use crate::model::{Model, Parts};
@@ -38,15 +38,20 @@ pub(super) struct Contents<'a, L> {
     study: Option<stated::Study>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub posteriors: Option<mixed::Posteriors<'a>>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    own_levels: Vec<mixed::OwnLevel>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sparse: Option<sparse::Model>,
     #[serde(skip_serializing)]
     pub checksum: Option<String>,
 }
 
 impl<'a> Contents<'a, &'a Learned> {
     pub fn of(model: &'a Model) -> Self {
-        let (learned, mixed) = match &model.body {
-            Body::Heads(learned) => (Some(&**learned), None),
-            Body::Mixed(mixed) => (None, Some(mixed.parts())),
+        let (learned, mixed, sparse) = match &model.body {
+            Body::Heads(learned) => (Some(&**learned), None, None),
+            Body::Mixed(mixed) => (None, Some(mixed.parts()), None),
+            Body::Sparse(sparse) => (None, None, Some(Record::of(&**sparse))),
         };
         Self {
             format: FORMAT,
@@ -62,6 +67,8 @@ impl<'a> Contents<'a, &'a Learned> {
             findings: (model.findings != Default::default()).then(|| Record::of(&model.findings)),
             study: Record::of(&model.study),
             posteriors: mixed.map(|(_, tasks)| mixed::Posteriors::of(tasks)),
+            own_levels: mixed.map_or_else(Vec::new, |(_, tasks)| Record::of(&tasks.levels)),
+            sparse,
             checksum: None,
         }
     }
@@ -91,18 +98,19 @@ impl<L: IntoBody> Contents<'_, L> {
     /// Today's model.
     pub fn into_model(self) -> Result<Model, FileFault> {
         let (mut encoding, mut trend) = (self.encoding.restore(), self.trend);
-        let body = match (self.learned, self.shared, self.mixed, self.posteriors) {
-            (Some(learned), None, None, None) => learned.into_body(&mut encoding)?,
-            (None, None, Some(shared), Some(tasks)) => {
-                mixed_body(shared.restore(), tasks.restore())?
+        let body = match (self.learned, self.shared, self.mixed, self.posteriors, self.sparse) {
+            (None, None, None, None, Some(sparse)) => Body::Sparse(sparse.restore().into()),
+            (Some(learned), None, None, None, None) => learned.into_body(&mut encoding)?,
+            (None, None, Some(shared), Some(tasks), None) => {
+                mixed_body(shared.restore(), tasks.restore(self.own_levels.restore()))?
             }
-            (None, Some(mut shared), None, Some(tasks)) => {
+            (None, Some(mut shared), None, Some(tasks), None) => {
                 trend = shared.trend.take();
-                mixed_body(shared.migrate().ok_or_else(misfit)?, tasks.restore())?
+                mixed_body(shared.migrate().ok_or_else(misfit)?, tasks.restore(Vec::new()))?
             }
             _ => {
                 return Err(FileFault::damaged(
-                    "it must have either `learned`, or `mixed` and `posteriors`",
+                    "it must have `learned`, or `sparse`, or `mixed` and `posteriors`",
                 ));
             }
         };

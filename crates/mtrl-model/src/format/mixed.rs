@@ -18,7 +18,9 @@ record! {
         task_freedom: f64,
         noise_freedom: f64,
         importances: Vec<f64>,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")] has_outliers: bool,
         #[serde(skip_serializing_if = "Option::is_none")] calibration: Option<Calibration>,
+        #[serde(skip_serializing_if = "Option::is_none")] newcomer: Option<Newcomer>,
     }
 }
 
@@ -78,6 +80,7 @@ record! {
         Span { first: usize, count: usize },
         Lines { inputs: Vec<usize>, centres: Vec<f64>, slopes: Vec<f64> },
         Sum(products: Vec<Product>),
+        Mixture { inputs: Vec<usize>, centres: Vec<f64>, weights: Matrix },
     }
 }
 
@@ -114,7 +117,6 @@ record! {
         shift: f64,
         slope: f64,
         variance_share: f64,
-        unseen_shift: f64,
         spread: f64,
     }
 }
@@ -128,6 +130,25 @@ record! {
     }
 }
 
+record! {
+    struct Newcomer for mtrl_mixed::Newcomer {
+        likelihood: Likelihood,
+        levels: Vec<LevelMeans>,
+        blocks: Vec<Block>,
+        weights: Matrix,
+        forest: Option<Box<Forest>>,
+        ceiling: Option<f64>,
+        doubt: Doubt,
+        hand_over: Option<HandOver>,
+    }
+}
+
+record! { struct OwnLevel for mtrl_mixed::OwnLevel { task: usize, level: NewLevel, effects: Vec<LevelEffect>, } }
+record! { struct NewLevel for mtrl_mixed::NewLevel { term: usize, key: u32, } }
+record! { struct LevelEffect for mtrl_mixed::LevelEffect { mean: f64, variance: f64, slopes: Vec<f64>, } }
+record! { struct Doubt for mtrl_mixed::Doubt { shift: f64, variance_share: f64, } }
+record! { struct HandOver for mtrl_mixed::HandOver { first_task: usize, unexplained: f64, } }
+record! { struct LevelMeans for mtrl_mixed::LevelMeans { input: usize, values: Matrix, } }
 record! { struct Estimate for mtrl_mixed::Estimate { value: f64, standard_error: f64, freedom: f64, } }
 record! { struct Answers for mtrl_mixed::Answers { answers: Vec<Answer>, correlations: Option<Matrix>, } }
 record! { struct Findings for crate::body::questions::Findings { answers: Vec<Answers>, separated: Vec<usize>, } }
@@ -201,7 +222,7 @@ impl<'a> Posteriors<'a> {
         }
     }
 
-    pub fn restore(self) -> mtrl_mixed::TaskArrays {
+    pub fn restore(self, levels: Vec<mtrl_mixed::OwnLevel>) -> mtrl_mixed::TaskArrays {
         mtrl_mixed::TaskArrays {
             rows: self.rows.into_owned(),
             heads: self.heads.into_owned(),
@@ -210,6 +231,7 @@ impl<'a> Posteriors<'a> {
             means: self.means.into_owned(),
             fills: self.fills.into_owned(),
             residuals: self.residuals.into_owned(),
+            levels,
         }
     }
 }

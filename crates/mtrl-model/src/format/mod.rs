@@ -7,6 +7,7 @@ mod contents;
 mod json;
 mod mixed;
 mod record;
+mod sparse;
 mod stated;
 mod v1;
 mod v2;

@@ -84,6 +84,7 @@ macro_rules! verbatim {
 
 verbatim!(
     bool,
+    u32,
     u64,
     usize,
     f32,

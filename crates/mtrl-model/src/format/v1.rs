@@ -113,7 +113,9 @@ impl Hierarchical {
             task_freedom: MANY_DEGREES,
             noise_freedom: MANY_DEGREES,
             importances: Vec::new(),
+            has_outliers: false,
             calibration: None,
+            newcomer: None,
         };
         Some((shared, tasks))
     }

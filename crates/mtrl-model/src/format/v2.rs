@@ -164,7 +164,9 @@ impl Shared {
             task_freedom: self.task_freedom,
             noise_freedom: self.noise_freedom,
             importances: self.importances,
+            has_outliers: false,
             calibration: None,
+            newcomer: None,
         })
     }
 }

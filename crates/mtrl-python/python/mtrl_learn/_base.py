@@ -4,6 +4,7 @@ import json
 import threading
 import weakref
 from collections.abc import Mapping, Sequence
+from functools import partial
 from os import PathLike
 from typing import Any, ClassVar, TypeVar
 
@@ -14,7 +15,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from . import _columns, _native, _roles, _stated
+from . import _columns, _native, _roles, _sparse, _stated
 from ._columns import Columns, Labels, Numbers
 from ._names import default_names, fresh_name, header, spell, unspell
 from ._notices import Notices, announce, records
@@ -141,6 +142,7 @@ class Multitask(TransformerMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
         tags.target_tags.multi_output = True
         tags.target_tags.required = self.formula is None
         if self.model in _UNSHARED or self.formula is not None:
@@ -158,15 +160,16 @@ class Multitask(TransformerMixin, BaseEstimator):
     ) -> Self:
         """Learn a representation and a head for each task, tuning whatever was left as None.
 
-        ``X`` is an array, a data frame, or a list with one of either for each task. ``y`` is a
-        vector, a list of vectors, or a matrix with one task in each column; a missing target is
-        left out. ``tasks`` names each row's task, or each entry of a list.
+        ``X`` is an array, a sparse matrix, a data frame, or a list with one such for each task.
+        ``y`` is a vector, a list of vectors, or a matrix with one task in each column; a missing
+        target is left out. ``tasks`` names each row's task, or each entry of a list.
         """
         announce(self._fit(self._training_rows(X, y, tasks, sample_weight)))
         return self
 
     def _training_rows(self, X: Any, y: Any, tasks: Any, weights: Any) -> Rows:
-        rows = Rows.gather(self, X, y, tasks, weights)
+        form = partial(_sparse.for_fit, parameters=self.get_params())
+        rows = Rows.gather(self, X, y, tasks, weights, form)
         return rows if self.formula is None else _stated.joined(self, rows, str(self.formula))
 
     def _fit(self, rows: Rows) -> Notices:
@@ -195,16 +198,21 @@ class Multitask(TransformerMixin, BaseEstimator):
         table = [(name, rows.frame.iloc[:, j]) for j, name in enumerate(names) if name in used]
         labels, named = self._label_columns(rows, targets, wide, roles, names)
         roles |= named | {"ignore": [name for name in roles["ignore"] if name in used]}
-        kinds, roles = _columns.training_kinds(
-            [*table, *labels], roles, learns_time=self.model == "auto"
-        )
+        kinds: list[str | None] = []
+        if rows.matrix is None:
+            kinds, roles = _columns.training_kinds(
+                [*table, *labels], roles, learns_time=self.model == "auto"
+            )
         pairs = zip(table, kinds, strict=False)
         columns = [(name, _columns.cells(name, own, kind)) for (name, own), kind in pairs if kind]
         model, notices = _native.Model.fit(
-            columns + labels, json.dumps(roles), settings, self._threads()
+            [*columns, *labels, *rows.sparse_columns()],
+            json.dumps(roles),
+            settings,
+            self._threads(),
         )
         self._adopt(model, notices)
-        self._name_inputs(given, named=rows.named)
+        self._name_inputs(given if rows.matrix is None else [*self.features_], named=rows.named)
         self._finds_weights = getattr(rows.weights, "name", None) == roles.get("weight")
         return notices
 
@@ -396,17 +404,18 @@ class Multitask(TransformerMixin, BaseEstimator):
     def _rows(self, X: Any, y: Any = None, tasks: Any = None, weights: Any = None) -> Rows:
         """Gather a later call's arguments. Columns go by name if both sides have names."""
         check_is_fitted(self)
-        rows, roles = Rows.gather(self, X, y, tasks, weights), self.summary_["columns"]
+        form = partial(_sparse.for_model, width=self.summary_.get("sparse_width"))
+        rows, roles = Rows.gather(self, X, y, tasks, weights, form), self.summary_["columns"]
         if "formula" in roles:
             return _stated.joined(self, rows, roles["formula"], roles["task"])
         names = getattr(self, "feature_names_in_", None)
         if names is None or not rows.named:
-            if rows.frame.shape[1] != self.n_features_in_:
+            if rows.width != self.n_features_in_:
                 raise ValueError(
-                    f"X has {rows.frame.shape[1]} features, but {type(self).__name__} is "
+                    f"X has {rows.width} features, but {type(self).__name__} is "
                     f"expecting {self.n_features_in_} features as input"
                 )
-            names = default_names(self.n_features_in_) if names is None else names
+            names = default_names(rows.frame.shape[1]) if names is None else names
             rows.frame = rows.frame.set_axis(list(names), axis=1)
         return rows
 

@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 from . import _native
 from ._frames import as_series
 from ._names import spell
+from ._sparse import Sparse
 
 Numbers: TypeAlias = NDArray[np.float64]
 Labels: TypeAlias = tuple[list[str], NDArray[np.int32]]
 #: Labels, and the order that their column's type gives the levels.
 Ordered: TypeAlias = tuple[list[str], NDArray[np.int32], list[str]]
-Cells: TypeAlias = Numbers | Labels | Ordered
+Cells: TypeAlias = Numbers | Labels | Ordered | Sparse
 Columns: TypeAlias = list[tuple[str, Cells]]
 
 _NUMERIC = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")

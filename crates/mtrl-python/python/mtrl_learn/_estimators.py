@@ -34,12 +34,14 @@ def load(path: str | os.PathLike[str]) -> MultitaskRegressor | MultitaskClassifi
         sizes = {} if roles["formula"].startswith("cbind") else sizes
         roles["categorical"] = [name for name in roles.get("categorical", []) if name in inputs]
     estimator.set_params(categorical=roles.get("categorical") or None, **sizes)
-    if "formula" not in roles and roles["features"] != inputs:
+    if "formula" not in roles and roles.get("features", []) != inputs:
         estimator.set_params(features=roles["features"])
     if isinstance(estimator, MultitaskClassifier):
         own = read_classes(classes)
         estimator._name_classes(own)
         estimator.set_params(order=own.tolist() if summary["loss"] == "ordinal" else None)
     estimator._adopt(model, [])
-    estimator._name_inputs([*inputs, *sizes.values()], named=True)
+    is_sparse = "sparse_width" in summary
+    names = summary["features"] if is_sparse else [*inputs, *sizes.values()]
+    estimator._name_inputs(names, named=not is_sparse)
     return estimator

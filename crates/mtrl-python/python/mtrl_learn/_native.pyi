@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 _Array: TypeAlias = NDArray[np.float64]
 _Labels: TypeAlias = tuple[list[str], NDArray[np.int32]]
 _Ordered: TypeAlias = tuple[list[str], NDArray[np.int32], list[str]]
-_Columns: TypeAlias = Sequence[tuple[str, _Array | _Labels | _Ordered]]
+_Sparse: TypeAlias = tuple[int, NDArray[np.uintp], NDArray[np.uint32], _Array]
+_Columns: TypeAlias = Sequence[tuple[str, _Array | _Labels | _Ordered | _Sparse]]
 _Notices: TypeAlias = list[tuple[str, str, bool]]
 _Keywords: TypeAlias = dict[str, Any]
 

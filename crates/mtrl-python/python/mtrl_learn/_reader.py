@@ -48,7 +48,7 @@ class Reader:
 
     def inputs(self) -> Columns:
         """Return the features, and any exposures or trials."""
-        columns = self.needed("transform")
+        columns = [*self.needed("transform"), *self.rows.sparse_columns()]
         for role in ("exposure", "trials"):
             if (sizes := self.column(role)) is not None:
                 name = self.roles[role]

@@ -1,14 +1,16 @@
 """The arguments of a call, whether arrays, data frames or lists with one for each task."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy import sparse
 from sklearn.utils.validation import column_or_1d
 
+from . import _sparse
 from ._frames import as_frame, as_pandas, as_series, is_foreign_vector
 
 
@@ -23,26 +25,40 @@ class Rows:
     weights: Any
     #: The rows in each task, if the tasks came as a list.
     sizes: list[int] | None
+    #: The features, if they stay sparse. The frame then has no columns.
+    matrix: _sparse.Sparse | None = None
 
     @classmethod
     def gather(
-        cls, estimator: object, X: Any, y: Any = None, tasks: Any = None, weights: Any = None
+        cls, estimator: object, X: Any, y: Any, tasks: Any, weights: Any, form: Callable[[Any], Any]
     ) -> "Rows":
-        """Check the shapes of a call's arguments."""
+        """Check the shapes of a call's arguments. ``form`` makes ``X`` sparse or dense."""
         sizes = None
         if isinstance(X, list | tuple) and X and all(map(_is_table, X)):
             X = [as_pandas(part) for part in X]
-            sizes = [len(part) for part in X]
+            sizes = [np.shape(part)[0] for part in X]
             names = as_series(range(len(X)) if tasks is None else tasks)
             if len(names) != len(X):
                 raise ValueError(f"X lists {len(X)} tasks, but tasks has {len(names)} names")
             tasks = names.repeat(sizes)
             y, weights = stack("y", y, sizes), stack("sample_weight", weights, sizes)
-            X = pd.concat(X) if all(isinstance(part, pd.DataFrame) for part in X) else np.vstack(X)
-        frame, named = as_frame(X, estimator)
+            X = _stack_tables(X)
+        X = form(X)
+        matrix = _sparse.cells(X) if sparse.issparse(X) else None
+        frame, named = as_frame(pd.DataFrame(index=range(X.shape[0])) if matrix else X, estimator)
         y = as_series(y) if is_foreign_vector(y) else as_pandas(y)
         tasks = per_row("tasks", tasks, len(frame))
-        return cls(frame, named, y, tasks, per_row("sample_weight", weights, len(frame)), sizes)
+        weights = per_row("sample_weight", weights, len(frame))
+        return cls(frame, named, y, tasks, weights, sizes, matrix)
+
+    @property
+    def width(self) -> int:
+        """The number of columns of ``X``."""
+        return self.matrix[0] if self.matrix else self.frame.shape[1]
+
+    def sparse_columns(self) -> list[tuple[str, _sparse.Sparse]]:
+        """Return the sparse features, if there are any, as they go among a table's columns."""
+        return [("", self.matrix)] if self.matrix else []
 
     def split(self, values: NDArray[Any]) -> Any:
         """Return per-row results in the layout that the rows came in."""
@@ -73,6 +89,13 @@ class Rows:
 
 def _is_table(part: Any) -> bool:
     return hasattr(part, "columns") or np.ndim(part) == 2
+
+
+def _stack_tables(parts: list[Any]) -> Any:
+    if any(map(sparse.issparse, parts)):
+        return sparse.vstack([sparse.csr_array(part) for part in parts])
+    are_frames = all(isinstance(part, pd.DataFrame) for part in parts)
+    return pd.concat(parts) if are_frames else np.vstack(parts)
 
 
 def stack(name: str, parts: Iterable[Any] | None, sizes: list[int]) -> NDArray[Any] | None:

@@ -100,14 +100,13 @@ fn comparison(page: &mut Page, comparison: &Comparison, evaluation: &Evaluation)
 }
 
 fn curve(page: &mut Page, evaluation: &Evaluation) {
-    let sizes = evaluation.curve.iter().map(|point| point.rows_per_task.round());
-    let rows = Axis::log("rows per new task").ticks(sizes);
+    let sizes = evaluation.curve.iter().map(|point| crate::text::mean_count(point.rows_per_task));
+    let rows = Axis::categories("rows per new task", sizes);
     let mut panel = Panel::new(rows, Axis::linear(evaluation.measure.label())).size(330, 230);
     for (m, settings) in evaluation.settings.iter().enumerate() {
-        let points = evaluation.curve.iter().map(|point| {
+        let points = evaluation.curve.iter().enumerate().map(|(place, point)| {
             let result = &point.models[m];
-            Point::new(point.rows_per_task, result.error)
-                .error(result.standard_error.unwrap_or(0.0))
+            Point::new(place as f64, result.error).error(result.standard_error.unwrap_or(0.0))
         });
         panel = panel.series(Series::line(points).markers().band().name(settings.model.name()));
     }

@@ -80,7 +80,12 @@ impl Features {
     /// Loads some `rows` of one task, whose blanks are filled from its `sums`. The columns of the task
     /// means hold each row's own values until [`Features::set_task_means`].
     pub fn load(&mut self, design: &Design, rows: Rows<'_>, sums: &[f64]) {
-        self.copy(design, rows, design.inputs.derive(rows).values());
+        self.load_derived(design, rows, design.inputs.derive(rows).values(), sums);
+    }
+
+    /// The same where the rows' `derived` cells are known.
+    pub fn load_derived(&mut self, design: &Design, rows: Rows<'_>, derived: &[f64], sums: &[f64]) {
+        self.copy(design, rows, derived);
         fill::apply(&design.inputs.fills, sums, &mut self.filled, 0..rows.len());
         self.write(design, rows);
     }

@@ -17,7 +17,8 @@ impl Forest {
         self.trees.len()
     }
 
-    pub(crate) fn write(&self, row: &[f64], out: &mut [f64]) {
+    /// Writes each score's sum for `row` to `out`.
+    pub fn write(&self, row: &[f64], out: &mut [f64]) {
         let mut bins = Vec::new();
         self.bins.extend(row, &mut bins);
         for (out, trees) in out.iter_mut().zip(&self.trees) {
@@ -26,7 +27,7 @@ impl Forest {
     }
 
     /// Whether a loaded forest can be applied to rows of `n_inputs` cells.
-    pub(crate) fn is_sound(&self, n_inputs: usize) -> bool {
+    pub fn is_sound(&self, n_inputs: usize) -> bool {
         self.bins.is_sound(n_inputs)
             && self.trees.iter().flatten().all(|tree| tree.is_sound(self.bins.width()))
     }

@@ -4,25 +4,26 @@
 //! are the head's present scores, they carry exactly the information that those had. For Gaussian
 //! noise nothing is lost. For any other likelihood the earlier rows keep the sites that they ended with.
 
-use std::f64::consts::TAU;
+mod score;
 
 use mtrl_data::Tasks;
-use mtrl_family::{Normal, Observation, Origin, Propagator, Site};
-use mtrl_linalg::{Matrix, axpy, dot, scale, triangulate};
+use mtrl_family::{Normal, Observation, Origin, Propagator};
+use mtrl_linalg::{Matrix, axpy, dot, scale};
 use mtrl_spec::{Features, NoiseRole, fill};
 
+use self::score::{Score, level_slopes};
 use super::drift::Drift;
 use super::fitted::Model;
-use super::predict::MeanVariance;
 use super::report::{Fit, Report};
-use super::store::{Draft, Store, Stored};
+use super::store::{Draft, LevelEffect, NewLevel, OwnLevel, Store, Stored};
 use super::trapezoid;
+use super::variance::MeanVariance;
 use crate::error::Error;
-use crate::posterior::precision::Precision;
-use crate::posterior::residuals::Residuals;
 use crate::rows::sample::{Chunk, Observer, Sample};
 
 const MOST_SWEEPS: usize = 200;
+/// One outlier can spoil a task that has no more rows than this.
+const YOUNG_ROWS: u32 = 8;
 /// A task's sites have settled once they are this close to their goals, in log likelihood a row.
 const ACCURACY: f64 = 1e-7;
 
@@ -69,35 +70,11 @@ impl Model {
             Self::from_parts(self.shared.clone(), store.arrays).map_err(|_| Error::Numerical)?;
         let diagnostics = drift.diagnostics();
         if report.objective.is_finite() {
-            Ok(Fit { model, report, diagnostics, answers: Vec::new() })
+            Ok(Fit { model, report, diagnostics, answers: Vec::new(), derived: Matrix::default() })
         } else {
             Err(Error::Numerical)
         }
     }
-}
-
-/// One score of the task in hand.
-#[derive(Default)]
-struct Score {
-    /// The head so far, and the root of its information.
-    head: Vec<f64>,
-    root: Matrix,
-    /// How far the change of the task means has moved the earlier rows' scores.
-    shift: f64,
-    /// For each new row: its score under the shared mean and the head so far, with the variance that
-    /// the shared mean's uncertainty gives it.
-    expected: Vec<Normal>,
-    sites: Vec<Site>,
-    cavities: Vec<Normal>,
-    /// The earlier rows' stand-ins and then the new rows, whitened, with their targets and residuals.
-    stacked: Matrix,
-    targets: Vec<f64>,
-    residuals: Vec<f64>,
-    precision: Precision,
-    /// The change of the head.
-    change: Vec<f64>,
-    /// ΦR for the new rows, where RRᵀ is the covariance of the shared mean's dense part.
-    mean_roots: Matrix,
 }
 
 /// Buffers that one thread reuses from task to task.
@@ -106,6 +83,7 @@ struct Learner<'a> {
     features: Features,
     mean_variance: MeanVariance,
     rows: Vec<Observation>,
+    levels: Vec<NewLevel>,
     scores: Vec<Score>,
     draft: Draft,
     report: Report,
@@ -119,6 +97,7 @@ impl<'a> Learner<'a> {
             features: Features::new(&model.design),
             mean_variance: MeanVariance::new(model),
             rows: Vec::new(),
+            levels: Vec::new(),
             scores: model.shared.means.iter().map(|_| Score::default()).collect(),
             draft: Draft::default(),
             drift: Drift::new(model),
@@ -146,15 +125,47 @@ impl<'a> Learner<'a> {
             Some(noise) => self.settle_noise(noise, before)?,
             None => self.settle_sites()?,
         }
+        let size = self.model.design.head_width();
+        let roots: Vec<Matrix> = self.scores.iter().map(|score| score.joint_root(size)).collect();
+        self.keep_levels(before, &roots);
         for (k, score) in self.scores.iter_mut().enumerate() {
             score.add_drift(&mut self.drift, k);
-            self.draft
-                .heads
-                .extend(score.head.iter().zip(&score.change).map(|(old, change)| old + change));
-            triangulate(&mut score.stacked);
-            self.draft.roots.extend(trapezoid::pack(&score.stacked));
+            self.draft.heads.extend(
+                score.head[..size].iter().zip(&score.change).map(|(old, change)| old + change),
+            );
+            let (root, first) = (&roots[k], self.levels.len());
+            self.draft.roots.extend(trapezoid::pack(
+                &root.block(first..root.n_rows(), first..root.n_columns()),
+            ));
         }
         Ok(self.draft.stored())
+    }
+
+    /// Adds to the draft the levels from `before` and those that were just learned. `roots` has each score's joint one.
+    fn keep_levels(&mut self, before: Option<Stored<'_>>, roots: &[Matrix]) {
+        let (size, all) = (self.model.design.head_width(), &mut self.draft.levels);
+        all.extend_from_slice(before.map_or(&[], |task| task.levels));
+        let prior = vec![
+            LevelEffect { mean: 0.0, variance: 1.0, slopes: vec![0.0; size] };
+            self.scores.len()
+        ];
+        let unmet = self.levels.iter().filter(|level| level.effect(before, 0).is_none());
+        all.extend(unmet.map(|level| OwnLevel { task: 0, level: *level, effects: prior.clone() }));
+        all.sort_by_key(|own| own.level);
+        for (k, (score, root)) in self.scores.iter().zip(roots).enumerate() {
+            let slopes = level_slopes(root, self.levels.len());
+            for OwnLevel { level, effects, .. } in all.iter_mut() {
+                let effect = &mut effects[k];
+                effect.mean += dot(&effect.slopes, &score.change[..size]);
+                if let Ok(j) = self.levels.binary_search(level) {
+                    let (deviation, column) =
+                        (effect.variance.sqrt(), score.stacked.column(size + j));
+                    effect.mean += deviation * score.change[size + j];
+                    effect.variance /= 1.0 + dot(&column, &column);
+                    axpy(deviation, &slopes[j], &mut effect.slopes);
+                }
+            }
+        }
     }
 
     /// Loads the task's new rows, with the task means over all its rows.
@@ -165,6 +176,7 @@ impl<'a> Learner<'a> {
         let (new, old) = (self.rows.len(), before.map_or(0, |task| task.rows as usize));
         self.draft.clear(new + old);
         let inputs = sample.inputs(sample.tasks.range(t));
+        self.levels = self.model.levels_to_learn(inputs);
         self.draft.fills.extend_from_slice(before.map_or(&[], |task| task.fills));
         fill::add_rows(&design.inputs.fills, inputs, &mut self.draft.fills);
         self.features.load(design, inputs, &self.draft.fills);
@@ -188,8 +200,14 @@ impl<'a> Learner<'a> {
         let (mean, size) = (&model.shared.means[k], model.design.head_width());
         score.head.clear();
         score.head.extend_from_slice(before.map_or(&[], |task| task.head(k)));
-        score.head.resize(size, 0.0);
+        score.head.resize(size + self.levels.len(), 0.0);
         trapezoid::unpack(before.map_or(&[], |task| task.root(k)), size, &mut score.root);
+        if !self.levels.is_empty() {
+            score.root = Matrix::from_fn(score.root.n_rows(), score.head.len(), |i, j| {
+                if j < size { score.root[(i, j)] } else { 0.0 }
+            });
+        }
+        score.columns.reset(self.rows.len(), score.head.len());
         let effects = &mean.dense[model.design.task_mean_columns.clone()];
         score.shift =
             before.map_or(0.0, |task| dot(effects, &self.draft.means) - dot(effects, task.means));
@@ -201,13 +219,25 @@ impl<'a> Learner<'a> {
         score.mean_roots.resize(self.rows.len(), mean.dense.len());
         for (i, row) in sample.inputs(sample.tasks.range(t)).iter().enumerate() {
             let (dense, z) = (features.dense.row(i), features.heads.row(i));
+            let (of_head, of_levels) = score.columns.row_mut(i).split_at_mut(size);
+            of_head.copy_from_slice(z);
+            model.add_level_slopes(before, k, row, of_head);
+            for (level, factor) in model.new_levels(row) {
+                if let Ok(j) = self.levels.binary_search(&level) {
+                    of_levels[j] =
+                        factor * level.effect(before, k).map_or(1.0, |own| own.variance.sqrt());
+                }
+            }
+            let known = model.own_levels(before, k, row);
+            let unlearned =
+                model.unseen_levels(row).variance + known.variance - dot(of_levels, of_levels);
             score.expected.push(Normal {
-                mean: model.mean_score(mean, dense, row) + dot(z, &score.head),
-                variance: model.sparse_variance(mean, row) + model.unseen_levels(row).variance,
+                mean: model.mean_score(mean, dense, row) + dot(z, &score.head[..size]) + known.mean,
+                variance: model.sparse_variance(mean, row) + unlearned.max(0.0),
             });
             score.mean_roots.row_mut(i).copy_from_slice(self.mean_variance.whiten(mean, dense));
         }
-        score.solve(model, features, 1.0)?;
+        score.solve(model, 1.0)?;
         let earlier = before.map_or(1.0, |task| task.reliances[k]);
         let reliance = score.count_dense_uncertainty(earlier.into()) as f32;
         self.draft.reliances.push(earlier.min(reliance));
@@ -229,13 +259,19 @@ impl<'a> Learner<'a> {
                 .iter_mut()
                 .zip(&self.rows)
                 .for_each(|(site, row)| site.precision = row.weight / noise);
-            score.solve(self.model, &self.features, old_noise / noise)?;
+            score.solve(self.model, old_noise / noise)?;
             let Some(prior) = prior else { break };
             self.draft.residuals = score.noise_residuals(&self.rows, earlier, old_noise, old_rows);
             let last = std::mem::replace(&mut noise, self.draft.residuals.weighing_variance(prior));
             if (noise / last).ln().abs() < 1e-4 {
                 break;
             }
+        }
+        if self.model.shared.has_outliers
+            && self.draft.rows <= YOUNG_ROWS
+            && score.discount_outlier()
+        {
+            score.solve(self.model, old_noise / noise)?;
         }
         if prior.is_none() {
             self.draft.residuals = earlier;
@@ -253,7 +289,7 @@ impl<'a> Learner<'a> {
         for sweep in 1.. {
             let (mut distance, mut objective) = (0.0, 0.0);
             for score in &mut self.scores {
-                score.solve(self.model, &self.features, 1.0)?;
+                score.solve(self.model, 1.0)?;
                 objective += score.misfit();
             }
             // A task that keeps oscillating takes ever smaller steps.
@@ -281,121 +317,5 @@ impl<'a> Learner<'a> {
             }
         }
         Ok(())
-    }
-}
-
-impl Score {
-    /// New row `i`'s precision, with the shared mean's uncertainty counted as noise.
-    fn precision_of(&self, i: usize) -> f64 {
-        1.0 / (1.0 / self.sites[i].precision + self.expected[i].variance)
-    }
-
-    /// Finds the head's change and the new rows' cavities, with the earlier rows' precision times
-    /// `reweighting`.
-    fn solve(&mut self, model: &Model, features: &Features, reweighting: f64) -> Result<(), Error> {
-        let (n_old, n_new, size) = (self.root.n_rows(), self.sites.len(), self.head.len());
-        self.stacked.reset(n_old + n_new, size);
-        self.targets.clear();
-        let intercept = model.design.task_intercept();
-        for (i, row) in self.root.rows().iter().enumerate() {
-            axpy(reweighting.sqrt(), row, self.stacked.row_mut(i));
-            self.targets.push(intercept.map_or(0.0, |placed| {
-                -self.shift / placed.variance.value.sqrt() * self.stacked[(i, placed.columns.start)]
-            }));
-        }
-        for i in 0..n_new {
-            let factor = self.precision_of(i).sqrt();
-            axpy(factor, features.heads.row(i), self.stacked.row_mut(n_old + i));
-            self.targets.push(factor * (self.sites[i].target - self.expected[i].mean));
-        }
-        // The earlier rows pulled the head to where it is. Reweighted, they pull harder or less hard,
-        // which is the same as moving the prior's mean.
-        self.change.clear();
-        self.change.extend(self.head.iter().map(|entry| (reweighting - 1.0) * entry));
-        for (target, row) in self.targets.iter_mut().zip(self.stacked.rows().iter()) {
-            *target -= dot(row, &self.change);
-        }
-        self.precision.factorise(self.stacked.values(), n_old + n_new, size)?;
-        self.residuals.resize(n_old + n_new, 0.0);
-        self.precision.solve(&self.targets, 1, &mut self.residuals);
-        for (residual, row) in self.residuals.iter().zip(self.stacked.rows().iter()) {
-            axpy(*residual, row, &mut self.change);
-        }
-        self.cavities = (0..n_new).map(|i| self.cavity(i)).collect();
-        Ok(())
-    }
-
-    fn cavity(&self, i: usize) -> Normal {
-        let (row, precision) = (self.root.n_rows() + i, self.precision_of(i));
-        let left = self.precision.diagonal(row).clamp(1e-14, 1.0 - 1e-14);
-        Normal {
-            mean: self.sites[i].target - self.residuals[row] / (precision.sqrt() * left),
-            variance: (1.0 - left) / (precision * left) + self.expected[i].variance,
-        }
-    }
-
-    /// ΦR on the stacked rows, and V⁻¹ times that.
-    fn solve_mean_roots(&mut self) -> (Matrix, Matrix) {
-        let mut whitened = Matrix::zeros(self.stacked.n_rows(), self.mean_roots.n_columns());
-        for (i, row) in self.mean_roots.rows().iter().enumerate() {
-            axpy(self.precision_of(i).sqrt(), row, whitened.row_mut(self.root.n_rows() + i));
-        }
-        let mut solved = whitened.clone();
-        self.precision.solve(whitened.values(), whitened.n_columns(), solved.values_mut());
-        (whitened, solved)
-    }
-
-    /// Adds what the new rows say against the shared part of score `k`.
-    fn add_drift(&mut self, drift: &mut Drift, k: usize) {
-        let (whitened, solved) = self.solve_mean_roots();
-        drift.add_task(k, &whitened, &solved, &self.residuals);
-        self.sites
-            .iter()
-            .zip(&self.cavities)
-            .for_each(|(site, cavity)| drift.moments.add(*site, *cavity));
-    }
-
-    /// Adds to each new row's variance the part of the dense coefficients' uncertainty that the head
-    /// cannot make up for, and returns the task's reliance. Earlier rows have made up for all but the
-    /// `earlier` reliance.
-    fn count_dense_uncertainty(&mut self, earlier: f64) -> f64 {
-        let (whitened, solved) = self.solve_mean_roots();
-        let (mut felt, mut offered) = (0.0, 0.0);
-        for i in 0..self.sites.len() {
-            let (row, precision) = (self.root.n_rows() + i, self.precision_of(i));
-            let whole = dot(whitened.row(row), whitened.row(row));
-            let left = (dot(solved.row(row), solved.row(row))
-                / self.precision.diagonal(row).powi(2))
-            .min(whole);
-            felt += left + precision * self.expected[i].variance;
-            offered += whole + precision * self.expected[i].variance;
-            self.expected[i].variance += left.min(earlier * whole) / precision;
-        }
-        if offered > 0.0 { (felt / offered).clamp(0.0, 1.0) } else { 1.0 }
-    }
-
-    /// The negative log density of the new sites' targets, with the head integrated out.
-    fn misfit(&self) -> f64 {
-        let spreads: f64 = (0..self.sites.len()).map(|i| (TAU / self.precision_of(i)).ln()).sum();
-        0.5 * (dot(&self.targets, &self.residuals) + self.precision.log_determinant + spreads)
-    }
-
-    /// The residuals of all the task's rows at the new head, given the `earlier` ones at the old.
-    fn noise_residuals(
-        &self,
-        rows: &[Observation],
-        earlier: Residuals,
-        old_noise: f64,
-        old_rows: f64,
-    ) -> Residuals {
-        let n_old = self.root.n_rows();
-        let moved: f64 = self.root.rows().iter().map(|row| dot(row, &self.change).powi(2)).sum();
-        let squares = earlier.squares + old_noise * (moved - 2.0 * dot(&self.head, &self.change));
-        let kept: f64 = (0..n_old).map(|i| self.precision.diagonal(i)).sum();
-        let mut all = Residuals { squares: squares.max(0.0), freedom: old_rows + kept };
-        for ((row, site), cavity) in rows.iter().zip(&self.sites).zip(&self.cavities) {
-            all.add(NoiseRole::Noise, row.weight, *site, *cavity);
-        }
-        all
     }
 }
