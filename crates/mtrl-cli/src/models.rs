@@ -20,7 +20,8 @@ pub fn check_destination(path: &Path, inputs: &[&Path]) -> anyhow::Result<()> {
     if path == Path::new("-") {
         return Err(usage("--output needs a file's name, since stdout carries the summary"));
     }
-    Ok(mtrl_io::check_output(path, inputs)?)
+    mtrl_io::check_output(path, inputs)?;
+    Ok(Model::check_name(path)?)
 }
 
 pub fn save(model: &Model, path: &Path) -> anyhow::Result<()> {

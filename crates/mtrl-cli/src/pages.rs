@@ -13,7 +13,8 @@ pub fn check(path: &Path, inputs: &[&Path]) -> anyhow::Result<()> {
     if path == Path::new("-") {
         return Err(usage("--report needs a file's name, since stdout carries the results"));
     }
-    Ok(mtrl_io::check_output(path, inputs)?)
+    mtrl_io::check_output(path, inputs)?;
+    Ok(mtrl_io::check_ending(path, &["html", "htm"])?)
 }
 
 pub fn write(path: &Path, page: &Page) -> anyhow::Result<()> {

@@ -1,4 +1,4 @@
-//! Writing CSV, and streaming one row out for each row in.
+//! Writing tables, and streaming one row out for each row in.
 
 use std::collections::HashSet;
 use std::io::IsTerminal;
@@ -16,7 +16,7 @@ const CHUNK_CELLS: usize = 1 << 18;
 
 #[derive(Debug, Clone, clap::Args)]
 pub struct RowFlags {
-    /// Where to write the CSV; .tsv and .gz are honoured [default: stdout]
+    /// Where to write the table; .tsv, .parquet, .gz and .zst are honoured [default: stdout]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Input columns to copy, such as row ids

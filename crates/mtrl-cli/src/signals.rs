@@ -17,12 +17,20 @@ pub fn watch() {
     let handle = signals.handle();
     let listener = std::thread::Builder::new().spawn(move || {
         for signal in signals.forever() {
-            mtrl_io::discard_unfinished(|| drop(emulate_default_handler(signal)));
+            mtrl_io::discard_unfinished(|| end(signal));
         }
     });
     if listener.is_ok() {
         wanted.into_iter().for_each(|signal| drop(handle.add_signal(signal)));
     }
+}
+
+/// No signal takes its usual course in process 1, as a container's command is. That exits with the status that a shell would give.
+fn end(signal: i32) {
+    if std::process::id() == 1 {
+        signal_hook::low_level::exit(128 + signal);
+    }
+    drop(emulate_default_handler(signal));
 }
 
 /// A bit for each signal that the parent process asked to have ignored, which only Linux shows.

@@ -25,7 +25,8 @@ pub use memory::{memory, require_memory, spell_bytes};
 pub use mtrl_linalg::Matrix;
 pub use named::UnknownName;
 pub use table::{
-    Column, ColumnKind, Labels, Place, Places, SparseRows, Table, find_name, require_name, tidy,
+    Column, ColumnKind, Labels, Place, Places, SparseRows, Table, Time, find_name, require_name,
+    tidy,
 };
 pub use tasks::{Task, Tasks};
 pub use validation::{Order, Validation};

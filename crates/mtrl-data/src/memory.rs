@@ -2,22 +2,36 @@
 
 use std::sync::LazyLock;
 
-use sysinfo::System;
+use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::Error;
 
 /// Asking the system takes longer than filling this many bytes, which any machine has.
 const TRIFLE: f64 = 16e6;
 
-/// The machine's memory, or its container's if that is less. It is unlimited where it is unknown.
+/// The machine's memory, or that of the process's cgroup if that is less. It is unlimited where it is unknown.
 static INSTALLED: LazyLock<u64> = LazyLock::new(|| {
-    let mut system = System::new();
-    system.refresh_memory();
-    match system.total_memory() {
-        0 => u64::MAX,
-        total => system.cgroup_limits().map_or(total, |limits| limits.total_memory),
-    }
+    let mut system = System::new().ok();
+    let total = system.as_mut().map(|own| {
+        own.refresh_memory();
+        own.total_memory()
+    });
+    let of_process = own_process(Process::cgroup_limits).flatten();
+    let limits = [of_process, system.and_then(|own| own.cgroup_limits())].into_iter().flatten();
+    limits
+        .map(|own| own.total_memory)
+        .chain(total)
+        .filter(|bytes| *bytes > 0)
+        .min()
+        .unwrap_or(u64::MAX)
 });
+
+fn own_process<T>(ask: impl FnOnce(&Process) -> T) -> Option<T> {
+    let (mut system, id) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
+    let wanted = ProcessRefreshKind::nothing().with_memory();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, wanted);
+    system.process(id).map(ask)
+}
 
 /// The bytes that arrays may take: the least of the machine's memory, its container's, and what is
 /// left under the process's own limits (`ulimit -v` and `-d`).
@@ -28,20 +42,17 @@ pub fn memory() -> u64 {
 #[cfg(all(unix, not(target_os = "openbsd")))]
 fn address_space() -> Option<u64> {
     use rustix::process::{Resource, getrlimit};
-    use sysinfo::{ProcessRefreshKind, ProcessesToUpdate};
 
     /// The share that is left to arrays. Each thread reserves space for its stack and its heap.
     const USABLE: f64 = 0.75;
 
     let (whole, data) = (getrlimit(Resource::As).current, getrlimit(Resource::Data).current);
     whole.or(data)?;
-    let (mut system, id) = (System::new(), sysinfo::get_current_pid().ok()?);
-    let wanted = ProcessRefreshKind::nothing().with_memory();
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, wanted);
-    let process = system.process(id);
+    let (mapped, resident) =
+        own_process(|own| (own.virtual_memory(), own.memory())).unwrap_or_default();
     let left = [
-        whole.map(|limit| limit.saturating_sub(process.map_or(0, |own| own.virtual_memory()))),
-        data.map(|limit| limit.saturating_sub(process.map_or(0, |own| own.memory()))),
+        whole.map(|limit| limit.saturating_sub(mapped)),
+        data.map(|limit| limit.saturating_sub(resident)),
     ];
     left.into_iter().flatten().min().map(|left| (USABLE * left as f64) as u64)
 }

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::ops::Range;
 
-use mtrl_data::{Column, Table};
+use mtrl_data::{Column, Table, Time};
 use mtrl_frame::{Draft, Encoding, cells};
 use mtrl_model::{Family, LossKind, Notice, Roles, SettingError, Settings, Support, check_refit};
 use rayon::prelude::*;
@@ -238,18 +238,8 @@ impl<'a> Sample<'a> {
         }
         let (mut columns, places) = table.into_parts();
         for (name, kept) in self.targets.iter().zip(kept) {
-            match &mut columns[self.table.require(name)?].1 {
-                Column::Numbers(values) => {
-                    values
-                        .iter_mut()
-                        .zip(kept)
-                        .filter(|(_, k)| !k)
-                        .for_each(|(y, _)| *y = f64::NAN);
-                }
-                Column::Text(labels) => {
-                    *labels = labels.iter().zip(kept).map(|(y, k)| y.filter(|_| k)).collect();
-                }
-            }
+            let column = &mut columns[self.table.require(name)?].1;
+            *column = cells::blanked(column, |row| !kept[row]);
         }
         Ok(Table::new(columns)?.with_places(places))
     }
@@ -259,6 +249,7 @@ fn by_content(columns: &[&Column], a: usize, b: usize) -> Ordering {
     let number = |x: f64| (!x.is_nan()).then_some(x);
     let compare = |column: &&Column| match column {
         Column::Numbers(values) => number(values[a]).partial_cmp(&number(values[b])),
+        Column::Times(times) => times[a].map(Time::days).partial_cmp(&times[b].map(Time::days)),
         Column::Text(labels) => labels.get(a).partial_cmp(&labels.get(b)),
     };
     columns.iter().filter_map(compare).find(|order| order.is_ne()).unwrap_or(Ordering::Equal)

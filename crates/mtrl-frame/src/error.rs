@@ -29,6 +29,8 @@ pub enum Error {
     NeededTwice { first: String, second: String, found: String },
     #[error("no column is left to be a feature")]
     NoFeatures,
+    #[error("the century of the two-digit years in `{0}` is unclear; write them with four digits")]
+    UnclearCentury(String),
     #[error("beside sparse rows, a table may hold only tasks, targets and weights")]
     BesideSparse,
     #[error(

@@ -7,10 +7,11 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tempfile::TempPath;
 
-/// The temporary files of this process. Files are made and renamed only while this is locked.
-static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+/// The temporary files of this process, each of which is deleted as it is dropped. Files are made and renamed only while this
+/// is locked.
+static UNFINISHED: Mutex<Vec<TempPath>> = Mutex::new(Vec::new());
 
-fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
+fn unfinished() -> MutexGuard<'static, Vec<TempPath>> {
     UNFINISHED.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -19,25 +20,17 @@ fn unfinished() -> MutexGuard<'static, Vec<PathBuf>> {
 /// which drops nothing.
 pub fn discard_unfinished(end: impl FnOnce()) {
     let mut paths = unfinished();
-    paths.drain(..).for_each(|path| drop(fs::remove_file(path)));
+    paths.clear();
     end();
 }
 
-/// A temporary file, which is deleted when this is dropped.
+/// One of the [`UNFINISHED`] files, which goes when this is dropped.
 #[derive(Debug)]
-struct Temporary {
-    path: TempPath,
-    /// Declared last, so that it is dropped once the file is gone.
-    _listed: Listed,
-}
+struct Temporary(PathBuf);
 
-/// A path's entry in [`UNFINISHED`].
-#[derive(Debug)]
-struct Listed(PathBuf);
-
-impl Drop for Listed {
+impl Drop for Temporary {
     fn drop(&mut self) {
-        unfinished().retain(|path| *path != self.0);
+        unfinished().retain(|path| **path != self.0);
     }
 }
 
@@ -50,15 +43,15 @@ impl Temporary {
             .suffix(".tmp")
             .make_in(folder, |path| File::create_new(path))?
             .into_parts();
-        paths.push(path.to_path_buf());
-        Ok((file, Self { _listed: Listed(path.to_path_buf()), path }))
+        let own = Self(path.to_path_buf());
+        paths.push(path);
+        Ok((file, own))
     }
 
-    fn rename(self, target: PathBuf) -> io::Result<()> {
-        let paths = unfinished();
-        let renamed = self.path.persist(target).map_err(io::Error::from);
-        drop(paths);
-        renamed
+    fn rename(&self, target: PathBuf) -> io::Result<()> {
+        let mut paths = unfinished();
+        let path = paths.extract_if(.., |path| **path == self.0).next();
+        Ok(path.ok_or(ErrorKind::NotFound)?.persist(target)?)
     }
 }
 

@@ -21,11 +21,24 @@
 //!
 //! | Feature | Adds |
 //! |---|---|
-//! | none | [`AtomicFile`], [`write_atomically`], [`check_output`], [`discard_unfinished`] |
+//! | none | [`AtomicFile`], [`write_atomically`], [`check_output`], [`check_ending`], [`discard_unfinished`] |
 //! | `csv` | `Reader` and `Writer` for delimited text |
-//! | `gzip`, `xlsx`, `parquet` | Those formats |
+//! | `gzip`, `zstd`, `xlsx`, `parquet`, `stata`, `spss` | Those formats |
+
+// Each format uses its own share of the reader's types.
+#![cfg_attr(
+    not(all(
+        feature = "parquet",
+        feature = "spss",
+        feature = "stata",
+        feature = "xlsx",
+        feature = "zstd"
+    )),
+    allow(dead_code, unused)
+)]
 
 mod atomic;
+mod ending;
 #[cfg(feature = "csv")]
 mod read;
 #[cfg(feature = "csv")]
@@ -34,6 +47,7 @@ mod write;
 pub use atomic::{
     AtomicFile, WriteError, check_output, discard_unfinished, is_same_output, write_atomically,
 };
+pub use ending::check_ending;
 #[cfg(feature = "csv")]
 pub use read::{Chunk, Chunks, Decimal, Progress, ReadError, ReadOptions, Reader, limits};
 #[cfg(feature = "csv")]

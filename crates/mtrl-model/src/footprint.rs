@@ -65,6 +65,7 @@ pub fn check_refit(table: &Table) -> Result<(), Error> {
     let cell = |column: &Column| match column {
         Column::Numbers(_) => size_of::<f64>(),
         Column::Text(_) => size_of::<u32>(),
+        Column::Times(_) => size_of::<mtrl_data::Time>(),
     };
     let (rows, row) = (table.n_rows(), table.columns().iter().map(cell).sum::<usize>());
     let (needed, present) = (2.0 * rows as f64 * row as f64, memory() as f64);

@@ -58,7 +58,9 @@ pub use footprint::check_refit;
 pub use format::FORMAT;
 pub use model::{Fitted, Model};
 pub use mtrl_auto::Trend;
-pub use mtrl_data::{Column, ColumnKind, Labels, Matrix, SparseRows, Table, Tasks, UnknownName};
+pub use mtrl_data::{
+    Column, ColumnKind, Labels, Matrix, SparseRows, Table, Tasks, Time, UnknownName,
+};
 pub use mtrl_exact::Method;
 pub use mtrl_family::{LossKind, Support};
 pub use mtrl_frame::{Formula, Notice, Roles};

@@ -4,7 +4,8 @@ use std::fmt::Display;
 use std::str::FromStr;
 
 use mtrl_model::{
-    Column, ColumnKind, Error, Labels, Notice, Roles, Settings, SparseRows, Table, UnknownName,
+    Column, ColumnKind, Error, Labels, Notice, Roles, Settings, SparseRows, Table, Time,
+    UnknownName,
 };
 use numpy::{IntoPyArray, PyArrayDyn, PyArrayMethods, PyReadonlyArray1};
 use pyo3::exceptions::{PyOSError, PyValueError};
@@ -40,12 +41,46 @@ pub fn notices(notices: &[Notice]) -> PyResult<Notices> {
     notices.iter().map(|own| Ok((json(own)?, own.to_string(), own.is_warning()))).collect()
 }
 
+/// Times as NumPy holds them.
+#[derive(FromPyObject)]
+pub struct Ticks<'py> {
+    /// The least integer is a gap.
+    counts: PyReadonlyArray1<'py, i64>,
+    /// The length of one.
+    nanoseconds: i64,
+    are_spans: bool,
+    /// If moments have a zone, the seconds by which its clocks are ahead of UTC.
+    offsets: Option<PyReadonlyArray1<'py, i32>>,
+}
+
+impl Ticks<'_> {
+    pub fn times(&self) -> Result<Vec<Option<Time>>, mtrl_data::Error> {
+        let offsets = self.offsets.as_ref().map(|all| all.as_array());
+        let time = |(i, count): (usize, &i64)| {
+            let (ticks, offset) = (
+                i128::from(*count) * i128::from(self.nanoseconds),
+                offsets.and_then(|all| all.get(i).copied()),
+            );
+            let found =
+                if self.are_spans { Time::span(ticks) } else { Time::moment(ticks, offset) };
+            let too_far = || {
+                mtrl_data::Error::Value(
+                    "a date is too far from today; make it a missing value".into(),
+                )
+            };
+            (*count != i64::MIN).then(|| found.ok_or_else(too_far)).transpose()
+        };
+        self.counts.as_array().iter().enumerate().map(time).collect()
+    }
+}
+
 /// Numbers with NaN for a gap, or levels and codes with −1 for a gap. A typed column also has its levels in order.
 #[derive(FromPyObject)]
 pub enum Cells<'py> {
     Numbers(PyReadonlyArray1<'py, f64>),
     Text(Vec<String>, PyReadonlyArray1<'py, i32>),
     Ordered(Vec<String>, PyReadonlyArray1<'py, i32>, Vec<String>),
+    Times(Ticks<'py>),
     /// Not one column but all the features: their number, and the rows' starts, columns and values.
     Sparse(
         usize,
@@ -74,6 +109,7 @@ fn gather(given: Columns<'_>) -> Result<Table, mtrl_data::Error> {
             Cells::Ordered(levels, codes, order) => {
                 columns.push((name, Column::Text(labels(&levels, &codes)?.with_order(order))))
             }
+            Cells::Times(ticks) => columns.push((name, Column::Times(ticks.times()?))),
             Cells::Sparse(width, starts, places, values) => {
                 sparse = Some(SparseRows::new(
                     width,

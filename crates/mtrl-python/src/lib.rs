@@ -19,7 +19,7 @@ mod _native {
     #[pymodule_export]
     use super::model::Model;
     #[pymodule_export]
-    use super::spell::{spell_durations, spell_moments, spell_numbers, tidy};
+    use super::spell::{spell_numbers, spell_times, tidy};
     #[pymodule_export]
     use super::study::{evaluate, growth};
     #[pymodule_export]

@@ -270,16 +270,11 @@ impl Model {
             _ => Some("any"),
         };
         let kinds = self.0.column_kinds(&header, purpose).map_err(exception)?;
-        let mut kinds: Vec<_> = kinds.into_iter().map(name).collect();
-        // A file's dates are text, and a frame's have a type.
-        for wanted in self.0.encoding().wanted() {
-            if wanted.kind == ColumnKind::Text && !wanted.is_category {
-                let j = mtrl_data::require_name(&header, &wanted.column)
-                    .map_err(convert::value_error)?;
-                kinds[j] = Some("any");
-            }
-        }
-        Ok(kinds)
+        Ok(kinds.into_iter().map(name).collect())
+    }
+
+    fn column_importances(&self) -> Option<std::collections::BTreeMap<String, f64>> {
+        self.0.column_importances()
     }
 
     fn summary(&self) -> PyResult<String> {

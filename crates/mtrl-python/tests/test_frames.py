@@ -152,7 +152,7 @@ def renamed(path, names):
     saved = json.loads(path.read_text(encoding="utf-8"))
     del saved["checksum"]
     text = json.dumps(saved | {"tasks": names}, separators=(",", ":"))[:-1]
-    checksum = zlib.crc32("".join(text.split()).encode())
+    checksum = zlib.crc32(text.encode())
     path.write_text(f'{text},"checksum":"{checksum:08x}"}}', encoding="utf-8")
 
 

@@ -22,7 +22,9 @@ def inapplicable(estimator):
     if estimator.model not in ("hierarchical", "auto"):
         return {}
     reason = "a weight scales one row's precision, and a repeated row could fall in two folds"
-    return {"check_sample_weight_equivalence_on_dense_data": reason}
+    return {
+        f"check_sample_weight_equivalence_on_{form}_data": reason for form in ("dense", "sparse")
+    }
 
 
 @pytest.mark.filterwarnings("ignore::mtrl_learn.DataWarning")

@@ -71,6 +71,17 @@ def test_new_tasks_start_from_the_shared_weights_and_gain_by_adapting():
     assert 0.4 < unseen < model.adapt(*texts(range(30, 40), 300, 2)).score(*test) - 0.03
 
 
+def test_a_column_of_large_numbers_does_not_drown_the_words(fitted):
+    def with_years(X):
+        return sparse.hstack([X, 2000.0 + np.arange(X.shape[0])[:, None] % 25])
+
+    (X, y, task), (later, truth, who) = texts(range(30), 60, 1), texts(range(30), 60, 2)
+    model = MultitaskClassifier().fit(with_years(X), y > 0, task)
+    assert (
+        model.score(with_years(later), truth > 0, who) > fitted.score(later, truth > 0, who) - 0.02
+    )
+
+
 def test_many_classes_and_counts():
     (X, y, task), (later, truth, who) = texts(range(30), 100, 1), texts(range(30), 30, 2)
     model = MultitaskClassifier().fit(X, np.digitize(y, [-2, 2]), task)

@@ -64,8 +64,10 @@ pub fn fit(
         return Err(Error::Loss(likelihood.kind()));
     }
     let response = Response::new(likelihood, None, sample.tasks)?;
-    let (design, rows) =
-        (Design::new(sample, response.likelihood.scores())?, observations(&response, sample.tasks));
+    let (design, rows) = (
+        Design::new(sample, sample.scales(), response.likelihood.scores())?,
+        observations(&response, sample.tasks),
+    );
     let intercept = f64::from(options.intercept) * FLAT * response.origin.unit;
     let problem = |rows| Problem::new(&design, &response.likelihood, rows, intercept, observer);
 

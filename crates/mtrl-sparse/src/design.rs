@@ -13,6 +13,10 @@ use crate::Error;
 /// The solver and the search hold this many vectors of coefficients.
 const COPIES: f64 = 7.0;
 
+/// A column whose entries are more than this many times a typical column's is scaled down to that. One price among the words
+/// would otherwise set the prior of them all.
+const LARGEST: f64 = 3.0;
+
 /// Labelled sparse rows.
 #[derive(Debug, Clone, Copy)]
 pub struct Sample<'a> {
@@ -20,6 +24,25 @@ pub struct Sample<'a> {
     pub rows: &'a SparseRows,
     /// The targets and weights by task. The one input of each is the number of its row.
     pub tasks: &'a Tasks,
+}
+
+impl Sample<'_> {
+    /// The factor on each column.
+    pub(crate) fn scales(&self) -> Vec<f64> {
+        let mut sums = vec![(0.0, 0.0); self.rows.n_columns()];
+        for (j, x) in
+            (0..self.rows.n_rows()).flat_map(|i| self.rows.row(i)).filter(|own| own.1 != 0.0)
+        {
+            sums[j] = (sums[j].0 + 1.0, f64::hypot(sums[j].1, x));
+        }
+        let sizes = Vec::from_iter(
+            sums.iter().map(|(count, length)| length / f64::max(*count, 1.0).sqrt()),
+        );
+        let mut used = Vec::from_iter(sizes.iter().copied().filter(|size| *size > 0.0));
+        used.sort_unstable_by(f64::total_cmp);
+        let most = LARGEST * used.get(used.len() / 2).unwrap_or(&1.0);
+        sizes.iter().map(|size| (most / size).min(1.0)).collect()
+    }
 }
 
 /// The prior variance of each coefficient of a kind. A kind with none is left as it is.
@@ -43,6 +66,7 @@ struct Example {
 
 pub(crate) struct Design<'a> {
     rows: &'a SparseRows,
+    pub scales: Vec<f64>,
     examples: Vec<Example>,
     pub n_scores: usize,
     /// For each task, the columns that its rows use, ascending.
@@ -72,7 +96,11 @@ impl Layout {
 }
 
 impl<'a> Design<'a> {
-    pub fn new(Sample { rows, tasks }: Sample<'a>, n_scores: usize) -> Result<Self, Error> {
+    pub fn new(
+        Sample { rows, tasks }: Sample<'a>,
+        scales: Vec<f64>,
+        n_scores: usize,
+    ) -> Result<Self, Error> {
         if tasks.dim() != 1
             || tasks.rows().iter().any(|own| !(0.0..rows.n_rows() as f64).contains(&own[0]))
         {
@@ -103,7 +131,7 @@ impl<'a> Design<'a> {
             || format!("{} coefficients", layout.own.end),
             COPIES * layout.own.end as f64,
         )?;
-        Ok(Self { rows, examples, n_scores, columns, slots, layout })
+        Ok(Self { rows, scales, examples, n_scores, columns, slots, layout })
     }
 
     pub fn n_coefficients(&self) -> usize {
@@ -112,17 +140,17 @@ impl<'a> Design<'a> {
 
     /// The mean squared length of a row.
     pub fn mean_square(&self) -> f64 {
-        let entries = self.examples.iter().flat_map(|example| self.rows.row(example.row));
-        entries.map(|(_, x)| x * x).sum::<f64>() / self.examples.len() as f64
+        let entries = self.examples.iter().flat_map(|example| self.entries(example));
+        entries.map(|(.., x)| x * x).sum::<f64>() / self.examples.len() as f64
     }
 
-    /// Each entry of an example: its column, its slot and its value.
+    /// Each entry of an example: its column, its slot and its scaled value.
     #[inline]
     fn entries(&self, example: &Example) -> impl Iterator<Item = (usize, usize, f64)> {
         self.rows
             .row(example.row)
             .zip(&self.slots[example.first_slot..])
-            .map(|((j, x), slot)| (j, *slot as usize, x))
+            .map(|((j, x), slot)| (j, *slot as usize, x * self.scales[j]))
     }
 
     /// The scores that these `coefficients` give each example.
@@ -165,7 +193,7 @@ impl<'a> Design<'a> {
             for (example, k, value) in each() {
                 common[k] += value;
                 common[layout.task_intercepts.start + example.task * size + k] += value;
-                self.rows.row(example.row).for_each(|(j, x)| {
+                self.entries(example).for_each(|(j, _, x)| {
                     common[layout.shared.start + j * size + k] += function(x) * value
                 });
             }

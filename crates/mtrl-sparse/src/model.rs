@@ -16,6 +16,8 @@ pub struct Model {
     pub response: Response,
     /// The variances that were chosen.
     pub variances: Variances,
+    /// The factor on each column, which is below one if its entries are large.
+    pub scales: Vec<f64>,
     /// b, for each score.
     pub intercept: Vec<f64>,
     /// w, with a row for each column and an entry for each score.
@@ -76,6 +78,7 @@ impl Model {
         Self {
             response,
             variances,
+            scales: design.scales.clone(),
             intercept: coefficients[layout.intercept.clone()].to_vec(),
             weights: Matrix::from_fn(layout.shared.len() / size, size, |j, k| {
                 coefficients[layout.shared.start + j * size + k]
@@ -114,6 +117,8 @@ impl Model {
             && is_intercept(&self.intercept)
             && self.weights.n_columns() == size
             && self.weights.is_finite()
+            && self.scales.len() == self.weights.n_rows()
+            && self.scales.iter().all(|own| (0.0..=1.0).contains(own))
             && self.heads.iter().all(is_head)
     }
 
@@ -126,17 +131,17 @@ impl Model {
     /// # Panics
     /// If there is no such row, or it has more columns than the model.
     pub fn scores(&self, task: Option<usize>, rows: &SparseRows, i: usize) -> Vec<Normal> {
-        let head = self.head(task);
+        let (head, entries) = (self.head(task), rows.row(i).map(|(j, x)| (j, x * self.scales[j])));
         let variance = match (head, self.response.likelihood.support()) {
             (None, Support::TwoClasses | Support::Classes) => {
                 self.variances.task_intercepts
-                    + self.variances.own * rows.row(i).map(|(_, x)| x * x).sum::<f64>()
+                    + self.variances.own * entries.clone().map(|(_, x)| x * x).sum::<f64>()
             }
             _ => 0.0,
         };
         let score = |k: usize| {
             let weight = |j: usize| self.weights[(j, k)] + head.map_or(0.0, |own| own.weight(j, k));
-            self.task_intercept(task, k) + rows.row(i).map(|(j, x)| x * weight(j)).sum::<f64>()
+            self.task_intercept(task, k) + entries.clone().map(|(j, x)| x * weight(j)).sum::<f64>()
         };
         (0..self.intercept.len()).map(|k| Normal { mean: score(k), variance }).collect()
     }
@@ -146,7 +151,7 @@ impl Model {
         self.intercept[k] + self.head(task).map_or(0.0, |own| own.intercept[k])
     }
 
-    /// w + vₜ for score `k`.
+    /// w + vₜ for score `k`, in the rows' own units.
     pub fn task_weights(&self, task: Option<usize>, k: usize) -> Vec<f64> {
         let mut weights = self.weights.column(k);
         if let Some(head) = self.head(task) {
@@ -154,7 +159,7 @@ impl Model {
                 weights[*j as usize] += f64::from(own[k]);
             }
         }
-        weights
+        weights.iter().zip(&self.scales).map(|(weight, scale)| weight * scale).collect()
     }
 
     /// A model of the tasks of `sample` alone, with the shared part frozen.
@@ -163,7 +168,7 @@ impl Model {
             return Err(Error::Shape);
         }
         self.response.checked(sample.tasks)?;
-        let design = Design::new(sample, self.intercept.len())?;
+        let design = Design::new(sample, self.scales.clone(), self.intercept.len())?;
         let mut coefficients = [&self.intercept, self.weights.values()].concat();
         coefficients.resize(design.n_coefficients(), 0.0);
         let problem = Problem::new(

@@ -15,6 +15,9 @@ use crate::start::first_spec;
 const NUMBERS: std::ops::RangeInclusive<usize> = 128..=2048;
 /// One row of each class in this many is held out.
 const HELD_OUT: usize = 5;
+/// Rows are held out anew until there are this many, or so many times. A few dozen could choose anything.
+const ENOUGH_ROWS: usize = 200;
+const MOST_ROUNDS: usize = 6;
 /// The factors on the scores that are tried are these powers of the root of two.
 const POWERS: std::ops::RangeInclusive<i32> = -4..=10;
 /// Held-out rows that are all right would call for an infinite factor. So each counts as this much of the other class.
@@ -38,20 +41,29 @@ pub(super) fn or_else(
     if !(is_open && suits && matches!(problem.order, Order::Exchangeable)) {
         return usual(problem);
     }
-    let (training, held_out) = split(tasks, options.seed);
-    let part = Problem { tasks: &training, ..problem.clone() };
-    let Some(trial) = fit(&part, options)?.filter(|_| held_out.n_rows() > 0) else {
-        return usual(problem);
-    };
-    let calibration = calibrate(&trial.fit.model, &held_out);
-    let mut model = trial.fit.model;
-    model.calibrate(calibration)?;
-    if usual(&part)?.fit.model.loss(&held_out) < model.loss(&held_out) {
+    let (mut margins, mut usual_loss) = (Vec::new(), 0.0);
+    for round in 0..MOST_ROUNDS {
+        let (training, held_out) = split(tasks, options.seed, round);
+        let part = Problem { tasks: &training, ..problem.clone() };
+        let Some(trial) = fit(&part, options)? else { return usual(problem) };
+        margins.extend(margins_of(&trial.fit.model, &held_out));
+        usual_loss += log_loss(&usual(&part)?.fit.model, &held_out);
+        if margins.len() >= ENOUGH_ROWS {
+            break;
+        }
+    }
+    let slope = best_slope(&margins);
+    if usual_loss <= margins.iter().map(|own| surprise(slope * own)).sum() {
         return usual(problem);
     }
     let Some(mut chosen) = fit(problem, options)? else { return usual(problem) };
-    let shift = chosen.fit.model.spec().centre() * (calibration.slope - 1.0);
-    chosen.fit.model.calibrate(Calibration { shift, ..calibration })?;
+    let shift = chosen.fit.model.spec().centre() * (slope - 1.0);
+    chosen.fit.model.calibrate(Calibration {
+        slope,
+        shift,
+        variance_share: 0.0,
+        ..Calibration::NONE
+    })?;
     Ok(chosen)
 }
 
@@ -91,7 +103,7 @@ fn numbers(spec: &Spec, options: &Options) -> Vec<KernelColumn> {
 
 /// Holds out the same share of each class, so that the rest keep their balance. A task that can ill spare a row of each
 /// does so every other time.
-fn split(tasks: &Tasks, seed: u64) -> (Tasks, Tasks) {
+fn split(tasks: &Tasks, seed: u64, round: usize) -> (Tasks, Tasks) {
     let mut is_held = vec![false; tasks.n_rows()];
     let mut order: Vec<usize> =
         (0..tasks.n_tasks()).filter(|t| !tasks.range(*t).is_empty()).collect();
@@ -107,11 +119,11 @@ fn split(tasks: &Tasks, seed: u64) -> (Tasks, Tasks) {
         let (positive, negative): (Vec<usize>, Vec<usize>) =
             tasks.range(t).partition(|i| tasks.targets()[*i] > 0.0);
         for mut class in [positive, negative] {
-            Random::new(seed, &[5, turn as u64]).shuffle(&mut class);
+            Random::new(seed, &[5, turn as u64, round as u64]).shuffle(&mut class);
             let count = if class.len() > 2 {
                 class.len().div_ceil(HELD_OUT)
             } else {
-                class.len() / 2 * (turn % 2)
+                class.len() / 2 * ((turn + round) % 2)
             };
             class[..count].iter().for_each(|i| is_held[*i] = true);
         }
@@ -120,10 +132,10 @@ fn split(tasks: &Tasks, seed: u64) -> (Tasks, Tasks) {
     (part(false), part(true))
 }
 
-/// The factor on the scores that gives the `held_out` rows their best probabilities.
-fn calibrate(model: &Model, held_out: &Tasks) -> Calibration {
+/// Each row's score, with the sign of its class.
+fn margins_of(model: &Model, tasks: &Tasks) -> Vec<f64> {
     let (mut predictor, mut margins) = (model.predictor(), Vec::new());
-    for (t, task) in held_out.iter().enumerate() {
+    for (t, task) in tasks.iter().enumerate() {
         margins.extend(
             task.inputs
                 .iter()
@@ -131,21 +143,30 @@ fn calibrate(model: &Model, held_out: &Tasks) -> Calibration {
                 .map(|(row, y)| y * predictor.locate(Some(t), row)[0].mean),
         );
     }
-    let surprise = |margin: f64| (-margin.abs()).exp().ln_1p() + (-margin).max(0.0);
+    margins
+}
+
+/// The sum over the rows, which count alike here as their margins do.
+fn log_loss(model: &Model, tasks: &Tasks) -> f64 {
+    let weight =
+        tasks.iter().map(|task| task.total_weight).sum::<f64>() / model.spec().response.unit_weight;
+    model.loss(tasks) * tasks.n_rows() as f64 / weight.max(f64::MIN_POSITIVE)
+}
+
+fn surprise(margin: f64) -> f64 {
+    (-margin.abs()).exp().ln_1p() + (-margin).max(0.0)
+}
+
+/// The factor on the held-out `margins` that gives the best probabilities.
+fn best_slope(margins: &[f64]) -> f64 {
     let loss = |slope: f64| {
         margins
             .iter()
             .map(|own| (1.0 - DOUBT) * surprise(slope * own) + DOUBT * surprise(-slope * own))
             .sum::<f64>()
     };
-    let slope = POWERS
+    POWERS
         .map(|power| std::f64::consts::SQRT_2.powi(power))
         .min_by(|a, b| loss(*a).total_cmp(&loss(*b)))
-        .unwrap_or(1.0);
-    Calibration {
-        slope,
-        shift: model.spec().centre() * (slope - 1.0),
-        variance_share: 0.0,
-        ..Calibration::NONE
-    }
+        .unwrap_or(1.0)
 }

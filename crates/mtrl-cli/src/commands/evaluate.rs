@@ -24,7 +24,7 @@ use crate::{models, output, pages};
   mtrl evaluate sales.csv --task shop --target units --time week
   mtrl evaluate train.csv --test test.csv --models trace,dictionary --json")]
 pub struct Args {
-    /// The table: CSV or TSV (gzipped too), xlsx or Parquet; - is stdin
+    /// The table: CSV, TSV, xlsx, Parquet, Stata or SPSS; - is stdin
     data: PathBuf,
     /// Models to compare with independent and pooled; the verdict is on the first
     #[arg(long, visible_alias = "model", value_name = "A,B", value_delimiter = ',')]
@@ -115,6 +115,7 @@ fn load_test(
             kinds[j] = match (kind, column) {
                 (ColumnKind::Infer, Column::Numbers(_)) => ColumnKind::Number,
                 (ColumnKind::Infer, Column::Text(_)) => ColumnKind::Text,
+                (ColumnKind::Infer, Column::Times(_)) => ColumnKind::Time,
                 _ => kind,
             };
         }

@@ -161,6 +161,7 @@ impl Args {
         let mut parts: Vec<Part> = Vec::new();
         for (flag, path, tasks, draw) in wanted {
             let Some(path) = path else { continue };
+            mtrl_io::check_ending(path, &["csv"])?;
             if let Some(other) =
                 parts.iter().find(|other| mtrl_io::is_same_output(other.path, path))
             {

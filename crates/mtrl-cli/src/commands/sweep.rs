@@ -94,6 +94,7 @@ fn shard(text: &str) -> Result<(usize, usize), String> {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
+    mtrl_io::check_ending(&args.output, &["csv"])?;
     mtrl_io::check_output(&args.output, &[])?;
     args.compute.start()?;
     let mut sweep = Sweep::new(args.true_rank, args.rank, args.tasks.0, args.samples.0)

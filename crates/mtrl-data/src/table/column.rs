@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::time::Time;
 use crate::Error;
 
 /// How a reader should read a column.
@@ -18,21 +19,24 @@ pub enum ColumnKind {
     /// [`Column::Text`] as written, for task ids, groups and copied columns. Only a blank cell is
     /// missing, so `NA` can be Namibia.
     Id,
-    /// `Number` or `Text`, whichever the cells are. Stray text among numbers is an error.
+    /// [`Column::Times`] if the source has a type for them, and otherwise `Text`.
+    Time,
+    /// `Number`, `Time` or `Text`, whichever the cells are. Stray text among numbers is an error.
     Infer,
     /// As `Infer`, and [`Table::spelling`](crate::Table::spelling) keeps how the first few distinct
     /// numbers were written, in case they are class labels.
     Target,
 }
 
-/// A column's cells. These two kinds are all that there will be: dates and Booleans are read as one
-/// or the other.
+/// A column's cells. Booleans are numbers or text.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Column {
     /// Numbers, with NaN for a missing cell.
     Numbers(Vec<f64>),
-    /// Text.
+    /// Text, whose levels may have an [order](Labels::order).
     Text(Labels),
+    /// Dates, times of day or durations.
+    Times(Vec<Option<Time>>),
 }
 
 impl Column {
@@ -41,6 +45,7 @@ impl Column {
         match self {
             Self::Numbers(values) => values.len(),
             Self::Text(labels) => labels.len(),
+            Self::Times(times) => times.len(),
         }
     }
 
@@ -56,6 +61,7 @@ impl Column {
     pub fn is_missing(&self, row: usize) -> bool {
         match self {
             Self::Numbers(values) => values[row].is_nan(),
+            Self::Times(times) => times[row].is_none(),
             Self::Text(labels) => labels.codes[row] == Labels::MISSING,
         }
     }
@@ -72,6 +78,7 @@ impl Column {
     pub fn select(&self, rows: &[usize]) -> Self {
         match self {
             Self::Numbers(values) => Self::Numbers(rows.iter().map(|&row| values[row]).collect()),
+            Self::Times(times) => Self::Times(rows.iter().map(|&row| times[row]).collect()),
             Self::Text(labels) => {
                 let mut selected = Labels { order: labels.order.clone(), ..Labels::new() };
                 selected.extend_coded(&labels.levels, rows.iter().map(|&row| labels.codes[row]));
@@ -81,7 +88,7 @@ impl Column {
     }
 
     pub(super) fn joins(&self, other: &Self) -> bool {
-        std::mem::discriminant(self) == std::mem::discriminant(other)
+        matches!(self, Self::Numbers(_)) == matches!(other, Self::Numbers(_))
             || other.is_blank()
             || self.is_blank()
     }
@@ -94,7 +101,13 @@ impl Column {
                 labels.order = labels.order.take().or(more.order);
                 labels.extend_coded(&more.levels, more.codes);
             }
+            (Self::Times(times), Self::Times(more)) => times.extend(more),
             (_, other) if other.is_blank() => self.pad(other.len()),
+            (Self::Text(_), Self::Times(more)) => self.append(Self::Text(Labels::of_times(&more))),
+            (Self::Times(times), other @ Self::Text(_)) => {
+                *self = Self::Text(Labels::of_times(times));
+                self.append(other);
+            }
             (_, other) => {
                 let blanks = self.len();
                 *self = other.select(&[]);
@@ -107,6 +120,7 @@ impl Column {
     fn pad(&mut self, count: usize) {
         match self {
             Self::Numbers(values) => values.resize(values.len() + count, f64::NAN),
+            Self::Times(times) => times.resize(times.len() + count, None),
             Self::Text(labels) => labels.codes.resize(labels.len() + count, Labels::MISSING),
         }
     }
@@ -143,6 +157,11 @@ impl Labels {
         let mut labels = Self::new();
         labels.extend_coded(levels, codes.iter().copied());
         Ok(labels)
+    }
+
+    /// Times as names.
+    pub fn of_times(times: &[Option<Time>]) -> Self {
+        times.iter().map(|time| time.map(|own| own.to_string())).collect()
     }
 
     /// The same cells, whose levels have this `order`, as those of a typed column do.

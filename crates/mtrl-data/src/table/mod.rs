@@ -6,6 +6,7 @@ mod places;
 mod sparse;
 #[cfg(test)]
 mod tests;
+mod time;
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -14,6 +15,7 @@ pub use column::{Column, ColumnKind, Labels};
 pub use names::{find_name, require_name, tidy};
 pub use places::{Place, Places};
 pub use sparse::SparseRows;
+pub use time::Time;
 
 use crate::Error;
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use mtrl_data::{Column, Labels, Places, Table};
+use mtrl_data::{Column, Labels, Places, Table, Time};
 
 use crate::columns::dates::{self, DateOrder, Reading};
 use crate::error::{CellProblem, Error};
@@ -19,6 +19,7 @@ pub fn spell(value: f64) -> String {
 pub fn labels(column: &Column) -> Cow<'_, Labels> {
     match column {
         Column::Text(labels) => Cow::Borrowed(labels),
+        Column::Times(times) => Cow::Owned(Labels::of_times(times)),
         Column::Numbers(values) => {
             Cow::Owned(values.iter().map(|x| (!x.is_nan()).then(|| spell(*x))).collect())
         }
@@ -35,6 +36,9 @@ pub fn blanked(column: &Column, is_blank: impl Fn(usize) -> bool) -> Column {
                 .map(|(row, own)| if is_blank(row) { f64::NAN } else { *own })
                 .collect(),
         ),
+        Column::Times(times) => Column::Times(
+            times.iter().enumerate().map(|(row, own)| own.filter(|_| !is_blank(row))).collect(),
+        ),
         Column::Text(labels) => {
             let kept: Labels = labels
                 .iter()
@@ -49,7 +53,11 @@ pub fn blanked(column: &Column, is_blank: impl Fn(usize) -> bool) -> Column {
     }
 }
 
-/// The column's cells as finite numbers, with NaN for a missing one.
+fn in_days(times: &[Option<Time>]) -> Vec<f64> {
+    times.iter().map(|time| time.map_or(f64::NAN, Time::days)).collect()
+}
+
+/// The column's cells as finite numbers, with NaN for a missing one. Durations are days, but a date is no number.
 pub fn numbers<'a>(
     column: Cow<'a, Column>,
     name: &str,
@@ -68,8 +76,12 @@ pub fn numbers<'a>(
     let values: Cow<[f64]> = match column {
         Cow::Borrowed(Column::Numbers(values)) => Cow::Borrowed(values),
         Cow::Owned(Column::Numbers(values)) => Cow::Owned(values),
-        Cow::Borrowed(Column::Text(labels)) => Cow::Owned(parse(labels)?),
-        Cow::Owned(Column::Text(labels)) => Cow::Owned(parse(&labels)?),
+        other => Cow::Owned(match &*other {
+            Column::Times(times) if times.iter().flatten().all(|own| own.is_span()) => {
+                in_days(times)
+            }
+            column => parse(&labels(column))?,
+        }),
     };
     match values.iter().position(|x| x.is_infinite()) {
         Some(row) => Err(refuse(row, &values[row].to_string())),
@@ -119,6 +131,9 @@ pub fn times(table: &Table, j: usize, rows: &[usize]) -> Result<Vec<f64>, Error>
         Column::Text(labels) if labels.levels().iter().any(|text| number(text).is_none()) => {
             let order = match dates::read(labels.levels()) {
                 Reading::Dates(order) => order,
+                Reading::UnclearCentury => {
+                    return Err(Error::UnclearCentury(table.names()[j].clone()));
+                }
                 _ => DateOrder::Year,
             };
             let mut stamps: Vec<_> =
@@ -142,6 +157,9 @@ pub fn times(table: &Table, j: usize, rows: &[usize]) -> Result<Vec<f64>, Error>
             };
             rows.iter().map(rank).collect()
         }
+        Column::Times(times) => {
+            Ok(rows.iter().flat_map(|row| times[*row]).map(Time::days).collect())
+        }
         _ => numbers_in(table, j).map(|values| rows.iter().map(|row| values[*row]).collect()),
     }
 }
@@ -159,9 +177,14 @@ fn year_and_counters(text: &str) -> Option<Vec<u64>> {
 /// The column's cells as numbers to compute with, and whether they are dates. Those are days, and truths are one
 /// and zero.
 pub fn quantities(column: &Column, name: &str, places: &Places) -> Result<(Vec<f64>, bool), Error> {
+    if let Column::Times(times) = column {
+        return Ok((in_days(times), true));
+    }
     if let Column::Text(labels) = column {
-        if let Reading::Dates(order) = dates::read(labels.levels()) {
-            return Ok((days(column, order, name, places)?, true));
+        match dates::read(labels.levels()) {
+            Reading::Dates(order) => return Ok((days(column, order, name, places)?, true)),
+            Reading::UnclearCentury => return Err(Error::UnclearCentury(name.into())),
+            _ => {}
         }
         let truth =
             |word: &str| ["false", "true"].iter().position(|own| word.eq_ignore_ascii_case(own));
@@ -184,6 +207,9 @@ pub fn days(
     name: &str,
     places: &Places,
 ) -> Result<Vec<f64>, Error> {
+    if let Column::Times(times) = column {
+        return Ok(in_days(times));
+    }
     let labels = labels(column);
     let under =
         |order| labels.levels().iter().map(|text| dates::days(text, order)).collect::<Vec<_>>();

@@ -1,8 +1,11 @@
 //! Dates, times of day and durations that are written as text, as numbers of days.
 
-use chrono::{DateTime, NaiveDate, NaiveDateTime, NaiveTime, Timelike};
+use chrono::{DateTime, Datelike, NaiveDate, NaiveDateTime, NaiveTime, Timelike};
 
 const SECONDS_A_DAY: f64 = 86_400.0;
+const DAYS_A_CENTURY: f64 = 36_525.0;
+/// A year of two digits lies in the hundred that end with this one.
+const LAST_YEAR: i32 = 2039;
 
 /// The order of the fields of a date that is all digits and does not start with its year.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -29,6 +32,8 @@ pub enum Reading {
     Dates(DateOrder),
     /// They are dates whichever of the day and the month comes first, and not the same ones.
     Ambiguous,
+    /// Their years have two digits, and would lie closer together in other centuries than they are given.
+    UnclearCentury,
     /// Nearly all are dates, but not the one with this index.
     Stray(usize),
     Other,
@@ -47,13 +52,19 @@ pub fn read(texts: &[impl AsRef<str>]) -> Reading {
     let misses = |found: &[Option<f64>]| found.iter().filter(|own| own.is_none()).count();
     let year_first = under(DateOrder::Year);
     if misses(&year_first) == 0 {
-        return Reading::Dates(DateOrder::Year);
+        return if is_torn(texts(), &year_first) {
+            Reading::UnclearCentury
+        } else {
+            Reading::Dates(DateOrder::Year)
+        };
     }
     let (day_first, month_first) = (under(DateOrder::Day), under(DateOrder::Month));
     // Dates with points between their fields start with the day wherever they are written so.
     let dotted = texts().all(|text| text.split(' ').next().is_some_and(|date| date.contains('.')));
     match (misses(&day_first), misses(&month_first)) {
         (0, 0) if day_first != month_first && !dotted => Reading::Ambiguous,
+        (0, _) if is_torn(texts(), &day_first) => Reading::UnclearCentury,
+        (_, 0) if is_torn(texts(), &month_first) => Reading::UnclearCentury,
         (0, _) => Reading::Dates(DateOrder::Day),
         (_, 0) => Reading::Dates(DateOrder::Month),
         (day, month) => {
@@ -63,6 +74,19 @@ pub fn read(texts: &[impl AsRef<str>]) -> Reading {
             stray.map_or(Reading::Other, Reading::Stray)
         }
     }
+}
+
+/// Whether the `days` of those `texts` that have two digits for a year leave a longer gap within their century than round its ends.
+fn is_torn<'a>(texts: impl Iterator<Item = &'a str>, days: &[Option<f64>]) -> bool {
+    let is_short = |text: &str| {
+        text.split(|c: char| !c.is_ascii_digit()).all(|run| run.len() != 4)
+            && duration(text).is_none()
+    };
+    let mut days: Vec<f64> =
+        texts.zip(days).filter(|(text, _)| is_short(text)).filter_map(|(_, own)| *own).collect();
+    days.sort_unstable_by(f64::total_cmp);
+    days.windows(2)
+        .any(|pair| pair[1] - pair[0] > DAYS_A_CENTURY - (days[days.len() - 1] - days[0]))
 }
 
 /// The days since 1970 began, in UTC if the text has a zone. A time of day counts from midnight, and
@@ -108,7 +132,12 @@ fn date(text: &str, order: DateOrder) -> Option<NaiveDate> {
         [_, middle, year]
             if is_year(year) || (year.len() == 2 && (text.contains('/') || middle.len() > 1)) =>
         {
-            parse(&joined, &NAMED).or_else(|| parse(&joined, order.formats()))
+            let found = parse(&joined, &NAMED).or_else(|| parse(&joined, order.formats()))?;
+            if year.len() == 2 && found.year() > LAST_YEAR {
+                found.with_year(found.year() - 100)
+            } else {
+                Some(found)
+            }
         }
         [_, _, _, year] if is_year(year) => parse(&joined, &NAMED),
         _ => None,
@@ -132,7 +161,7 @@ fn seconds(clock: &str) -> Option<f64> {
     Some((moment.naive_utc() - NaiveDateTime::default()).as_seconds_f64())
 }
 
-/// A time of day, `36:15:00`, or pandas' `2 days 01:30:00`.
+/// A time of day, `36:15`, `-1:30:00`, or pandas' `2 days 01:30:00`.
 fn duration(text: &str) -> Option<f64> {
     if let Some((days, clock)) = text.split_once(" day") {
         let clock = clock.trim_start_matches(['s', ',', ' ', '+']);
@@ -144,8 +173,11 @@ fn duration(text: &str) -> Option<f64> {
         .split_once(':')
         .filter(|(_, rest)| rest.bytes().take(2).filter(u8::is_ascii_digit).count() == 2)?;
     let long = || {
-        let hours = hours.parse::<u32>().ok().filter(|_| rest.contains(':'))?;
-        Some(3600.0 * f64::from(hours) + seconds(&format!("0:{rest}"))?)
+        let (sign, hours) = hours.strip_prefix('-').map_or((1.0, hours), |hours| (-1.0, hours));
+        Some(
+            sign * (3600.0 * f64::from(hours.parse::<u32>().ok()?)
+                + seconds(&format!("0:{rest}"))?),
+        )
     };
     Some(seconds(text).or_else(long)? / SECONDS_A_DAY)
 }
@@ -186,6 +218,9 @@ mod tests {
             ("2024-W11", 19793.0),
             ("18:00:00", 0.75),
             ("36:00:00", 1.5),
+            ("36:00", 1.5),
+            ("-6:00", -0.25),
+            ("01/01/69", -365.0),
             ("2 days 06:00:00", 2.25),
             ("-1 days +18:00:00", -0.25),
         ] {
@@ -205,6 +240,11 @@ mod tests {
         assert_eq!(read(&["01/02/2024", "01/03/2024"]), Reading::Ambiguous);
         assert_eq!(read(&["01.02.2024", "01.03.2024"]), Reading::Dates(DateOrder::Day));
         assert_eq!(read(&["2024-01-02", "north"]), Reading::Other);
+        assert_eq!(
+            read(&["20/01/45", "20/01/67", "20/01/89", "20/01/05"]),
+            Reading::Dates(DateOrder::Day)
+        );
+        assert_eq!(read(&["20-Jan-32", "20-Jan-45", "20-Jan-60"]), Reading::UnclearCentury);
         let mostly: Vec<String> =
             (1..=12).map(|day| format!("2024-01-{day:02}")).chain(["soon".into()]).collect();
         assert_eq!(read(&mostly), Reading::Stray(12));

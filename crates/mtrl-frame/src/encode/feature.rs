@@ -49,6 +49,9 @@ impl Feature {
             }
             return Ok(Self { name, blank, ..Self::default() });
         }
+        if let (Column::Times(_), false) = (column, declared || blank) {
+            return Ok(Self { name, date: Some(DateOrder::Year), ..Self::default() });
+        }
         let labels = cells::labels(column);
         let (levels, present) = used_levels(&labels, rows);
         match if declared { Reading::Other } else { dates::read(&levels) } {
@@ -66,6 +69,7 @@ impl Feature {
                     example: levels[0].clone(),
                 });
             }
+            Reading::UnclearCentury => return Err(Error::UnclearCentury(name)),
             Reading::Other => {}
         }
         let count = levels.len();
@@ -81,7 +85,7 @@ impl Feature {
             });
         }
         let mut feature = Self { name, levels, blank, ..Self::default() };
-        let declared = labels.order().map(|order| declared_order(&feature.levels, order));
+        let declared = labels.order().map(|order| declared_order(&feature, order));
         feature.order = declared.filter(|order| *order != feature.ordered()).unwrap_or_default();
         feature.within(most_levels)
     }
@@ -180,8 +184,10 @@ impl Feature {
     pub fn sources(&self) -> Vec<Source<'_>> {
         let own = || Source {
             column: &self.name,
-            kind: if self.is_category() || self.blank || self.date.is_some() {
+            kind: if self.is_category() {
                 ColumnKind::Text
+            } else if self.blank || self.date.is_some() {
+                ColumnKind::Time
             } else {
                 ColumnKind::Number
             },
@@ -235,8 +241,11 @@ pub struct Source<'a> {
 
 impl<'a> Source<'a> {
     fn of_factor(Factor { column, role }: &'a Factor) -> Self {
-        let kind =
-            if *role == interaction::Role::Number { ColumnKind::Number } else { ColumnKind::Text };
+        let kind = match role {
+            interaction::Role::Number => ColumnKind::Number,
+            _ if role.is_category() => ColumnKind::Text,
+            _ => ColumnKind::Time,
+        };
         Self { column, kind, is_category: role.is_category() }
     }
 }
@@ -254,11 +263,11 @@ fn used_levels(labels: &Labels, rows: &[usize]) -> (Vec<String>, usize) {
     (levels, present)
 }
 
-/// The places in `levels` as they come in `declared`. Any that it lacks come last.
-fn declared_order(levels: &[String], declared: &[String]) -> Vec<usize> {
+/// The places of the levels as they come in `declared`. Any that it lacks come last, in their natural order.
+fn declared_order(feature: &Feature, declared: &[String]) -> Vec<usize> {
     let places: HashMap<&String, usize> = declared.iter().zip(0..).collect();
-    let mut order: Vec<usize> = (0..levels.len()).collect();
-    order.sort_by_key(|level| places.get(&levels[*level]).copied().unwrap_or(usize::MAX));
+    let mut order = feature.ordered();
+    order.sort_by_key(|level| places.get(&feature.levels[*level]).copied().unwrap_or(usize::MAX));
     order
 }
 

@@ -46,6 +46,8 @@ pub fn blank<'a>(mut table: Cow<'a, Table>, roles: &Roles) -> Result<Cow<'a, Tab
         let numbers: Vec<f64> = codes.iter().filter_map(|code| cells::number(code)).collect();
         let is_code = |row: usize| match &table.columns()[j] {
             Column::Numbers(values) => numbers.contains(&values[row]),
+            Column::Times(times) => times[row]
+                .is_some_and(|time| codes.iter().any(|code| code.trim() == time.to_string())),
             Column::Text(labels) => {
                 labels.get(row).is_some_and(|text| codes.iter().any(|code| code.trim() == text))
             }
@@ -75,7 +77,7 @@ pub(super) fn find(
 ) -> Result<Vec<(String, String)>, Error> {
     let of_column = |column: usize| match &table.columns()[column] {
         Column::Numbers(values) => suspects(values, column),
-        Column::Text(_) => Vec::new(),
+        Column::Text(_) | Column::Times(_) => Vec::new(),
     };
     let suspects: Vec<Suspect> =
         quantities(table, roles)?.into_par_iter().flat_map_iter(of_column).collect();

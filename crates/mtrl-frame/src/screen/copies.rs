@@ -133,6 +133,7 @@ fn bits(column: &Column, row: usize) -> u64 {
         Column::Numbers(values) if values[row].is_nan() => u64::MAX,
         Column::Numbers(values) => (values[row] + 0.0).to_bits(),
         Column::Text(labels) => labels.codes()[row].into(),
+        Column::Times(times) => times[row].map_or(u64::MAX, |own| own.days().to_bits()),
     }
 }
 

@@ -3,6 +3,7 @@
 use mtrl_data::Table;
 use mtrl_family::LossKind;
 
+use super::classes::in_typed_order;
 use super::kind::{FEW, Target};
 use crate::columns::examples::Examples;
 use crate::columns::label;
@@ -21,6 +22,7 @@ pub(super) fn infer(
 ) -> Result<Target, Error> {
     let mut classes: Vec<_> = values.iter().map(|y| examples.spelling(table, *y)).collect();
     classes.sort_by(|a, b| label::order(a, b));
+    let classes = in_typed_order(table, examples, &classes).unwrap_or(classes);
     let [first, last] = <[String; 2]>::try_from(classes).map_err(|classes| {
         let demand = match (asked, &roles.positive) {
             (Some(loss), _) => format!("--loss {loss}"),

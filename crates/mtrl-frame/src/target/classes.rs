@@ -1,6 +1,6 @@
 //! Ordered classes and classes with no order, which the engine takes by their indices.
 
-use mtrl_data::Table;
+use mtrl_data::{Column, Table};
 use mtrl_family::LossKind;
 
 use super::kind::Target;
@@ -19,7 +19,7 @@ pub(super) fn infer(
     notices: &mut Vec<Notice>,
 ) -> Result<Target, Error> {
     let mut classes = if order.is_empty() { found(table, examples, loss)? } else { order.to_vec() };
-    if order.is_empty() || loss == LossKind::Multiclass {
+    if loss == LossKind::Multiclass {
         classes.sort_by(|a, b| label::order(a, b));
     }
     if let [only] = &classes[..] {
@@ -57,10 +57,28 @@ fn found(table: &Table, examples: &Examples, loss: LossKind) -> Result<Vec<Strin
     if classes.len() > MAX_CLASSES {
         return Err(Error::TooManyClasses(classes[..3].to_vec()));
     }
-    if loss == LossKind::Ordinal && classes.iter().any(|class| label::number(class).is_none()) {
-        return Err(Error::Unordered(classes));
+    match in_typed_order(table, examples, &classes) {
+        Some(ordered) => Ok(ordered),
+        None if loss == LossKind::Ordinal
+            && classes.iter().any(|class| label::number(class).is_none()) =>
+        {
+            Err(Error::Unordered(classes))
+        }
+        None => Ok(classes),
     }
-    Ok(classes)
+}
+
+/// The `classes` in the order that the target's type gives them. An alphabetical one is what programs make up, and says nothing.
+pub(super) fn in_typed_order(
+    table: &Table,
+    examples: &Examples,
+    classes: &[String],
+) -> Option<Vec<String>> {
+    let Column::Text(labels) = &table.columns()[examples.columns.targets[0]] else { return None };
+    let ordered: Vec<String> =
+        labels.order()?.iter().filter(|own| classes.contains(own)).cloned().collect();
+    let is_alphabetical = ordered.is_sorted() || ordered.is_sorted_by_key(|own| own.to_lowercase());
+    (ordered.len() == classes.len() && !is_alphabetical).then_some(ordered)
 }
 
 pub(super) fn read(

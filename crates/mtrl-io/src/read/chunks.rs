@@ -66,11 +66,13 @@ impl<'a> Chunks<'a> {
         let Reader { input, header, sample, options, mut notices } = reader;
         let selected =
             || (0..kinds.len()).map(|j| (j, kinds[j])).filter(|c| c.1 != ColumnKind::Skip);
-        let stored = |position: usize| input.stored.get(position).copied().unwrap_or_default();
+        let declared = |position: usize| input.declared.get(position).cloned().unwrap_or_default();
         let numeric: Vec<usize> = selected()
-            .filter(|(_, kind)| !matches!(kind, ColumnKind::Text | ColumnKind::Id))
+            .filter(|(_, kind)| {
+                !matches!(kind, ColumnKind::Text | ColumnKind::Time | ColumnKind::Id)
+            })
             .map(|(j, _)| header.positions[j])
-            .filter(|position| stored(*position) != Stored::Number)
+            .filter(|position| declared(*position).stored != Stored::Number)
             .collect();
         let written = sample.iter().flat_map(|row| {
             numeric.iter().filter(|&&j| matches!(row.cell(j), Cell::Text(..))).map(|&j| row.text(j))
@@ -81,20 +83,21 @@ impl<'a> Chunks<'a> {
             .chain(keep.iter().map(|&j| (j, ColumnKind::Id)))
             .map(|(j, kind)| {
                 let position = header.positions[j];
-                let mut builder = Builder::new(
+                Builder::new(
                     &header.names[j],
                     position,
                     kind,
-                    stored(position),
+                    declared(position),
                     &sample,
                     &notation,
-                );
-                builder.order = input.orders.get(position).cloned().flatten();
-                builder
+                )
             })
             .collect();
         builders.iter_mut().rev().take(keep.len()).for_each(|builder| builder.is_copy = true);
         for (builder, (_, kind)) in builders.iter().zip(selected()) {
+            if builder.hides_labels() {
+                notices.push(format!("{}: column `{}` is read as numbers, since only some of its values have labels; --categorical or --missing can name those", input.origin.source(), builder.name));
+            }
             let is_code =
                 |text: &str| text.len() > 2 && text.starts_with('0') && text.parse::<u64>().is_ok();
             if kind == ColumnKind::Infer
@@ -356,7 +359,7 @@ impl<'a> Chunks<'a> {
         }
         let kept = kept.iter_mut().filter_map(|builder| match builder.take() {
             Column::Text(labels) => Some(labels),
-            Column::Numbers(_) => None,
+            _ => None,
         });
         (self.held_rows, self.held_bytes) = (0, 0);
         Ok(Chunk {

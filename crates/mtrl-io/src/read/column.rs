@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 
-use mtrl_data::{Column, ColumnKind, Labels};
+use mtrl_data::{Column, ColumnKind, Labels, Time};
 
 use super::number::{
     self, Notation, boolean, decoration, is_failed_formula, is_missing, is_missing_number,
     is_number,
 };
 use super::options::shown;
-use super::record::{Cell, Record, Stored, Want, clock};
+use super::record::{Cell, Declared, Record, Stored, Want};
 
 /// How many distinct numbers of a target keep their spelling.
 const SPELLINGS: usize = 8;
@@ -20,6 +20,7 @@ enum State {
     Undecided,
     Numbers,
     Text,
+    Times,
 }
 
 /// Watches a column that was inferred to be text, in case its first rows were misleading.
@@ -44,12 +45,11 @@ pub(super) struct Builder {
     /// Whether the cells are only copied to an output, so that any text will do.
     pub is_copy: bool,
     kind: ColumnKind,
-    stored: Stored,
-    /// The order that the file gives its levels.
-    pub order: Option<std::sync::Arc<[String]>>,
+    declared: Declared,
     state: State,
     numbers: Vec<f64>,
     labels: Labels,
+    times: Vec<Option<Time>>,
     tally: Option<Tally>,
 }
 
@@ -58,18 +58,32 @@ impl Builder {
         name: &str,
         position: usize,
         kind: ColumnKind,
-        stored: Stored,
+        declared: Declared,
         sample: &[Record],
         notation: &Notation,
     ) -> Self {
+        let is_filled = |row: &&Record| {
+            let text = row.text(position);
+            !is_missing(&text) && !notation.is_declared_missing(&text)
+        };
+        let filled = || sample.iter().filter(is_filled);
+        let is_labelled = !declared.labels.is_empty()
+            && filled().all(|row| declared.labels.contains_key(&*row.text(position)));
+        let stored = match declared.stored {
+            Stored::Unknown => stored_times(filled().map(|row| row.cell(position))),
+            _ if is_labelled => Stored::Text,
+            stored => stored,
+        };
         let (state, watched) = match (kind, stored) {
+            (ColumnKind::Infer | ColumnKind::Time, Stored::Date | Stored::Duration) => {
+                (State::Times, false)
+            }
             (ColumnKind::Number, _)
             | (ColumnKind::Infer | ColumnKind::Target, Stored::Number)
             | (ColumnKind::Target, Stored::Duration) => (State::Numbers, false),
             (ColumnKind::Infer | ColumnKind::Target, Stored::Unknown) => {
-                let cells: Vec<_> = sample.iter().map(|row| row.text(position)).collect();
-                let mut cells: Vec<&str> = cells.iter().map(AsRef::as_ref).collect();
-                cells.retain(|cell| !is_missing(cell) && !notation.is_declared_missing(cell));
+                let cells: Vec<_> = filled().map(|row| row.text(position)).collect();
+                let cells: Vec<&str> = cells.iter().map(AsRef::as_ref).collect();
                 // Two classes may be spelled `0` and `event`.
                 let is_binary = kind == ColumnKind::Target && distinct(&cells) == 2;
                 let is_word = |cell: &&str| !is_number(cell) && !is_missing_number(cell);
@@ -88,11 +102,11 @@ impl Builder {
             guess: None,
             is_copy: false,
             kind,
-            stored,
-            order: None,
+            declared,
             state,
             numbers: Vec::new(),
             labels: Labels::new(),
+            times: Vec::new(),
             tally: watched.then(Tally::default),
         }
     }
@@ -101,9 +115,14 @@ impl Builder {
         self.state == State::Numbers
     }
 
+    /// Whether it is taken as numbers, though the file has labels for some of them.
+    pub fn hides_labels(&self) -> bool {
+        self.kind != ColumnKind::Number && self.holds_numbers() && !self.declared.labels.is_empty()
+    }
+
     /// Makes room for `rows` more numbers, or returns false if the system has none.
     pub fn try_reserve(&mut self, rows: usize) -> bool {
-        self.state == State::Text || self.numbers.try_reserve(rows).is_ok()
+        matches!(self.state, State::Text | State::Times) || self.numbers.try_reserve(rows).is_ok()
     }
 
     fn keeps_spellings(&self) -> bool {
@@ -138,12 +157,22 @@ impl Builder {
     #[inline(never)]
     fn push_any(&mut self, record: &Record, notation: &Notation) -> Result<usize, String> {
         let cell = record.cell(self.position);
-        let text = match cell {
+        let mut text = match cell {
             Cell::Unreadable(cause) => return Err(cause.into()),
-            Cell::Days(days) if self.spells_durations() => clock(days).into(),
+            Cell::Time(time) if self.state == State::Times => return self.push_time(time),
             _ => record.text(self.position),
         };
-        let is_absent = !self.holds_numbers() && self.is_absent(cell, &text, notation);
+        let mut is_absent = !self.holds_numbers() && self.is_absent(cell, &text, notation);
+        if let Some(label) = self.declared.labels.get(&*text).filter(|_| self.state == State::Text)
+        {
+            is_absent |= notation.is_declared_missing(label);
+            text = label.clone().into();
+        }
+        // A sheet's later dates may have been typed as text.
+        if self.state == State::Times && !is_absent {
+            (self.state, self.labels) =
+                (State::Text, Labels::of_times(&std::mem::take(&mut self.times)));
+        }
         if self.state == State::Undecided && !is_absent {
             self.state = infer(&[&text], self.kind);
             if self.state == State::Text {
@@ -152,11 +181,13 @@ impl Builder {
         }
         match self.state {
             State::Undecided => self.numbers.push(f64::NAN),
+            State::Times => self.times.push(None),
             State::Numbers => {
                 let accept = |value| notation.accept(value).ok_or_else(|| number::infinite(&text));
                 let value = match cell {
-                    Cell::Number(value) | Cell::Days(value) => accept(value)?,
-                    Cell::Text(..) if self.stored == Stored::Number => {
+                    Cell::Number(value) => accept(value)?,
+                    Cell::Time(time) if time.is_span() => time.days(),
+                    Cell::Text(..) if self.declared.stored == Stored::Number => {
                         accept(fast_float2::parse(&*text).unwrap_or(f64::INFINITY))?
                     }
                     _ => self.read(&text, record.number, notation)?,
@@ -182,6 +213,23 @@ impl Builder {
         Ok(0)
     }
 
+    fn push_time(&mut self, time: Time) -> Result<usize, String> {
+        if self
+            .times
+            .iter()
+            .rev()
+            .flatten()
+            .next()
+            .is_some_and(|last| last.is_span() != time.is_span())
+        {
+            return Err(format!(
+                "`{time}` and the cell above it are not both dates, or both times; give them one format"
+            ));
+        }
+        self.times.push(Some(time));
+        Ok(size_of::<Time>())
+    }
+
     /// Returns the bytes of text that it took to hold.
     fn push_label(&mut self, text: &str, line: u64) -> usize {
         let levels = self.labels.levels().len();
@@ -198,13 +246,8 @@ impl Builder {
         2 * (text.len() + 40)
     }
 
-    /// A model reads a clock's text as days, and a sheet's times are numbers unless it asks for text.
-    fn spells_durations(&self) -> bool {
-        self.kind == ColumnKind::Text || (self.stored == Stored::Duration && !self.holds_numbers())
-    }
-
     fn may_be_formula(&self) -> bool {
-        self.stored == Stored::Unknown && !self.is_copy
+        self.declared.stored == Stored::Unknown && !self.is_copy
     }
 
     /// Whether a cell of a column that does not hold numbers is missing.
@@ -213,13 +256,13 @@ impl Builder {
             Cell::Number(value) => notation.is_declared_missing_value(value),
             _ => notation.is_declared_missing(text),
         };
-        match (self.kind, self.stored) {
+        match (self.kind, self.declared.stored) {
             _ if text.is_empty() => true,
             (ColumnKind::Id, _) => {
                 self.may_be_formula() && is_failed_formula(text) && is_declared()
             }
             // Such a file has nulls of its own, so `NA` is what it says.
-            (_, Stored::Text) => is_declared(),
+            (_, Stored::Text | Stored::Number) => is_declared(),
             _ => is_missing(text) || is_declared(),
         }
     }
@@ -241,12 +284,13 @@ impl Builder {
             tally.count(&self.labels);
         }
         match self.state {
-            State::Text => {
-                Column::Text(match (std::mem::take(&mut self.labels), self.order.clone()) {
+            State::Text => Column::Text(
+                match (std::mem::take(&mut self.labels), self.declared.order.clone()) {
                     (labels, Some(order)) => labels.with_order(order),
                     (labels, None) => labels,
-                })
-            }
+                },
+            ),
+            State::Times => Column::Times(std::mem::take(&mut self.times)),
             _ => Column::Numbers(std::mem::take(&mut self.numbers)),
         }
     }
@@ -280,6 +324,16 @@ impl Tally {
                 self.words += count;
             }
         }
+    }
+}
+
+/// What a column with no declared type holds, if its `cells` are all times.
+fn stored_times(mut cells: impl Iterator<Item = Cell>) -> Stored {
+    match cells.next() {
+        Some(Cell::Time(first)) if cells.all(|cell| matches!(cell, Cell::Time(_))) => {
+            if first.is_span() { Stored::Duration } else { Stored::Date }
+        }
+        _ => Stored::Unknown,
     }
 }
 

@@ -36,7 +36,8 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    /// Opens a file of any supported format, whatever its name. The path `-` is standard input.
+    /// Opens a file of any supported format, whatever its name. A folder of Parquet files is one table, and the path `-` is
+    /// standard input.
     pub fn open(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self, ReadError> {
         match path.as_ref() {
             path if path == Path::new("-") => {
@@ -46,8 +47,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Reads from a stream, which messages call `name`. Workbooks and Parquet files, which must be
-    /// read out of order, are first copied to a temporary file.
+    /// Reads from a stream, which messages call `name`. Anything but text must be
+    /// read out of order, and is first copied to a temporary file.
     pub fn new(
         stream: impl Read + 'a,
         name: &str,

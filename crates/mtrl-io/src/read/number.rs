@@ -21,25 +21,15 @@ pub(super) fn is_missing_number(text: &str) -> bool {
     is_missing(text) || has_reason || markers.iter().any(|marker| text.eq_ignore_ascii_case(marker))
 }
 
-/// What a spreadsheet shows, and exports, for a formula that failed. `#N/A` is a missing cell.
+/// What a spreadsheet shows, and exports, for a formula that failed, in any language: `#REF!`, `#NAME?`, `#¡VALOR!`. `#N/A` is a
+/// missing cell.
 pub(super) fn is_failed_formula(text: &str) -> bool {
-    const FAILURES: [&str; 14] = [
-        "#REF!",
-        "#DIV/0!",
-        "#VALUE!",
-        "#NAME?",
-        "#NUM!",
-        "#NULL!",
-        "#SPILL!",
-        "#CALC!",
-        "#FIELD!",
-        "#BLOCKED!",
-        "#CONNECT!",
-        "#BUSY!",
-        "#UNKNOWN!",
-        "#ERROR!",
-    ];
-    text.starts_with('#') && FAILURES.contains(&text)
+    let is_shouted = |word: &str| {
+        word.contains(char::is_uppercase) && !word.contains(|c: char| c.is_lowercase() || c == ' ')
+    };
+    text.strip_prefix('#').is_some_and(|word| {
+        word == "GETTING_DATA" || word.strip_suffix(['!', '?']).is_some_and(is_shouted)
+    })
 }
 
 pub(super) fn boolean(text: &str) -> Option<f64> {

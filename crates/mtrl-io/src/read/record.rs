@@ -1,28 +1,36 @@
 //! One row as a source delivers it, whatever the format.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::Arc;
 
-/// Why a cell that is no single number or text is [`Cell::Unreadable`].
-#[cfg(feature = "parquet")]
-pub(super) const NESTED: &str =
-    "lists, maps and binary data cannot be read; leave it out with --ignore";
+use mtrl_data::Time;
 
-/// What a file declares a whole column to hold, which is then never guessed from its cells.
+/// What a file declares of a column.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Declared {
+    pub stored: Stored,
+    /// Its levels in order, if it is a category.
+    pub order: Option<Arc<[String]>>,
+    /// What its codes stand for, by their text.
+    pub labels: HashMap<String, String>,
+}
+
+/// What a whole column holds, which is then never guessed from its cells.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[cfg_attr(not(feature = "parquet"), expect(dead_code))]
 pub(super) enum Stored {
     #[default]
     Unknown,
     /// Numbers. One with too many digits for a double comes as text, with a decimal point.
     Number,
     Text,
+    Date,
     /// Durations or times of day.
     Duration,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
-#[cfg_attr(not(any(feature = "parquet", feature = "xlsx")), expect(dead_code))]
 pub(super) enum Cell {
     Blank,
     /// A range of the record's text.
@@ -30,8 +38,7 @@ pub(super) enum Cell {
     Number(f64),
     /// Kept apart from `Number` because ids may have more than 53 bits.
     Integer(i64),
-    /// A duration, or a time of day since midnight.
-    Days(f64),
+    Time(Time),
     /// A cell that is an error if it is needed, and why.
     Unreadable(&'static str),
 }
@@ -81,7 +88,6 @@ impl Record {
     }
 
     /// Puts the cell that `other` has in the column `from` into `column`.
-    #[cfg(feature = "xlsx")]
     pub fn copy_cell(&mut self, column: usize, other: &Self, from: usize) {
         let mut cell = other.cell(from);
         if let Cell::Text(start, end) = cell {
@@ -116,7 +122,8 @@ impl Record {
             Cell::Blank | Cell::Unreadable(_) => "".into(),
             Cell::Text(start, end) => self.text[start..end].into(),
             Cell::Number(value) if value.is_nan() => "".into(),
-            Cell::Number(value) | Cell::Days(value) => {
+            Cell::Time(time) => time.to_string().into(),
+            Cell::Number(value) => {
                 crate::write::shortest(&mut zmij::Buffer::new(), value).to_owned().into()
             }
             Cell::Integer(value) => value.to_string().into(),
@@ -134,21 +141,6 @@ impl Record {
     /// Roughly the memory held.
     pub fn size(&self) -> usize {
         self.text.len() + self.cells.len() * size_of::<Cell>()
-    }
-}
-
-/// So many `days` to the microsecond, as pandas writes them: `06:00:00` or `2 days 06:00:00`.
-pub(super) fn clock(days: f64) -> String {
-    const MICROSECONDS_A_DAY: i128 = 86_400_000_000;
-    let all = (days * MICROSECONDS_A_DAY as f64).round() as i128;
-    let (days, part) = (all.div_euclid(MICROSECONDS_A_DAY), all.rem_euclid(MICROSECONDS_A_DAY));
-    let (seconds, fraction) = (part / 1_000_000, part % 1_000_000);
-    let time = format!("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
-    let time = if fraction == 0 { time } else { format!("{time}.{fraction:06}") };
-    match days {
-        0 => time,
-        1.. => format!("{days} days {time}"),
-        _ => format!("{days} days +{time}"),
     }
 }
 

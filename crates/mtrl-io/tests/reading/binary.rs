@@ -99,7 +99,7 @@ fn two_tables_need_a_choice() {
     assert!(read(&bytes).unwrap_err().contains("`train`, `test`; choose with --sheet"));
     for sheet in ["Test", "2"] {
         let (table, _) = read_with(&bytes, &options(|o| o.sheet = Some(sheet.into()))).unwrap();
-        assert_eq!(show(&table), "task: \"a\" \"b\"\ny: 1 2\nday: \"2024-02-29\" _");
+        assert_eq!(show(&table), "task: \"a\" \"b\"\ny: 1 2\nday: 2024-02-29 _");
     }
     assert!(
         read_with(&bytes, &options(|o| o.sheet = Some("0".into())))
@@ -124,8 +124,8 @@ fn parquet_keeps_its_types() {
 y: _ 1.234
 drink: "café" _
 price: -19.99 0.07
-day: "2024-02-29" "1969-12-31"
-at: "2001-09-09 01:46:40.5" "1970-01-01""#;
+day: 2024-02-29 1969-12-31
+at: 2001-09-09 01:46:40.5 1970-01-01"#;
         assert_eq!(show(&table.select(&[2, 3])), expected);
     }
 }

@@ -44,6 +44,7 @@ fn show(table: &Table) -> String {
         let cell = |row| match column {
             _ if column.is_missing(row) => "_".to_owned(),
             Column::Numbers(values) => values[row].to_string(),
+            Column::Times(times) => times[row].unwrap().to_string(),
             Column::Text(labels) => format!("{:?}", labels.get(row).unwrap()),
         };
         format!("{name}: {}", (0..column.len()).map(cell).collect::<Vec<_>>().join(" "))

@@ -25,7 +25,7 @@ impl Model {
         let representation = self
             .body
             .representation(&self.encoding)
-            .ok_or(Unsuited::Sparse("few features to transform to"))?;
+            .ok_or(Unsuited::Sparse("learned features to transform to"))?;
         let width =
             representation.width().filter(|_| family.is_mixed() || !family.has_mixed_form());
         Ok((representation, width.ok_or(Unsuited::Transform(family))?))

@@ -1,6 +1,8 @@
 //! A mixed model seen from the average row: each number's curve, which columns matter, and which tasks
 //! stand out.
 
+use std::collections::BTreeMap;
+
 use mtrl_auto::Trend;
 use mtrl_frame::{Feature, finite};
 use mtrl_spec::Grouping;
@@ -115,6 +117,53 @@ impl Model {
             self.encoding.features.iter().zip(model.importances()).map(importance).collect();
         all.sort_by(|a, b| b.sd.total_cmp(&a.sd));
         all
+    }
+
+    /// How much each of the table's columns matters, free of its units: the root of the summed squares of its features'
+    /// [`Model::importances`] or, in another linear model, of their weights in standard units, averaged over the tasks. A stated model
+    /// has none, and nor has one that is neither mixed nor linear.
+    pub fn column_importances(&self) -> Option<BTreeMap<String, f64>> {
+        let squares: Vec<f64> = match self.body.mixed() {
+            Some(_) if self.is_stated() => return None,
+            Some(model) => model.importances().iter().map(|sd| sd * sd).collect(),
+            None if self.sparse_width().is_some() => {
+                return Some(
+                    self.feature_names()
+                        .into_iter()
+                        .zip(self.mean_squares()?.into_iter().map(f64::sqrt))
+                        .collect(),
+                );
+            }
+            None => {
+                let mut each = self.mean_squares()?.into_iter();
+                self.encoding
+                    .features
+                    .iter()
+                    .map(|feature| each.by_ref().take(feature.width()).sum())
+                    .collect()
+            }
+        };
+        let mut sums: BTreeMap<String, f64> = BTreeMap::new();
+        for (feature, square) in self.encoding.features.iter().zip(squares) {
+            feature
+                .sources()
+                .iter()
+                .for_each(|source| *sums.entry(source.column.into()).or_default() += square);
+        }
+        Some(sums.into_iter().map(|(column, sum)| (column, finite(sum.sqrt()))).collect())
+    }
+
+    /// Each standard weight's mean square over the tasks and the scores.
+    fn mean_squares(&self) -> Option<Vec<f64>> {
+        let (mut sums, count) = (Vec::new(), self.tasks().len());
+        for (t, k) in (0..count).flat_map(|t| (0..self.n_scores()).map(move |k| (t, k))) {
+            let weights = self.body.weights(&self.encoding, Some(t), k)?.weights;
+            sums.resize(weights.len(), 0.0);
+            sums.iter_mut()
+                .zip(weights)
+                .for_each(|(sum, weight)| *sum += weight * weight / count as f64);
+        }
+        Some(sums)
     }
 
     /// The curve of the numeric `feature` in the population of tasks, if this is a mixed model with

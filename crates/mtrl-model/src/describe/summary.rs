@@ -129,15 +129,30 @@ impl Model {
         }
         match self.stated() {
             Some(stated) => stated.column_names(),
-            None => self.encoding.features.iter().flat_map(Feature::names).collect(),
+            None => self.in_order_of_levels(
+                self.encoding.features.iter().flat_map(Feature::names).collect(),
+            ),
         }
+    }
+
+    /// Puts the `entries` of each category's levels in the order that a reader expects.
+    fn in_order_of_levels<T: Clone>(&self, mut entries: Vec<T>) -> Vec<T> {
+        let mut rest = &mut entries[..];
+        for feature in &self.encoding.features {
+            let Some(own) = rest.split_off_mut(..feature.width()) else { break };
+            let ordered =
+                Vec::from_iter(feature.ordered().into_iter().map(|level| own[level].clone()));
+            own[..ordered.len()].clone_from_slice(&ordered);
+        }
+        entries
     }
 
     /// The shared directions, each with an entry for each of [`Model::feature_names`]. They are in
     /// standard units, so entries can be compared. There are none unless the representation is
     /// made of directions in the inputs.
     pub fn atoms(&self) -> Vec<Vec<f64>> {
-        self.representation().map(|(representation, _)| representation.atoms()).unwrap_or_default()
+        let atoms = self.representation().map(|(representation, _)| representation.atoms());
+        atoms.into_iter().flatten().map(|atom| self.in_order_of_levels(atom)).collect()
     }
 
     /// The coefficients of the task with this index in [`Model::tasks`] or, for `None`, of the
@@ -183,7 +198,7 @@ impl Model {
         }
         Ok(Coefficients {
             intercept: target.invert(intercept) + self.encoding.bounds.shift,
-            weights,
+            weights: self.in_order_of_levels(weights),
         })
     }
 }

@@ -15,7 +15,7 @@ use crate::model::Model;
 const BUFFER: usize = 1 << 16;
 
 pub(super) fn encode(model: &Model, mut out: impl Write) -> io::Result<()> {
-    let mut buffered = BufWriter::with_capacity(BUFFER, Summed::new(&mut out, "}".len()));
+    let mut buffered = BufWriter::with_capacity(BUFFER, Summed::new(&mut out, "}".len(), FORMAT));
     serde_json::to_writer(&mut buffered, &Contents::of(model))?;
     let sum = buffered.into_inner().map_err(io::IntoInnerError::into_error)?.sum();
     writeln!(out, "{}", trailer(&sum))
@@ -26,9 +26,9 @@ pub(super) fn decode<R: Read>(open: impl Fn() -> io::Result<R>) -> Result<Model,
         Outline { format: None, .. } => Err(FileFault::Foreign(": it has no `format`")),
         Outline { format: Some(0), .. } => Err(FileFault::damaged("there is no format 0")),
         Outline { format: Some(1), learned: Some(Rule { spreads: Some(_) }) } => {
-            checked::<v1::Hierarchical>(open()?)
+            checked::<v1::Hierarchical>(open()?, 1)
         }
-        Outline { format: Some(1..=FORMAT), .. } => checked::<Learned>(open()?),
+        Outline { format: Some(format @ 1..=FORMAT), .. } => checked::<Learned>(open()?, format),
         Outline { format: Some(found), .. } => {
             Err(FileFault::TooNew { what: "format", found, newest: FORMAT })
         }
@@ -36,8 +36,11 @@ pub(super) fn decode<R: Read>(open: impl Fn() -> io::Result<R>) -> Result<Model,
 }
 
 /// The file's model, if it matches any checksum that it holds.
-fn checked<L: DeserializeOwned + IntoBody>(file: impl Read) -> Result<Model, FileFault> {
-    let mut summed = Summed::new(file, trailer("01234567").len());
+fn checked<L: DeserializeOwned + IntoBody>(
+    file: impl Read,
+    format: u64,
+) -> Result<Model, FileFault> {
+    let mut summed = Summed::new(file, trailer("01234567").len(), format);
     let contents: Contents<'_, L> =
         serde_json::from_reader(BufReader::with_capacity(BUFFER, &mut summed)).map_err(damaged)?;
     if contents.checksum.as_ref().is_some_and(|written| *written != summed.sum()) {

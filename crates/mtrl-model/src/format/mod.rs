@@ -25,15 +25,21 @@ use crate::model::Model;
 
 impl Model {
     /// Writes the model to `path`, which is replaced whole or left as it was. A name that ends in
-    /// `.mtrl` gets the compact form, and any other JSON. A model that [`Model::load`] would refuse for
+    /// `.mtrl` gets the compact form, and any other JSON unless it promises another format. A model that [`Model::load`] would refuse for
     /// its size is refused here.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
+        Self::check_name(path.as_ref())?;
         let is_compact =
             path.as_ref().extension().is_some_and(|own| own.eq_ignore_ascii_case("mtrl"));
         Ok(mtrl_io::write_atomically(path, |file| {
             let mut file = Limited { file, room: MAX_MODEL_BYTES };
             if is_compact { file.write_all(&compact::encode(self)?) } else { self.write_json(file) }
         })?)
+    }
+
+    /// Refuses a name that [`Model::save`] would.
+    pub fn check_name(path: &Path) -> Result<(), Error> {
+        Ok(mtrl_io::check_ending(path, &["json", "mtrl"])?)
     }
 
     /// Writes the model to `out` as JSON.

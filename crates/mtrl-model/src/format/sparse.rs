@@ -9,6 +9,7 @@ record! {
     struct Model for mtrl_sparse::Model {
         response: Response,
         variances: Variances,
+        scales: Vec<f64>,
         intercept: Vec<f64>,
         weights: Matrix,
         heads: Vec<Head>,

@@ -18,7 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 from . import _columns, _native, _roles, _sparse, _stated
 from ._columns import Columns, Labels, Numbers
 from ._names import default_names, fresh_name, header, spell, unspell
-from ._notices import Notices, announce, records
+from ._notices import HintWarning, Notices, announce, callers, records, warn
 from ._reader import ONLY_TASK, Reader
 from ._report import Report, page_report, text_report
 from ._tables import Rows
@@ -99,6 +99,15 @@ def _shares_features(estimator: "Multitask") -> bool:
     if estimator.model in _UNSHARED:
         raise AttributeError(f"the {estimator.model} model learns no shared features")
     return True
+
+
+def _forgotten_task(names: list[str], roles: dict[str, Any]) -> dict[str, Any]:
+    """Return the role of a column called ``task`` that has no other, as the command finds it."""
+    j = _native.find_column(names, "task")
+    if j is not None and names[j] not in (*roles["ignore"], *roles["features"], *roles.values()):
+        return {"task": names[j]}
+    warn("no tasks were given, so all the rows are one task; pass task= or tasks=", HintWarning)
+    return {}
 
 
 def is_updatable(estimator: "Multitask") -> bool:
@@ -194,6 +203,8 @@ class Multitask(TransformerMixin, BaseEstimator):
         given = list(rows.frame.columns) if rows.named else default_names(rows.frame.shape[1])
         settings = self.get_params() | {"loss": loss, "slopes": _roles.slopes(self.slopes, given)}
         roles, names = _roles.resolve(settings, given) | more, header(given)
+        if not wide and "task" not in roles and rows.tasks is None:
+            roles |= _forgotten_task(names, roles)
         used = set(_roles.used(roles, names))
         table = [(name, rows.frame.iloc[:, j]) for j, name in enumerate(names) if name in used]
         labels, named = self._label_columns(rows, targets, wide, roles, names)
@@ -356,7 +367,28 @@ class Multitask(TransformerMixin, BaseEstimator):
     @property
     def coef_(self) -> Numbers:
         """Weights in the units of the data, for ``tasks_`` (rows) and ``features_`` (columns)."""
+        # scikit-learn's selectors take these for X's columns, or else `feature_importances_`.
+        is_selecting = callers(1)[0].startswith("sklearn.feature_selection")
+        if is_selecting and [*self.features_] != self._input_names():
+            raise AttributeError("coef_ is not by the columns of X; use feature_importances_")
         return self._coefficients()[0]
+
+    @property
+    def feature_importances_(self) -> Numbers:
+        """How much each column of ``X`` matters, whatever its units. It is 0 if it is no feature."""
+        check_is_fitted(self)
+        found = self._model.column_importances()
+        if found is None:
+            raise AttributeError("only a chosen mixed model or a linear one has importances")
+        if "sklearn.feature_selection._rfe" in callers(2):
+            # It refits without the least important, so it must not drop the task or the exposure.
+            found |= {
+                own: np.inf for own in self.summary_["columns"].values() if isinstance(own, str)
+            }
+        return np.array([found.get(name, 0.0) for name in self._input_names()])
+
+    def _input_names(self) -> list[str]:
+        return header(getattr(self, "feature_names_in_", default_names(self.n_features_in_)))
 
     @property
     def intercept_(self) -> Numbers:

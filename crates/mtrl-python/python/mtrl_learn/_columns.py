@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from . import _native
+from . import _native, _times
 from ._frames import as_series
 from ._names import spell
 from ._sparse import Sparse
@@ -17,7 +17,7 @@ Numbers: TypeAlias = NDArray[np.float64]
 Labels: TypeAlias = tuple[list[str], NDArray[np.int32]]
 #: Labels, and the order that their column's type gives the levels.
 Ordered: TypeAlias = tuple[list[str], NDArray[np.int32], list[str]]
-Cells: TypeAlias = Numbers | Labels | Ordered | Sparse
+Cells: TypeAlias = Numbers | Labels | Ordered | Sparse | _times.Ticks
 Columns: TypeAlias = list[tuple[str, Cells]]
 
 _NUMERIC = ("integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty")
@@ -44,8 +44,10 @@ def labels(values: Any, model: _native.Model | None = None, *, blank: bool = Fal
 
 
 def numbers(values: Any) -> Numbers:
-    """Return floats, with NaN for every kind of missing value."""
+    """Return floats, with NaN for every kind of missing value. Times are days."""
     column = as_series(values)
+    if (times := _times.of_column(column)) is not None:
+        return _times.days(times)
     truths = _truths(column)
     if truths is not None:
         return truths
@@ -71,7 +73,7 @@ def _levels(column: "pd.Series[Any]", model: _native.Model | None) -> Labels | O
 
 
 def cells(name: str, values: Any, kind: str, model: _native.Model | None = None) -> Cells:
-    """Return a column as numbers or as labels. Dates are labels, which the library reads as days.
+    """Return a column as numbers, as times or as labels.
 
     ``kind`` is ``label``, ``number``, ``target``, ``any``, ``time`` for a time that is also a
     feature, or ``order`` for one that only orders the rows.
@@ -80,9 +82,11 @@ def cells(name: str, values: Any, kind: str, model: _native.Model | None = None)
     if kind == "label":
         return _levels(column, model)
     if kind in ("time", "order"):
-        column = _times(column, only_order=kind == "order")
-    if isinstance(column.dtype, pd.PeriodDtype):
-        column = column.dt.start_time
+        column = _as_time(column, only_order=kind == "order")
+    times = _times.of_column(column)
+    # As in a file, a target's dates are classes.
+    if times is not None and (kind != "target" or isinstance(times, pd.TimedeltaIndex)):
+        return _times.Ticks.of(times)
     holds = pd.api.types.infer_dtype(column)
     if kind == "number" and (truths := _truths(column)) is not None:
         return truths
@@ -96,7 +100,7 @@ def cells(name: str, values: Any, kind: str, model: _native.Model | None = None)
     )
 
 
-def _times(column: "pd.Series[Any]", *, only_order: bool) -> "pd.Series[Any]":
+def _as_time(column: "pd.Series[Any]", *, only_order: bool) -> "pd.Series[Any]":
     """Return a time as its values or, if it has an order of its own and that will do, its ranks."""
     dtype = column.dtype
     if isinstance(dtype, pd.CategoricalDtype):

@@ -1,7 +1,8 @@
-"""NumPy, Polars and Arrow data as pandas data, with no value changed on the way."""
+"""Arrays, and other libraries' data frames, as pandas data with no value changed on the way."""
 
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from sklearn.utils import check_array
@@ -10,66 +11,53 @@ from sklearn.utils import check_array
 _EXACT = 2.0**53
 
 
-def _library(value: object) -> str:
-    return type(value).__module__.partition(".")[0]
-
-
-def _from_arrow(array: Any) -> "pd.Series[Any]":
-    import pyarrow as pa
-
-    if pa.types.is_dictionary(array.type) and "view" in str(array.type.value_type):
-        array = array.cast(pa.dictionary(pa.int64(), pa.large_string(), array.type.ordered))
-    series: pd.Series[Any] = array.to_pandas(integer_object_nulls=True)
-    return series
-
-
-def _from_polars(column: Any) -> "pd.Series[Any]":
-    """Convert a column without pyarrow, which Polars does not need."""
-    kind = column.dtype.base_type().__name__
-    if kind in ("Categorical", "Enum"):
-        order = column.dtype.categories.to_list() if kind == "Enum" else None
-        return pd.Series(pd.Categorical(column.to_list(), order, ordered=order is not None))
-    has_gappy_integers = column.dtype.is_integer() and column.null_count()
-    if has_gappy_integers or kind in ("Int128", "UInt128") or column.dtype.is_nested():
-        return pd.Series(column.to_list(), dtype=object)
-    series: pd.Series[Any] = pd.Series(column.to_numpy())
-    zone = getattr(column.dtype, "time_zone", None)
-    return series.dt.tz_localize("UTC").dt.tz_convert(zone) if zone else series
+def _from_narwhals(column: "nw.Series[Any]") -> "pd.Series[Any]":
+    kind, name = column.dtype, column.name or None
+    if isinstance(kind, nw.Categorical | nw.Enum):
+        own = getattr(column.to_native(), "type", None)
+        is_ordered = isinstance(kind, nw.Enum) or getattr(own, "ordered", False)
+        order = column.cat.get_categories().to_list() if is_ordered else None
+        return pd.Series(pd.Categorical(column.to_list(), order, is_ordered), name=name)
+    if isinstance(kind, nw.Datetime) and kind.time_zone:
+        utc = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
+        return pd.Series(utc, name=name).dt.tz_localize("UTC").dt.tz_convert(kind.time_zone)
+    is_narrow = (
+        kind.is_integer() and not column.null_count() and kind not in (nw.Int128, nw.UInt128)
+    )
+    is_plain = is_narrow or kind.is_float() or kind in (nw.Datetime, nw.Duration)
+    values = column.to_numpy() if is_plain else column.to_list()
+    return pd.Series(values, dtype=None if is_plain else object, name=name)
 
 
 def as_series(values: Any) -> "pd.Series[Any]":
     """Return a vector of any library as a series that is not backed by Arrow's own types."""
-    if _library(values) == "polars":
-        return _from_polars(values).rename(values.name or None)
-    if _library(values) == "pyarrow":
-        return _from_arrow(values)
+    values = as_pandas(values)
     # Beside a gap, a list's integers would be rounded to doubles.
     series: pd.Series[Any] = pd.Series(values, dtype=object if isinstance(values, list) else None)
     if isinstance(series.dtype, pd.ArrowDtype):
-        return _from_arrow(series.array.__arrow_array__())
+        return as_series(series.array.__arrow_array__()).rename(series.name)
     return series
 
 
-def is_foreign_vector(values: object) -> bool:
-    """Return whether ``values`` is one column of Polars or Arrow."""
-    return _library(values) in ("polars", "pyarrow") and not hasattr(values, "columns")
-
-
-def as_pandas(table: Any) -> Any:
-    """Return another library's data frame as one of pandas, and anything else as it is."""
-    if isinstance(table, pd.DataFrame) or not hasattr(table, "columns"):
-        return table
-    if _library(table) == "pyarrow":
-        # A table that was made from pandas says which of its columns are the index.
-        index = (table.schema.pandas_metadata or {}).get("index_columns", [])
-        named = zip(table.schema.names, table.columns, strict=True)
-        pairs = [(name, _from_arrow(column)) for name, column in named if name not in index]
-    elif _library(table) == "polars":
-        pairs = [(name, _from_polars(table[name])) for name in table.columns]
-    else:
-        pairs = [(name, pd.Series(table[name].to_numpy())) for name in table.columns]
-    frame = pd.DataFrame({j: column for j, (_, column) in enumerate(pairs)})
-    return frame.set_axis([name for name, _ in pairs], axis=1)
+def as_pandas(data: Any) -> Any:
+    """Return another library's frame or column as pandas does, and a masked array with gaps."""
+    if isinstance(data, np.ma.MaskedArray):
+        is_float = data.dtype.kind in "fmM"
+        return np.where(data.mask, np.array(None, data.dtype) if is_float else None, data.data)
+    if isinstance(data, pd.DataFrame | pd.Series):
+        return data
+    if (arrow := nw.dependencies.get_pyarrow()) and isinstance(
+        data, arrow.Array | arrow.RecordBatch
+    ):
+        data = arrow.chunked_array([data]) if isinstance(data, arrow.Array) else arrow.table(data)
+    found = nw.from_native(data, allow_series=True, pass_through=True)
+    found = found.collect() if isinstance(found, nw.LazyFrame) else found
+    if not isinstance(found, nw.DataFrame):
+        return _from_narwhals(found) if isinstance(found, nw.Series) else data
+    # A table that was made from pandas says which of its columns are the index.
+    about = data.schema.pandas_metadata if arrow and isinstance(data, arrow.Table) else None
+    names = [name for name in found.columns if name not in (about or {}).get("index_columns", [])]
+    return pd.DataFrame({name: _from_narwhals(found[name]) for name in names})
 
 
 def _from_array(X: Any, estimator: object) -> pd.DataFrame:

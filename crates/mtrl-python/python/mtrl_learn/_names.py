@@ -1,6 +1,5 @@
 """Values as the names of tasks, levels, classes and columns. Rust does the spelling."""
 
-import datetime
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from decimal import Decimal
@@ -10,9 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from . import _native
-
-_NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
+from . import _native, _times
 
 
 def spell(values: Iterable[Any], model: _native.Model | None = None) -> list[str]:
@@ -40,20 +37,9 @@ def _as_written(value: object) -> str:
     return str(int(value)) if is_whole else str(value)  # type: ignore[call-overload]
 
 
-def _ticks(times: pd.DatetimeIndex | pd.TimedeltaIndex) -> tuple[list[int], int]:
-    """Return times as counts of a tick, and the tick in nanoseconds."""
-    return times.to_numpy().view(np.int64).tolist(), _NANOSECONDS[times.unit]
-
-
 def _spell_typed(index: "pd.Index[Any]") -> list[str]:
-    if isinstance(index, pd.DatetimeIndex):
-        if index.tz is None:
-            return _native.spell_moments(*_ticks(index), None)
-        utc = index.tz_convert(None)
-        offsets = (index.tz_localize(None) - utc).total_seconds().astype(int).tolist()
-        return _native.spell_moments(*_ticks(utc), offsets)
-    if isinstance(index, pd.TimedeltaIndex):
-        return _native.spell_durations(*_ticks(index))
+    if isinstance(index, pd.DatetimeIndex | pd.TimedeltaIndex):
+        return _native.spell_times(_times.Ticks.of(index))
     if index.dtype.kind == "f":
         is_single = str(index.dtype).lower() == "float32"
         return _native.spell_numbers(np.array(index, np.float64), is_single)
@@ -64,7 +50,7 @@ def _spell_objects(index: "pd.Index[Any]") -> list[str]:
     """Spell together the values that have one type and one time zone."""
     values, groups = index.to_numpy(), defaultdict(list)
     for k, value in enumerate(values):
-        groups[type(value), repr(getattr(value, "tzinfo", None))].append(k)
+        groups[_times.kind(value)].append(k)
     names = np.empty(len(values), dtype=object)
     for places in groups.values():
         names[places] = _spell_alike(values[places].tolist())
@@ -73,16 +59,8 @@ def _spell_objects(index: "pd.Index[Any]") -> list[str]:
 
 def _spell_alike(values: list[Any]) -> list[str]:
     first = values[0]
-    if isinstance(first, datetime.time) and first.tzinfo is None:
-        ticks = [((t.hour * 60 + t.minute) * 60 + t.second) * 10**6 + t.microsecond for t in values]
-        return _native.spell_durations(ticks, _NANOSECONDS["us"])
-    if type(first) in (datetime.date, datetime.datetime) and not getattr(first, "tzinfo", None):
-        # Nanoseconds would not reach the year 9999, which often stands for "never".
-        return _spell_typed(pd.DatetimeIndex(np.array(values, "datetime64[us]")))
-    if isinstance(first, datetime.date | np.datetime64):
-        return _spell_typed(pd.DatetimeIndex(values))
-    if isinstance(first, datetime.timedelta | np.timedelta64):
-        return _spell_typed(pd.TimedeltaIndex(values))
+    if (times := _times.of_objects(values)) is not None:
+        return _spell_typed(times)
     if isinstance(first, float | np.floating):
         return _native.spell_numbers(np.array(values, np.float64), type(first) is np.float32)
     if isinstance(first, Decimal):

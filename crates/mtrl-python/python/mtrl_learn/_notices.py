@@ -39,6 +39,16 @@ def warn(text: str, category: type[Warning]) -> None:
     warnings.warn(text, category, stacklevel=level)
 
 
+def callers(count: int) -> list[str]:
+    """Return the modules of the nearest ``count`` calls that led into this package."""
+    frame, modules = inspect.currentframe(), list[str]()
+    while frame is not None and len(modules) < count:
+        if frame.f_globals.get("__package__") != __package__:
+            modules.append(frame.f_globals.get("__name__", ""))
+        frame = frame.f_back
+    return modules
+
+
 def announce(notices: Notices) -> None:
     """Raise the warnings and the hints among ``notices``."""
     for notice, (_, text, is_warning) in zip(records(notices), notices, strict=True):

@@ -147,4 +147,5 @@ class MultitaskRegressor(RegressorMixin, Multitask):
             truth, predicted, weights = self._outcomes(rows)
         else:
             truth, predicted, weights = self._labelled(rows, self._predict(rows)["score"])
+            truth = _columns.numbers(truth)
         return float(r2_score(truth, predicted, sample_weight=weights))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from numbers import Integral
 from typing import Any
 
-from pandas.api.types import is_list_like
+from pandas.api.types import is_bool, is_list_like
 
 from . import _native
 from ._names import header, spell
@@ -18,13 +18,31 @@ def listed(value: Any) -> list[Any]:
     return [] if value is None else list(value) if is_list_like(value) else [value]
 
 
+def unmasked(role: str, value: Any, count: int) -> list[Any]:
+    """Return the columns that a parameter lists, or the positions that it masks among ``count``."""
+    columns = listed(value)
+    if not any(map(is_bool, columns)):
+        return columns
+    if len(columns) != count or not all(map(is_bool, columns)):
+        raise ValueError(
+            f"{role} is a Boolean mask, so it needs an entry for each of {count} columns"
+        )
+    if role == "features" and not any(columns):
+        raise ValueError("the mask of features leaves no column")
+    return [j for j, is_chosen in enumerate(columns) if is_chosen]
+
+
 def resolve(parameters: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
     """Return the roles that ``parameters`` give to the columns with these ``names``."""
     tidied = header(names)
     by_name = dict(zip(tidied, tidied, strict=True)) | dict(zip(names, tidied, strict=True))
 
     def find(role: str, column: object) -> str:
-        if isinstance(column, Integral) and -len(names) <= int(column) < len(names):
+        if (
+            isinstance(column, Integral)
+            and not is_bool(column)
+            and -len(names) <= int(column) < len(names)
+        ):
             return tidied[int(column)]
         if isinstance(column, str) and column in by_name:
             return by_name[column]
@@ -35,7 +53,9 @@ def resolve(parameters: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
     given = [role for role in SINGLE if parameters.get(role) is not None]
     roles: dict[str, Any] = {role: find(role, parameters[role]) for role in given}
     for role in MULTIPLE:
-        roles[role] = [find(role, column) for column in listed(parameters.get(role))]
+        roles[role] = [
+            find(role, column) for column in unmasked(role, parameters.get(role), len(names))
+        ]
     return roles | model_roles(parameters)
 
 
@@ -72,9 +92,8 @@ def slopes(value: Any, names: list[str]) -> list[str] | None:
         return None
     tidied = header(names)
     is_position = range(-len(names), len(names)).__contains__
-    return [
-        tidied[own] if is_position(own) else _native.tidy([str(own)])[0] for own in listed(value)
-    ]
+    chosen = unmasked("slopes", value, len(names))
+    return [tidied[own] if is_position(own) else _native.tidy([str(own)])[0] for own in chosen]
 
 
 def threads(value: Any) -> int | None:

@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from . import _columns, _native, _roles
 from ._columns import Columns
-from ._frames import as_frame
+from ._frames import as_frame, as_pandas
 from ._names import header, spell
 from ._notices import warn
 from ._report import Report, page_report, text_report
@@ -30,7 +30,8 @@ _SETTINGS: dict[str, Any] = {
 
 
 def _named_columns(data: Any) -> list[tuple[str, "pd.Series[Any]"]]:
-    if not hasattr(data, "columns"):
+    data = as_pandas(data)
+    if not isinstance(data, pd.DataFrame):
         raise ValueError(f"the table must be a data frame, not a {type(data).__name__}")
     frame, _ = as_frame(data, None)
     return [(name, frame.iloc[:, j]) for j, name in enumerate(header(frame.columns))]

@@ -11,7 +11,7 @@ from scipy import sparse
 from sklearn.utils.validation import column_or_1d
 
 from . import _sparse
-from ._frames import as_frame, as_pandas, as_series, is_foreign_vector
+from ._frames import as_frame, as_pandas, as_series
 
 
 @dataclass
@@ -43,10 +43,10 @@ class Rows:
             tasks = names.repeat(sizes)
             y, weights = stack("y", y, sizes), stack("sample_weight", weights, sizes)
             X = _stack_tables(X)
-        X = form(X)
+        X = form(as_pandas(X))
         matrix = _sparse.cells(X) if sparse.issparse(X) else None
         frame, named = as_frame(pd.DataFrame(index=range(X.shape[0])) if matrix else X, estimator)
-        y = as_series(y) if is_foreign_vector(y) else as_pandas(y)
+        y = y.toarray() if sparse.issparse(y) else as_pandas(y)
         tasks = per_row("tasks", tasks, len(frame))
         weights = per_row("sample_weight", weights, len(frame))
         return cls(frame, named, y, tasks, weights, sizes, matrix)
@@ -71,14 +71,19 @@ class Rows:
             raise ValueError(
                 f"{type(estimator).__name__} requires y to be passed, but the target y is None"
             )
+        if isinstance(y, pd.Index | pd.api.extensions.ExtensionArray):
+            y = as_series(y)
         if not isinstance(y, pd.Series | pd.DataFrame):
-            y = np.asarray(y)
+            given, y = y, np.asarray(y)
+            # Among texts, NumPy would spell a gap `nan`.
+            y = np.array(given, dtype=object) if y.dtype.kind in "US" else y
             if y.dtype.kind == "c":
                 raise ValueError("Complex data not supported")
         if y.ndim not in (1, 2) or len(y) != len(self.frame):
             raise ValueError(f"y has shape {y.shape}, but X has {len(self.frame)} rows")
         if y.ndim == 2 and y.shape[1] == 1 and not keep_wide:
-            y = column_or_1d(y, warn=True)
+            column_or_1d(y, warn=True)
+            y = pd.DataFrame(y).iloc[:, 0]
         wide = y.ndim == 2
         if wide and self.tasks is not None:
             raise ValueError("each column of y is a task, so tasks must not be given")
@@ -88,24 +93,39 @@ class Rows:
 
 
 def _is_table(part: Any) -> bool:
-    return hasattr(part, "columns") or np.ndim(part) == 2
+    return hasattr(type(part), "columns") or np.ndim(part) == 2
 
 
 def _stack_tables(parts: list[Any]) -> Any:
     if any(map(sparse.issparse, parts)):
         return sparse.vstack([sparse.csr_array(part) for part in parts])
     are_frames = all(isinstance(part, pd.DataFrame) for part in parts)
-    return pd.concat(parts) if are_frames else np.vstack(parts)
+    if not are_frames:
+        return np.vstack(parts)
+    frame = pd.concat(parts)
+    for name in frame.columns if frame.columns.is_unique else []:
+        frame[name] = _join([part[name] for part in parts if name in part], frame[name]).array
+    return frame
 
 
-def stack(name: str, parts: Iterable[Any] | None, sizes: list[int]) -> NDArray[Any] | None:
+def _join(parts: "list[pd.Series[Any]]", plain: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Return the ``plain`` join of some columns, as a category if they all are."""
+    if not all(isinstance(part.dtype, pd.CategoricalDtype) for part in parts):
+        return plain
+    levels = list(dict.fromkeys(level for part in parts for level in part.cat.categories))
+    is_natural = all(part.cat.categories.is_monotonic_increasing for part in parts)
+    kept = isinstance(plain.dtype, pd.CategoricalDtype)
+    return plain if kept else plain.astype(pd.CategoricalDtype(None if is_natural else levels))
+
+
+def stack(name: str, parts: Iterable[Any] | None, sizes: list[int]) -> "pd.Series[Any] | None":
     """Join one vector for each task."""
     if parts is None:
         return None
-    vectors = [np.ravel(part) for part in parts]
+    vectors = [as_series(part if np.ndim(part) == 1 else np.ravel(part)) for part in parts]
     if [len(vector) for vector in vectors] != sizes:
         raise ValueError(f"X is a list of tasks, so {name} must list one vector as long as each")
-    return np.concatenate(vectors)
+    return _join(vectors, pd.concat(vectors, ignore_index=True)).rename(None)
 
 
 def per_row(name: str, values: Any, count: int) -> "pd.Series[Any] | None":
@@ -114,9 +134,8 @@ def per_row(name: str, values: Any, count: int) -> "pd.Series[Any] | None":
         return None
     if pd.api.types.is_scalar(values):
         return pd.Series([values]).repeat(count)
-    if is_foreign_vector(values):
-        values = as_series(values)
-    if not isinstance(values, pd.Series | pd.Categorical | pd.Index | list):
+    values = as_pandas(values)
+    if not isinstance(values, pd.Series | pd.api.extensions.ExtensionArray | pd.Index | list):
         values = np.asarray(values)
     if np.shape(values) != (count,):
         raise ValueError(f"{name} has shape {np.shape(values)}, but X has {count} rows")

@@ -7,6 +7,7 @@ splits by task. This module needs ``pip install "mtrl-learn[dask]"``.
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 import dask
@@ -15,9 +16,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from . import _columns
+from . import _columns, _native
 from ._estimators import MultitaskClassifier, MultitaskRegressor
-from ._names import fresh_name
+from ._names import fresh_name, header
 from ._reader import Reader
 
 __all__ = ["adapt_and_predict"]
@@ -81,6 +82,9 @@ def adapt_and_predict(
     ]:
         if name not in frame.columns:
             raise ValueError(f"there is no column `{name}`")
+    # The result is lazy, so it holds the fit of now. And only what is used is shuffled.
+    estimator = copy.copy(estimator)
+    frame = frame[_used(estimator, list(frame.columns), [task, target, weight, *keep])]
     job = _Job(task, target, weight, list(keep), interval, replace)
     # A partition with no rows gives the columns and their types, and checks the options now.
     meta, shared = job.run(frame._meta, estimator), dask.delayed(estimator)
@@ -89,6 +93,31 @@ def adapt_and_predict(
         keyed = job.with_names(frame._meta, estimator, key)
         frame = frame.map_partitions(job.with_names, shared, key, meta=keyed).shuffle(on=key)
     return frame.map_partitions(job.run, shared, meta=meta)
+
+
+def _used(estimator: _Estimator, columns: list[Any], named: list[str | None]) -> list[Any]:
+    """Return those of ``columns`` that are ``named``, or that the model may read."""
+    roles = estimator.summary_["columns"]
+    read = [
+        *estimator._model.feature_columns(),
+        *(own for own in roles.values() if isinstance(own, str)),
+    ]
+    read += _native.target_columns(roles["formula"]) if "formula" in roles else []
+    folded = {name.lower() for name in header(read)} | {name.lower() for name in read}
+    pairs = zip(columns, header(columns), strict=True)
+    return [column for column, name in pairs if column in named or name.lower() in folded]
+
+
+def _decimals_restored(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Undo Dask's turning decimals into text, which leaves them all the same number of places."""
+    if not isinstance(column.dtype, pd.StringDtype):
+        return column
+    codes, levels = pd.factorize(column)
+    is_decimal = levels.str.fullmatch(r"-?(0|[1-9][0-9]*)\.[0-9]+").all()
+    if not is_decimal or len({len(level.partition(".")[2]) for level in levels}) != 1:
+        return column
+    values = np.array([*map(Decimal, levels), None], dtype=object)[codes]
+    return pd.Series(values, index=column.index, name=column.name)
 
 
 @dataclass
@@ -104,7 +133,8 @@ class _Job:
 
     def tasks(self, part: pd.DataFrame) -> "pd.Series[Any]":
         """Return each row's task."""
-        return part[self.task] if self.task in part.columns else part.index.to_series()
+        ids = part[self.task] if self.task in part.columns else part.index.to_series()
+        return _decimals_restored(ids)
 
     def with_names(self, part: pd.DataFrame, estimator: _Estimator, key: str) -> pd.DataFrame:
         """Add a column that is equal for all the spellings of one task."""
@@ -113,9 +143,11 @@ class _Job:
         own = np.array([*(own or name for own, name in zip(known, names, strict=True)), ""], object)
         return part.assign(**{key: pd.util.hash_array(own)[codes]})
 
-    def run(self, part: pd.DataFrame, estimator: _Estimator) -> pd.DataFrame:
+    def run(self, given: pd.DataFrame, estimator: _Estimator) -> pd.DataFrame:
         """Adapt a copy of the estimator to a partition, and predict its rows."""
-        estimator = copy.copy(estimator)
+        estimator, part = copy.copy(estimator), given.copy(deep=False)
+        for name, column in given.items():
+            part[name] = _decimals_restored(column).array
         # The cluster runs partitions side by side already.
         estimator.threads = estimator.threads or 1
         weights = None if self.weight is None else part[self.weight]
@@ -127,7 +159,7 @@ class _Job:
             examples = part[learn], part[self.target][learn], self.tasks(part)[learn], weights
             estimator.adapt(*examples, replace=self.replace)
         return self.beside_inputs(
-            part, _results(estimator, estimator._predict(rows, self.interval))
+            given, _results(estimator, estimator._predict(rows, self.interval))
         )
 
     def teaches(self, part: pd.DataFrame, reader: Reader) -> NDArray[np.bool_]:

@@ -1,10 +1,87 @@
-//! Working out whether bytes are delimited text, and its separator.
+//! Working out a file's format from its first bytes, and the separator of delimited text.
 
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 
 use super::tokens::{Step, Tokenizer};
 use crate::read::header::{count_numbers, mode};
 use crate::read::record::Record;
+
+/// A format that is not plain text.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Format {
+    Gzip,
+    Zstd,
+    Zip,
+    Parquet,
+    Stata,
+    Spss,
+    /// One that is not read, by its name.
+    Other(&'static str),
+}
+
+/// Where a format has its mark, and that mark. The first that matches counts.
+const MARKS: &[(usize, &[u8], Format)] = &[
+    (0, b"\x1f\x8b", Format::Gzip),
+    (0, b"\x28\xb5\x2f\xfd", Format::Zstd),
+    (0, b"PK\x03\x04", Format::Zip),
+    (0, b"<stata_dta>", Format::Stata),
+    (0, b"$FL2", Format::Spss),
+    (0, b"$FL3", Format::Spss),
+    (257, b"ustar\0", Format::Other("a tar archive")),
+    (257, b"ustar  \0", Format::Other("a tar archive")),
+    (0, b"\xd0\xcf\x11\xe0", Format::Other("an old .xls workbook, or one with a password")),
+    (0, b"\xfd7zXZ", Format::Other("compressed by xz, and must be unpacked")),
+    (4, b"1AY&SY", Format::Other("compressed by bzip2, and must be unpacked")),
+    (0, b"\x04\x22\x4d\x18", Format::Other("compressed by LZ4, and must be unpacked")),
+    (0, b"7z\xbc\xaf", Format::Other("a 7z archive")),
+    (0, b"Rar!\x1a", Format::Other("a RAR archive")),
+    (0, b"%PDF", Format::Other("a PDF document")),
+    (0, b"ARROW1\0", Format::Other("an Arrow or Feather file")),
+    (0, b"\xff\xff\xff\xff", Format::Other("an Arrow stream")),
+    (12, b"\xc2\xea\x81\x60", Format::Other("a SAS data set")),
+    (0, b"HEADER RECORD***", Format::Other("a SAS transport file")),
+    (0, b"X\n\0\0", Format::Other("an R data file")),
+    (0, b"RDX3\n", Format::Other("an R data file")),
+    (0, b"RDX2\n", Format::Other("an R data file")),
+    (0, b"SQLite format 3", Format::Other("an SQLite database")),
+    (0, b"\x89HDF", Format::Other("an HDF5 file")),
+    (0, b"MATLAB 5.0", Format::Other("a MATLAB file")),
+    (0, b"\x93NUMPY", Format::Other("a NumPy array")),
+    (0, b"Obj\x01", Format::Other("an Avro file")),
+];
+
+pub(super) fn format(head: &[u8]) -> Option<Format> {
+    match head {
+        // A control character follows the mark, as it would not after a column named PAR1.
+        [b'P', b'A', b'R', b'1', 0x15..0x20, ..] => Some(Format::Parquet),
+        // Before Stata 13, a file starts with its version and its byte order.
+        [102..=115, 0..=2, 1, ..] => Some(Format::Stata),
+        [0x80, 2..=5, ..] => Some(Format::Other("a Python pickle")),
+        _ => MARKS
+            .iter()
+            .find(|(at, mark, _)| head.get(*at..).is_some_and(|rest| rest.starts_with(mark)))
+            .map(|own| own.2),
+    }
+}
+
+/// The encoding that the web or Python calls `label`.
+pub(super) fn encoding(label: &str) -> Option<&'static Encoding> {
+    let label = label.trim().to_lowercase().replace('_', "-");
+    let label = match label.as_str() {
+        "cp932" => "shift_jis",
+        "cp936" => "gbk",
+        "cp949" => "euc-kr",
+        "cp950" => "big5",
+        "cp874" => "tis-620",
+        "mac-roman" | "macroman" => "mac",
+        "utf-16-le" => "utf-16le",
+        "utf-16-be" => "utf-16be",
+        other => other.trim_end_matches("-sig"),
+    };
+    [label, &label.replace('-', "")]
+        .iter()
+        .find_map(|own| Encoding::for_label_no_replacement(own.as_bytes()))
+}
 
 /// Refuses first bytes that no supported encoding explains.
 pub(super) fn check_is_text(head: &[u8]) -> Result<(), &'static str> {

@@ -1,15 +1,19 @@
 //! Recognising a format from its first bytes, and opening it as a source of records.
 
 mod ahead;
-#[cfg(any(feature = "parquet", feature = "xlsx"))]
-mod date;
+mod batches;
 mod dialect;
 #[cfg(feature = "xlsx")]
 mod merges;
 #[cfg(feature = "parquet")]
 mod parquet;
+#[cfg(feature = "spss")]
+mod spss;
+#[cfg(feature = "stata")]
+mod stata;
 mod text;
 mod tokens;
+mod typed;
 #[cfg(feature = "xlsx")]
 mod xlsx;
 
@@ -17,11 +21,11 @@ use std::fs::File;
 use std::io::{self, Cursor, Read, Seek};
 use std::path::Path;
 use std::rc::Rc;
-use std::sync::Arc;
 
 use mtrl_data::Place;
 
-use super::record::{Record, Stored, Want};
+use self::dialect::Format;
+use super::record::{Declared, Record, Want};
 use super::{ReadError, ReadOptions};
 
 type Stream<'a> = Box<dyn Read + 'a>;
@@ -51,9 +55,7 @@ pub(super) struct Input<'a> {
     /// Whether the first record is certainly the header and every other is data, even if blank.
     pub has_schema: bool,
     /// What a file with a schema declares each column to hold.
-    pub stored: Vec<Stored>,
-    /// For each of those, its levels in the order that the file gives them, if it does.
-    pub orders: Vec<Option<Arc<[String]>>>,
+    pub declared: Vec<Declared>,
     /// The columns that the file declares to be a data frame's index.
     pub index: Vec<String>,
     /// A file on disk and its size, whose position tells how much has been read.
@@ -67,8 +69,7 @@ impl<'a> Input<'a> {
             origin,
             separator: None,
             has_schema: false,
-            stored: Vec::new(),
-            orders: Vec::new(),
+            declared: Vec::new(),
             index: Vec::new(),
             meter: None,
         }
@@ -104,8 +105,9 @@ impl Read for Shared {
 pub(super) fn open_file<'a>(path: &Path, options: &ReadOptions) -> Result<Input<'a>, ReadError> {
     let name = path.display().to_string();
     let failed = |cause| ReadError::io(&name, cause);
+    #[cfg(feature = "parquet")]
     if path.is_dir() {
-        return Err(ReadError::file(&name, "it is a folder; name one file"));
+        return parquet::open_folder(path, &name);
     }
     let file = Rc::new(File::open(path).map_err(failed)?);
     let metadata = file.metadata().map_err(failed)?;
@@ -123,8 +125,7 @@ pub(super) fn open_stream<'a>(
     open(stream, None, name, options, 0)
 }
 
-/// `file`, if given, holds the same bytes as `stream`. `depth` counts the layers of gzip removed.
-#[allow(unused_variables, reason = "which are used depends on the features")]
+/// `file`, if given, holds the same bytes as `stream`. `depth` counts the layers of compression removed.
 fn open<'a>(
     mut stream: Stream<'a>,
     file: Option<&File>,
@@ -135,58 +136,55 @@ fn open<'a>(
     let mut head = Vec::new();
     stream.by_ref().take(512).read_to_end(&mut head).map_err(|cause| ReadError::io(name, cause))?;
     let stream: Stream<'a> = Box::new(Cursor::new(head.clone()).chain(stream));
-    let refuse = |what: &str| {
-        let cause = format!("it is {what}; save the table as CSV, xlsx or Parquet");
-        Err(ReadError::file(name, cause))
-    };
-    let lacks =
-        |feature: &str| ReadError::file(name, format!("this build lacks the `{feature}` feature"));
-    match head[..] {
-        [0x1f, 0x8b, ..] if depth == 2 => refuse("compressed several times over"),
+    let unpacked =
+        |inner: Stream<'a>| open(Box::new(Unpacked(inner)), None, name, options, depth + 1);
+    match dialect::format(&head) {
+        None => text::open(stream, &head, name, options),
         #[cfg(feature = "gzip")]
-        [0x1f, 0x8b, ..] => {
-            let inflated = Gzip(flate2::read::MultiGzDecoder::new(stream));
-            open(Box::new(inflated), None, name, options, depth + 1)
+        Some(Format::Gzip) if depth < 2 => {
+            unpacked(Box::new(flate2::read::MultiGzDecoder::new(stream)))
         }
-        #[cfg(not(feature = "gzip"))]
-        [0x1f, 0x8b, ..] => Err(lacks("gzip")),
+        #[cfg(feature = "zstd")]
+        Some(Format::Zstd) if depth < 2 => unpacked(Box::new(
+            zstd::Decoder::new(stream).map_err(|cause| ReadError::io(name, cause))?,
+        )),
         #[cfg(feature = "xlsx")]
-        [b'P', b'K', 3, 4, ..] => xlsx::open(on_disk(stream, file, name)?, name, options),
-        #[cfg(not(feature = "xlsx"))]
-        [b'P', b'K', 3, 4, ..] => Err(lacks("xlsx")),
-        // A control character follows the mark, as it would not after a column named PAR1.
+        Some(Format::Zip) => xlsx::open(on_disk(stream, file, name)?, name, options),
         #[cfg(feature = "parquet")]
-        [b'P', b'A', b'R', b'1', 0x15..0x20, ..] => {
-            parquet::open(on_disk(stream, file, name)?, name)
-        }
-        #[cfg(not(feature = "parquet"))]
-        [b'P', b'A', b'R', b'1', 0x15..0x20, ..] => Err(lacks("parquet")),
-        [0xd0, 0xcf, 0x11, 0xe0, ..] => refuse("an old .xls workbook, or one with a password"),
-        [0x28, 0xb5, 0x2f, 0xfd, ..]
-        | [0xfd, b'7', b'z', b'X', b'Z', ..]
-        | [b'B', b'Z', b'h', _, b'1', b'A', ..] => {
-            Err(ReadError::file(name, "only gzip compression is read; unpack the file first"))
-        }
-        [b'%', b'P', b'D', b'F', ..] => refuse("a PDF document"),
-        _ => text::open(stream, &head, name, options),
+        Some(Format::Parquet) => parquet::open(on_disk(stream, file, name)?, name),
+        #[cfg(feature = "stata")]
+        Some(Format::Stata) => stata::open(on_disk(stream, file, name)?, name),
+        #[cfg(feature = "spss")]
+        Some(Format::Spss) => spss::open(on_disk(stream, file, name)?, name),
+        Some(Format::Other(what)) => Err(unread(name, what)),
+        Some(_) if depth == 2 => Err(unread(name, "compressed several times over")),
+        Some(format) => Err(ReadError::file(
+            name,
+            format!("this build lacks the feature that reads {format:?}"),
+        )),
     }
 }
 
-#[cfg(feature = "gzip")]
-struct Gzip<R>(R);
+/// The refusal of a file that is `what`.
+fn unread(name: &str, what: &str) -> ReadError {
+    ReadError::file(name, format!("it is {what}; save the table as CSV, xlsx or Parquet"))
+}
 
-#[cfg(feature = "gzip")]
-impl<R: Read> Read for Gzip<R> {
+/// A decoder whose errors say what they are about.
+struct Unpacked<'a>(Stream<'a>);
+
+impl Read for Unpacked<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.0.read(buffer).map_err(|error| match error.raw_os_error() {
             Some(_) => error,
-            None => io::Error::other(format!("its gzip data is damaged or cut short ({error})")),
+            None => {
+                io::Error::other(format!("its compressed data is damaged or cut short ({error})"))
+            }
         })
     }
 }
 
 /// The bytes of `stream` as a file that can be read out of order.
-#[cfg(any(feature = "parquet", feature = "xlsx"))]
 fn on_disk(mut stream: Stream<'_>, file: Option<&File>, name: &str) -> Result<File, ReadError> {
     let mut copy = || {
         let mut copy = match file {
@@ -201,13 +199,4 @@ fn on_disk(mut stream: Stream<'_>, file: Option<&File>, name: &str) -> Result<Fi
         Ok(copy)
     };
     copy().map_err(|cause| ReadError::io(name, cause))
-}
-
-/// Runs another crate's decoder, which may panic on a damaged file.
-#[cfg(any(feature = "parquet", feature = "xlsx"))]
-fn contained<T, E: ToString>(decode: impl FnOnce() -> Result<T, E>) -> Result<T, String> {
-    match std::panic::catch_unwind(std::panic::AssertUnwindSafe(decode)) {
-        Ok(result) => result.map_err(|error| error.to_string()),
-        Err(_) => Err("its contents contradict themselves".into()),
-    }
 }

@@ -3,13 +3,13 @@
 use std::io::Read;
 use std::sync::Arc;
 
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::{Encoding, GB18030, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use mtrl_data::Place;
 
 use super::ahead::Ahead;
 use super::tokens::{Step, Tokenizer};
-use super::{Input, Source, Stream, dialect};
+use super::{Input, Source, Stream, dialect, unread};
 use crate::read::header::too_many_columns;
 use crate::read::record::{Record, Want};
 use crate::read::{ReadError, ReadOptions, limits};
@@ -30,8 +30,8 @@ struct Text<'a> {
     ahead: Option<Ahead>,
     ended: bool,
     line: u64,
-    /// The encoding that the stream is being converted from.
-    converted: Option<&'static Encoding>,
+    /// The encoding that the stream is known to have.
+    encoding: Option<&'static Encoding>,
 }
 
 pub(super) fn open<'a>(
@@ -42,7 +42,7 @@ pub(super) fn open<'a>(
 ) -> Result<Input<'a>, ReadError> {
     let refuse = |cause: String| ReadError::file(name, cause);
     let given = options.encoding.as_ref().map(|label| {
-        Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
+        dialect::encoding(label).ok_or_else(|| {
             refuse(format!(
                 "--encoding `{label}` is unknown; try utf-8, windows-1250, shift_jis or gbk"
             ))
@@ -50,12 +50,13 @@ pub(super) fn open<'a>(
     });
     let given = given.transpose()?;
     dialect::check_is_text(head).map_err(|cause| refuse(cause.into()))?;
-    // UTF-8 that nobody vouches for passes through, and each cell is checked as it is read.
-    let converted = match Encoding::for_bom(head) {
+    let encoding = match Encoding::for_bom(head) {
         Some((marked, _)) if marked != UTF_8 || given.is_some() => Some(marked),
         _ => dialect::unmarked_utf16(head).or(given),
     };
-    let mut decoder = DecodeReaderBytesBuilder::new();
+    // UTF-8 passes through, and each cell is checked as it is read.
+    let (converted, mut decoder) =
+        (encoding.filter(|own| *own != UTF_8), DecodeReaderBytesBuilder::new());
     decoder.encoding(converted).utf8_passthru(converted.is_none()).strip_bom(true);
     let stream = Box::new(decoder.build(stream));
     let origin = Place::line(name, 0);
@@ -70,7 +71,7 @@ pub(super) fn open<'a>(
         ahead: None,
         ended: false,
         line: 1,
-        converted,
+        encoding,
     };
     text.fill()?;
     // Excel's way of declaring a separator.
@@ -82,7 +83,7 @@ pub(super) fn open<'a>(
     while text.line < header_row && text.skip_line()? {}
     text.fill_rows()?;
     if let Some(format) = dialect::other_format(text.unread()) {
-        return Err(refuse(format!("it is {format}; save the table as CSV, xlsx or Parquet")));
+        return Err(unread(name, format));
     }
     let separator =
         options.separator.or(declared).unwrap_or_else(|| dialect::separator(text.unread()));
@@ -165,6 +166,14 @@ impl Text<'_> {
         })
     }
 
+    /// Whether the `row` that was just read is no text in its `encoding`. A decoder puts U+FFFD in place of what it cannot read,
+    /// but the encodings of all Unicode can hold that character themselves.
+    fn is_garbled(&self, row: &[u8], encoding: &'static Encoding) -> bool {
+        let is_unicode = encoding.output_encoding() == UTF_8 || encoding == GB18030;
+        self.tokenizer.legacy_line.is_some()
+            || (!is_unicode && memchr::memmem::find(row, "\u{fffd}".as_bytes()).is_some())
+    }
+
     fn too_long(&self) -> ReadError {
         self.refuse(format!(
             "this line is longer than {} MiB, which is the limit; each row goes on a line of its own",
@@ -188,10 +197,8 @@ impl Source for Text<'_> {
                     return Err(self.too_long());
                 }
                 Step::Row { bytes, lines } => {
-                    // The decoder puts this character in place of bytes that it cannot read.
-                    if let Some(encoding) = self.converted
-                        && memchr::memmem::find(&self.unread()[..bytes], "\u{fffd}".as_bytes())
-                            .is_some()
+                    if let Some(encoding) = self.encoding
+                        && self.is_garbled(&self.unread()[..bytes], encoding)
                     {
                         let name = encoding.name();
                         return Err(

@@ -1,14 +1,16 @@
 //! Excel workbooks. A sheet is streamed, so only its shared strings are held whole.
 
 use std::fs::File;
-use std::io::BufReader;
-use std::sync::mpsc::{Receiver, sync_channel};
+use std::io::{BufReader, Read};
+use std::sync::mpsc::sync_channel;
 
 use calamine::{DataRef, Reader, SheetType, SheetVisible, Xlsx, XlsxError};
-use mtrl_data::{Place, find_name};
+use mtrl_data::{Place, Time, find_name};
 
+use super::batches::Batches;
 use super::merges::Merges;
-use super::{Input, Source, contained, date};
+use super::typed::{self, decoding};
+use super::{Input, unread};
 use crate::read::header::{SEARCHED_ROWS, count_numbers, matches};
 use crate::read::record::{Cell, Record, Want};
 use crate::read::{ReadError, ReadOptions};
@@ -21,18 +23,28 @@ const COLUMNS: usize = 16_384;
 const UNCOMPUTED: &str = "the cell holds a formula that was never computed; open the workbook in a \
                           spreadsheet program and save it again";
 
-struct Sheet {
-    name: String,
-    /// Batches of rows, ending in an empty one.
-    batches: Receiver<Result<Vec<Record>, String>>,
-    batch: std::vec::IntoIter<Record>,
-    ended: bool,
-}
+const EARLY: &str = "a sheet has no dates before 1900, and no times below zero; write them as text";
+const FORMAT: &str = "a workbook";
 
-fn damaged(name: &str, cause: &str) -> ReadError {
-    let cause =
-        format!("it is a damaged workbook, or a zip archive that is no .xlsx file ({cause})");
-    ReadError::file(name, cause)
+/// Whether the workbook asks to be computed when it is opened. Its writer then saves zero for a formula whose value it was not told.
+fn is_uncomputed(file: &File, name: &str) -> Result<bool, ReadError> {
+    let mut archive = decoding(name, "a zip archive or a workbook", || zip::ZipArchive::new(file))?;
+    let has = |part: &str| archive.index_for_name(part).is_some();
+    if has("mimetype") || has("xl/workbook.bin") {
+        return Err(unread(
+            name,
+            if has("mimetype") { "an OpenDocument file" } else { "an .xlsb workbook" },
+        ));
+    } else if !has("[Content_Types].xml") {
+        return Err(unread(name, "a zip archive that is no .xlsx workbook"));
+    }
+    let settings = archive
+        .by_name("xl/workbook.xml")
+        .ok()
+        .and_then(|own| std::io::read_to_string(own.take(1 << 24)).ok());
+    Ok(settings.is_some_and(|text| {
+        text.contains("fullCalcOnLoad=\"1\"") || text.contains("fullCalcOnLoad=\"true\"")
+    }))
 }
 
 pub(super) fn open<'a>(
@@ -40,8 +52,8 @@ pub(super) fn open<'a>(
     name: &str,
     options: &ReadOptions,
 ) -> Result<Input<'a>, ReadError> {
-    let mut workbook =
-        contained(|| Workbook::new(BufReader::new(file))).map_err(|c| damaged(name, &c))?;
+    let is_uncomputed = is_uncomputed(&file, name)?;
+    let mut workbook = decoding(name, FORMAT, || Workbook::new(BufReader::new(file)))?;
     let sheet = choose(&mut workbook, name, options)?;
     let name = match workbook.sheet_names().len() {
         1 => name.to_owned(),
@@ -50,12 +62,12 @@ pub(super) fn open<'a>(
     // The cell reader borrows the workbook, so both live on a thread, which ends when the rows do
     // or when nobody is listening.
     let (sender, batches) = sync_channel(2);
-    let first = options.header_row.unwrap_or(0);
+    let (first, own_name) = (options.header_row.unwrap_or(0), name.clone());
     let send_rows = move || {
         let (mut batch, mut bytes) = (Vec::new(), 0);
-        let result = contained(|| {
+        let result = decoding(&own_name, FORMAT, || {
             let mut merges = Merges::new(workbook.merge_cells_by_sheet_name(&sheet)?);
-            visit(&mut workbook, &sheet, |mut record| {
+            visit(&mut workbook, &sheet, is_uncomputed, |mut record| {
                 merges.fill(&mut record);
                 bytes += record.size();
                 batch.extend((record.number >= first).then_some(record));
@@ -66,11 +78,13 @@ pub(super) fn open<'a>(
                 sender.send(Ok(std::mem::take(&mut batch))).is_ok()
             })
         });
-        let _ = sender.send(result.map(|()| batch)).and_then(|()| sender.send(Ok(Vec::new())));
+        let _ = sender.send(result.map(|()| batch));
     };
     std::thread::Builder::new().spawn(send_rows).map_err(|cause| ReadError::io(&name, cause))?;
-    let origin = Place::row(name.as_str(), 0);
-    Ok(Input::new(Sheet { name, batches, batch: Vec::new().into_iter(), ended: false }, origin))
+    Ok(Input::new(
+        Batches::new(move |_: &[Want]| batches.recv().unwrap_or(Ok(Vec::new()))),
+        Place::row(name, 0),
+    ))
 }
 
 /// The sheet that was asked for, or else the only one that looks like the table.
@@ -98,7 +112,7 @@ fn choose(workbook: &mut Workbook, name: &str, options: &ReadOptions) -> Result<
             rows.push(record);
             rows.len() < SEARCHED_ROWS
         };
-        contained(|| visit(workbook, &sheet, sample)).map_err(|cause| damaged(name, &cause))?;
+        decoding(name, FORMAT, || visit(workbook, &sheet, false, sample))?;
         let names = matches(&rows, &options.expected).into_iter().max().unwrap_or(0);
         let has_data =
             rows.iter().filter(|row| row.cells.len() > 1 && count_numbers(row) > 0).count() > 1;
@@ -126,6 +140,7 @@ fn choose(workbook: &mut Workbook, name: &str, options: &ReadOptions) -> Result<
 fn visit(
     workbook: &mut Workbook,
     sheet: &str,
+    is_uncomputed: bool,
     mut accept: impl FnMut(Record) -> bool,
 ) -> Result<(), XlsxError> {
     let mut cells = workbook.worksheet_cells_reader(sheet)?;
@@ -145,7 +160,10 @@ fn visit(
             return Err(XlsxError::Unexpected("a cell is out of place"));
         }
         record.cells.resize(column, Cell::Blank);
-        push(&mut record, &cell.value);
+        let is_stand_in = is_uncomputed
+            && cell.formula.is_some()
+            && matches!(cell.value, DataRef::Float(0.0) | DataRef::Int(0));
+        push(&mut record, if is_stand_in { &DataRef::Empty } else { &cell.value });
     }
     if !record.is_blank() {
         accept(record);
@@ -165,24 +183,13 @@ fn push(record: &mut Record, value: &DataRef<'_>) {
             record.push_text(text);
         }
         DataRef::Error(error) => record.push_text(&error.to_string()),
-        DataRef::DateTime(time) => {
+        DataRef::DateTime(time) => record.cells.push(match time.as_f64() {
+            ..0.0 if time.is_datetime() => Cell::Unreadable(EARLY),
             // Less than a day is a time of day, and the last day that a sheet can show is near 3e6.
-            let is_date = time.is_datetime() && (1.0..3e6).contains(&time.as_f64());
-            match is_date.then(|| time.as_datetime()).flatten() {
-                Some(moment) => record.push_text(&date::iso(moment)),
-                None => record.cells.push(Cell::Days(time.as_f64())),
-            }
-        }
-    }
-}
-
-impl Source for Sheet {
-    fn next(&mut self, record: &mut Record, _: &[Want]) -> Result<bool, ReadError> {
-        if self.batch.len() == 0 && !self.ended {
-            let batch = self.batches.recv().unwrap_or_else(|_| Err("reading stopped".into()));
-            self.batch = batch.map_err(|cause| damaged(&self.name, &cause))?.into_iter();
-            self.ended = self.batch.len() == 0;
-        }
-        Ok(self.batch.next().map(|next| *record = next).is_some())
+            1.0..3e6 if time.is_datetime() => typed::time(time.as_datetime().map(Time::Local)),
+            days => typed::time(Time::span(
+                (days * 86_400_000.0).round().clamp(-1e20, 1e20) as i128 * 1_000_000,
+            )),
+        }),
     }
 }

@@ -1,15 +1,22 @@
-//! Writing delimited text.
+//! Writing tables.
 
-use std::io::{self, BufWriter, Write};
+#[cfg(feature = "parquet")]
+mod parquet;
+
+use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use crate::{AtomicFile, WriteError};
+use crate::{AtomicFile, WriteError, check_ending};
 
 enum Sink<'a> {
     Stream(BufWriter<Box<dyn Write + 'a>>),
     File(AtomicFile),
     #[cfg(feature = "gzip")]
     Gzip(Box<flate2::write::GzEncoder<AtomicFile>>),
+    #[cfg(feature = "zstd")]
+    Zstd(zstd::Encoder<'static, AtomicFile>),
+    #[cfg(feature = "parquet")]
+    Parquet(Box<parquet::Columns>),
 }
 
 /// Writes a table as UTF-8 CSV, a cell at a time.
@@ -40,25 +47,29 @@ impl<'a> Writer<'a> {
         Self { sink, path: name.into(), separator: ',', raw: false, row: String::new() }
     }
 
-    /// Writes a file that appears on [`Writer::finish`]. A name ending in `.tsv` gets tabs, and
-    /// one ending in `.gz` is compressed.
+    /// Writes a file that appears on [`Writer::finish`]. A name ending in `.tsv` gets tabs, and one ending in `.gz` or `.zst` is
+    /// compressed. One ending in `.parquet` gets that format, with the first row for the columns' names.
     pub fn create(path: impl AsRef<Path>) -> Result<Self, WriteError> {
-        let path = path.as_ref();
-        let name = path.to_string_lossy().to_lowercase();
-        let plain = name.strip_suffix(".gz").filter(|_| cfg!(feature = "gzip")).unwrap_or(&name);
-        let others = [".xlsx", ".xls", ".ods", ".parquet", ".json", ".zip", ".gz"];
-        if others.iter().any(|ending| plain.ends_with(ending)) {
-            let cause = "tables are written as text; end the name in .csv or .tsv";
-            return Err(WriteError::new(path, io::Error::new(io::ErrorKind::InvalidInput, cause)));
-        }
-        let sink = match AtomicFile::create(path)? {
+        let (path, failed) = (path.as_ref(), |cause| WriteError::new(path.as_ref(), cause));
+        let name = PathBuf::from(path.to_string_lossy().to_lowercase());
+        let file = AtomicFile::create(path)?;
+        let (sink, text_name) = match name.extension().and_then(|own| own.to_str()) {
             #[cfg(feature = "gzip")]
-            file if plain != name => {
-                Sink::Gzip(Box::new(flate2::write::GzEncoder::new(file, Default::default())))
+            Some("gz") => (
+                Sink::Gzip(flate2::write::GzEncoder::new(file, Default::default()).into()),
+                name.with_extension(""),
+            ),
+            #[cfg(feature = "zstd")]
+            Some("zst") => {
+                (Sink::Zstd(zstd::Encoder::new(file, 0).map_err(failed)?), name.with_extension(""))
             }
-            file => Sink::File(file),
+            #[cfg(feature = "parquet")]
+            Some("parquet") => (Sink::Parquet(parquet::Columns::new(file).into()), PathBuf::new()),
+            _ => (Sink::File(file), name),
         };
-        let separator = if plain.ends_with(".tsv") { '\t' } else { ',' };
+        check_ending(&text_name, &["csv", "tsv"]).map_err(|error| failed(error.cause))?;
+        let separator =
+            if text_name.extension().is_some_and(|own| own == "tsv") { '\t' } else { ',' };
         Ok(Self { sink, path: path.to_owned(), separator, raw: false, row: String::new() })
     }
 
@@ -70,6 +81,11 @@ impl<'a> Writer<'a> {
 
     /// Adds a text cell to the row.
     pub fn text(&mut self, text: &str) -> &mut Self {
+        #[cfg(feature = "parquet")]
+        if let Sink::Parquet(columns) = &mut self.sink {
+            columns.text(text);
+            return self;
+        }
         let is_number = |text: &str| text.replacen(',', ".", 1).parse().is_ok_and(f64::is_finite);
         let escape = !self.raw
             && text.trim_start().starts_with(['=', '+', '-', '@'])
@@ -90,6 +106,11 @@ impl<'a> Writer<'a> {
 
     /// Adds a number, in the fewest digits that read back exactly. NaN is a blank cell.
     pub fn number(&mut self, value: f64) -> &mut Self {
+        #[cfg(feature = "parquet")]
+        if let Sink::Parquet(columns) = &mut self.sink {
+            columns.number(value);
+            return self;
+        }
         if !value.is_nan() {
             self.row.push_str(shortest(&mut zmij::Buffer::new(), value));
         }
@@ -108,6 +129,10 @@ impl<'a> Writer<'a> {
             Sink::File(file) => file.write_all(bytes),
             #[cfg(feature = "gzip")]
             Sink::Gzip(file) => file.write_all(bytes),
+            #[cfg(feature = "zstd")]
+            Sink::Zstd(file) => file.write_all(bytes),
+            #[cfg(feature = "parquet")]
+            Sink::Parquet(columns) => columns.end_row().map_err(std::io::Error::other),
         };
         self.row.clear();
         written.map_err(|cause| WriteError::new(&self.path, cause))
@@ -121,6 +146,12 @@ impl<'a> Writer<'a> {
             Sink::File(file) => file.commit(),
             #[cfg(feature = "gzip")]
             Sink::Gzip(file) => file.finish().map_err(failed)?.commit(),
+            #[cfg(feature = "zstd")]
+            Sink::Zstd(file) => file.finish().map_err(failed)?.commit(),
+            #[cfg(feature = "parquet")]
+            Sink::Parquet(columns) => {
+                columns.finish().map_err(|cause| failed(std::io::Error::other(cause)))?.commit()
+            }
         }
     }
 }
