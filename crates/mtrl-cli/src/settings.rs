@@ -17,9 +17,15 @@ where
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Model settings (tuned or defaulted unless given)")]
 pub struct SettingFlags {
-    /// The loss [default: logistic for two values, multiclass for other text, else squared]
+    /// The loss [default: logistic for two values, multiclass for other text, else squared, or the choice of `auto`]
     #[arg(long, value_name = "NAME", value_parser = choice(LossKind::ALL, LossKind::name))]
     loss: Option<LossKind>,
+    /// Give extra zeros a model of their own: inflation for counts, a hurdle for amounts
+    #[arg(long)]
+    zeros: bool,
+    /// Give counts a hurdle too; implies --zeros
+    #[arg(long)]
+    hurdle: bool,
     /// What --formula is fitted by [default: reml for the squared loss, else ml]
     #[arg(long, value_name = "NAME", ignore_case = true, value_parser = choice(Method::ALL, Method::name))]
     method: Option<Method>,
@@ -81,6 +87,8 @@ impl SettingFlags {
     pub fn settings(&self, model: Family, seed: u64) -> Settings {
         let mut settings = Settings::new(model)
             .seed(seed)
+            .zeros(self.zeros)
+            .hurdle(self.hurdle)
             .intercept(!self.no_intercept)
             .standardize(!self.no_standardize);
         settings.loss = self.loss;

@@ -62,6 +62,9 @@ pub struct ColumnFlags {
     /// The model as lme4 writes it, such as 'y ~ x * a + (1 + x | g)'; it is fitted as stated
     #[arg(long, value_name = "FORMULA", conflicts_with_all = ["target", "targets", "features"])]
     formula: Option<String>,
+    /// Beside --formula, the model of extra zeros, such as '~ x + (1 | g)'; implies --zeros
+    #[arg(long, value_name = "FORMULA")]
+    zeros_formula: Option<String>,
     /// The column that names each row's task [default: task, or a formula's first grouping]
     #[arg(long, value_name = "COL")]
     task: Option<String>,
@@ -98,7 +101,7 @@ pub struct ColumnFlags {
     /// The positive class [default: the one that sorts last]
     #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
     positive: Option<String>,
-    /// What each count was counted over; implies --loss negative-binomial
+    /// What each count or amount was summed over; implies --loss negative-binomial
     #[arg(long, value_name = "COL")]
     exposure: Option<String>,
     /// The trials that each row's successes are out of; implies --loss binomial
@@ -131,6 +134,7 @@ impl ColumnFlags {
         }
         roles.task = self.task.clone().unwrap_or(roles.task);
         roles.reference = self.reference.iter().cloned().collect();
+        roles.zeros_formula = self.zeros_formula.clone();
         roles.frequency = self.frequency.clone();
         roles.exposure = self.exposure.clone();
         roles.trials = self.trials.clone();

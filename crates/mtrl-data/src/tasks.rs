@@ -151,6 +151,14 @@ impl Tasks {
         Ok(Self { inputs: Arc::new(inputs), ..self.clone() })
     }
 
+    /// The same inputs and weights with other targets, in the order of [`Tasks::targets`].
+    pub fn with_targets(&self, targets: Vec<f64>) -> Result<Self, Error> {
+        if targets.len() != self.n_rows() || targets.iter().any(|y| !y.is_finite()) {
+            return Err(Error::Value("each row must have one finite target".into()));
+        }
+        Ok(Self { targets, ..self.clone() })
+    }
+
     /// The number of tasks, T.
     pub fn n_tasks(&self) -> usize {
         self.offsets.len() - 1

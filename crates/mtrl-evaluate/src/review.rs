@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use mtrl_data::{Column, Table};
-use mtrl_frame::{Framing, cells};
+use mtrl_frame::{Framing, Target, cells};
 use mtrl_model::{
     Family, LossKind, Model, Observer, Outcome, PredictOptions, Roles, Settings, Support,
     check_refit,
@@ -96,12 +96,26 @@ impl Review {
         if let Some(formula) = roles.formula.clone() {
             roles = Framing::new(&formula, &roles, table.names())?.roles;
         }
-        (roles.formula, roles.reference) = Default::default();
+        (roles.formula, roles.zeros_formula, roles.reference) = Default::default();
         roles.targets.retain(|name| matches!(table.find(name), Ok(Some(_))));
-        let loss =
-            if model.support() == Support::TwoClasses { LossKind::Logistic } else { model.loss() };
+        let mut settings = Settings::default().seed(model.settings().seed);
+        match model.support() {
+            Support::TwoClasses => settings.loss = Some(LossKind::Logistic),
+            // These rows may have values that a chosen likelihood does not take.
+            _ if model.settings().model == Family::Auto
+                && model.encoding().target == Target::Plain =>
+            {
+                settings.loss = Some(LossKind::Squared)
+            }
+            _ => {
+                settings = settings
+                    .loss(model.loss())
+                    .zeros(model.settings().zeros)
+                    .hurdle(model.settings().hurdle)
+            }
+        }
         let baseline = |family: Family| {
-            let settings = Settings::new(family).loss(loss).seed(model.settings().seed);
+            let settings = settings.clone().model(family);
             let fitted = Model::fit_by(table.clone(), &roles, &settings, true, observer.clone())?;
             Ok::<_, Error>(fitted.model.outcomes_with(table, &[], None)?.outcomes)
         };
@@ -156,7 +170,9 @@ fn quantity(model: &Model) -> String {
 fn height(outcome: &Outcome) -> (f64, f64) {
     let probability = outcome.probability.unwrap_or(f64::from(outcome.score > 0.0));
     match outcome.kind {
-        Support::Number | Support::Count => (outcome.target, outcome.score),
+        Support::Number | Support::Count | Support::Amount | Support::Share => {
+            (outcome.target, outcome.score)
+        }
         Support::TwoClasses => (f64::from(outcome.target > 0.0), probability),
         Support::Successes => (outcome.target / outcome.size, probability),
         Support::OrderedClasses | Support::Classes => (1.0, probability),
@@ -269,7 +285,11 @@ impl Checks {
         }
         let sampled = || outcomes.iter().step_by(outcomes.len().div_ceil(MOST_ROWS));
         match model.support() {
-            Support::Number | Support::Count | Support::Successes => {
+            Support::Number
+            | Support::Count
+            | Support::Amount
+            | Support::Share
+            | Support::Successes => {
                 checks.residuals =
                     sampled().map(|own| [own.score, own.target - own.score]).collect();
             }

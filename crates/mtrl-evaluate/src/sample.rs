@@ -51,20 +51,27 @@ impl Problem {
         }
         let given = roles;
         let mut roles = given.clone();
-        (roles.formula, roles.reference) = Default::default();
+        (roles.formula, roles.zeros_formula, roles.reference) = Default::default();
+        models.iter_mut().for_each(|settings| settings.zeros |= given.zeros_formula.is_some());
         let Draft { encoding: reader, loss, examples, .. } =
             Draft::new(table, &roles, &models[models.len() - 1].encoding_options(), notices)?;
         let mut tallies = reader.tallies();
         reader.cells(table, &examples.rows, &mut tallies)?;
         notices.extend(reader.notices(&tallies));
         for settings in &mut models {
-            settings.loss = settings.loss.or(Some(loss));
+            // `auto` chooses among the likelihoods of numbers anew in each fold.
+            if !(settings.model == Family::Auto && loss == LossKind::Squared) {
+                settings.loss = settings.loss.or(Some(loss));
+            }
             settings.validate()?;
         }
         roles = reader.roles();
         roles.is_screened = true;
-        let stated =
-            given.formula.as_ref().map(|formula| roles.clone().formula(formula).task(&roles.task));
+        let stated = given.formula.as_ref().map(|formula| {
+            let mut stated = roles.clone().formula(formula).task(&roles.task);
+            stated.zeros_formula.clone_from(&given.zeros_formula);
+            stated
+        });
         Ok(Self { roles, stated, reader, models, loss })
     }
 
@@ -79,6 +86,7 @@ impl Problem {
     pub fn measure(&self) -> Measure {
         match self.loss.support() {
             Support::Number if self.roles.positive.is_none() => Measure::Nmse,
+            Support::Amount | Support::Share => Measure::Nmse,
             Support::Count => Measure::Deviance,
             Support::Successes | Support::OrderedClasses | Support::Classes => Measure::LogLoss,
             Support::TwoClasses if self.loss == LossKind::Logistic => Measure::LogLoss,

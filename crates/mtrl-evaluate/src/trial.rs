@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use mtrl_data::Table;
-use mtrl_model::{AdaptOptions, Family, Model, Notice, Observer, Outcome, Settings};
+use mtrl_model::{AdaptOptions, Family, LossKind, Model, Notice, Observer, Outcome, Settings};
 
 use crate::error::Error;
 use crate::plan::{Plan, Round};
@@ -33,7 +33,13 @@ pub(crate) fn run(
     let rounds = |settings| plan.rounds.iter().map(move |round| (settings, round));
     let jobs: Vec<(&Settings, &Round)> = problem.models.iter().flat_map(rounds).collect();
     let play = |&(settings, round): &(&Settings, &Round)| {
-        Trial::new(data, plan, round, problem, settings, observer)
+        let trial =
+            |settings: &Settings| Trial::new(data, plan, round, problem, settings, observer);
+        match trial(settings) {
+            // A held-out task may have a value that the likelihood which `auto` chose without it cannot learn from.
+            Err(_) if settings.loss.is_none() => trial(&settings.clone().loss(LossKind::Squared)),
+            found => found,
+        }
     };
     let mut trials = data.run_fits(&jobs, play)?.into_iter();
     Ok(problem.models.iter().map(|_| trials.by_ref().take(plan.rounds.len()).collect()).collect())

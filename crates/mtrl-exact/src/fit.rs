@@ -2,6 +2,7 @@
 
 use mtrl_linalg::{Matrix, norm};
 use mtrl_mixed::Model;
+use mtrl_spec::Spec;
 
 use crate::design::basis::Basis;
 use crate::design::layout::{FixedColumn, Layout};
@@ -50,6 +51,9 @@ pub struct Fit {
     pub variances: Option<VarianceParts>,
     /// Their residuals.
     pub residuals: Residuals,
+    /// If the model has extra zeros, their part of it. All the above is then about the other part, but for the likelihood
+    /// and the number of parameters, which are those of the whole.
+    pub zeros: Option<Box<Fit>>,
 }
 
 /// Fits a model exactly as it is stated.
@@ -80,8 +84,15 @@ pub fn fit(problem: &Problem<'_>) -> Result<Fit, Error> {
         .block(first_spanned..first_spanned + problem.spanned.len(), 0..basis.kept.len());
     let of_family = optimum.likelihood.parameters().len()
         - usize::from(optimum.likelihood.support() == mtrl_family::Support::OrderedClasses);
-    Ok(Fit {
-        model: model::build(problem, &ending, &inference, &latents)?,
+    let build = |spec, scores| model::build(problem, &ending, (&inference, &latents), spec, scores);
+    let learned = model::learned_spec(&ending);
+    let (model, of_zeros) = match learned.parts() {
+        Some([of_size, of_zeros]) => (build(of_size, 0..1)?, Some(build(of_zeros, 1..2)?)),
+        None => (build(learned, 0..equations.layout.n_scores)?, None),
+    };
+    let whole = Fit {
+        model,
+        zeros: None,
         iterations: optimum.iterations,
         converged: optimum.converged,
         log_likelihood: -0.5 * (optimum.deviance + restriction(problem, &basis)),
@@ -106,7 +117,37 @@ pub fn fit(problem: &Problem<'_>) -> Result<Fit, Error> {
         variances,
         residuals: residuals.unwrap_or_default(),
         inference,
-    })
+    };
+    let Some(of_zeros) = of_zeros else { return Ok(whole) };
+    let zeros = Some(Fit { model: of_zeros, ..whole.part(spec, 1) }.into());
+    Ok(Fit { zeros, ..whole.part(spec, 0) })
+}
+
+impl Fit {
+    /// The results of one `score` of `spec`, as if it were the only one.
+    fn part(&self, spec: &Spec, score: usize) -> Self {
+        let [first, end] =
+            [score, score + 1].map(|limit| self.columns.partition_point(|own| own.score < limit));
+        let components =
+            self.components.iter().zip(&spec.random).filter(|own| own.1.score == Some(score));
+        let levels = self.levels.iter().filter(|own| own.score == score).enumerate();
+        Self {
+            columns: (0..end - first).map(|term| FixedColumn { term, score: 0 }).collect(),
+            inference: self.inference.select(first..end),
+            separated: self
+                .separated
+                .iter()
+                .filter(|j| (first..end).contains(j))
+                .map(|j| j - first)
+                .collect(),
+            combinations: self.combinations.block(0..self.combinations.n_rows(), first..end),
+            components: components.map(|own| own.0.clone()).collect(),
+            levels: levels
+                .map(|(term, own)| LevelEffects { term, score: 0, ..own.clone() })
+                .collect(),
+            ..self.clone()
+        }
+    }
 }
 
 fn check(

@@ -1,14 +1,15 @@
-//! What the likelihoods of counts have in common: their start, their mean and their intervals.
+//! What the likelihoods of counts have in common: their start, their mean and their distribution functions.
 
 use statrs::function::beta::checked_beta_reg;
+use statrs::function::gamma::checked_gamma_ur;
 
 use crate::distribution::{Observation, Origin};
 use crate::link::logistic;
-use crate::normal::{Normal, t_quantile};
+use crate::normal::Normal;
 use crate::site::Site;
 
 /// Beyond this, a double no longer holds every whole number.
-const LARGEST_COUNT: f64 = 9e15;
+pub(crate) const LARGEST_COUNT: f64 = 9e15;
 
 /// Whether a row is a count with an exposure.
 pub(crate) fn is_count(row: Observation) -> bool {
@@ -42,7 +43,8 @@ pub(crate) fn mean(score: Normal, exposure: f64) -> f64 {
 
 /// The Poisson deviance of a `count` from its predicted `mean`.
 pub fn deviance(count: f64, mean: f64) -> f64 {
-    2.0 * (mean - count + if count > 0.0 { count * (count / mean.max(1e-300)).ln() } else { 0.0 })
+    2.0 * (mean - count
+        + if count > 0.0 { count * (count.ln() - mean.max(f64::MIN_POSITIVE).ln()) } else { 0.0 })
 }
 
 /// About the standard deviation of the logarithm of a gamma variable with this `shape`.
@@ -65,64 +67,13 @@ pub(crate) fn beta_cdf(first: f64, second: f64, log_odds: f64) -> f64 {
     }
 }
 
-/// The whole numbers between the quantiles that leave (1 − `level`)/2 on each side, less an end
-/// whose probability is not needed to reach `level`. `cdf` is the probability of at most a count,
-/// which is no more than `most`, and `guess` a count near a given standard normal quantile.
-pub(crate) fn interval(
-    level: f64,
-    most: f64,
-    cdf: impl Fn(f64) -> f64,
-    guess: impl Fn(f64) -> f64,
-) -> [f64; 2] {
-    let most = most.min(LARGEST_COUNT);
-    let cdf = |count: f64| {
-        if count < 0.0 {
-            0.0
-        } else if count >= most {
-            1.0
-        } else {
-            cdf(count)
-        }
-    };
-    let quantile = |probability: f64| {
-        let start = guess(t_quantile(probability, f64::INFINITY));
-        quantile(probability, if start >= 0.0 { start.min(most).floor() } else { 0.0 }, cdf)
-    };
-    let (lower, upper) = (quantile(0.5 - 0.5 * level), quantile(0.5 + 0.5 * level));
-    let (without_lower, without_upper) =
-        (upper.through - lower.through, upper.before - lower.before);
-    match (without_lower >= level, without_upper >= level) {
-        (true, other) if !other || without_lower < without_upper => {
-            [lower.count + 1.0, upper.count]
-        }
-        (_, true) => [lower.count, upper.count - 1.0],
-        _ => [lower.count, upper.count],
+/// The probability that a gamma variable with this `shape` and a scale of one exceeds exp(`log_value`).
+pub(crate) fn gamma_exceeds(shape: f64, log_value: f64) -> f64 {
+    /// From here on, Wilson and Hilferty's cube root is normal to five digits.
+    const LARGE: f64 = 2000.0;
+    if shape > LARGE {
+        let root = Normal { mean: 1.0 - 1.0 / (9.0 * shape), variance: 1.0 / (9.0 * shape) };
+        return 1.0 - root.cdf(((log_value - shape.ln()) / 3.0).exp());
     }
-}
-
-/// A count, with the probabilities of less and of at most as much.
-struct Quantile {
-    count: f64,
-    before: f64,
-    through: f64,
-}
-
-/// The least count at which `cdf` reaches `probability`, by ever longer steps from `start` and then
-/// by halving.
-fn quantile(probability: f64, start: f64, cdf: impl Fn(f64) -> f64) -> Quantile {
-    let at = |count: f64| (count, cdf(count));
-    let mut step = (0.05 * start).ceil().max(1.0);
-    let mut low = at(start);
-    let mut high = low;
-    while low.1 >= probability {
-        (high, low, step) = (low, at((low.0 - step).max(-1.0)), 2.0 * step);
-    }
-    while high.1 < probability {
-        (low, high, step) = (high, at((high.0 + step).min(LARGEST_COUNT)), 2.0 * step);
-    }
-    while high.0 - low.0 > 1.0 {
-        let middle = at(low.0 + (0.5 * (high.0 - low.0)).floor());
-        if middle.1 < probability { low = middle } else { high = middle }
-    }
-    Quantile { count: high.0, before: low.1, through: high.1 }
+    checked_gamma_ur(shape, log_value.clamp(-600.0, 600.0).exp()).unwrap_or(0.0)
 }

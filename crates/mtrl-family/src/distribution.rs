@@ -8,6 +8,7 @@ use mtrl_linalg::Matrix;
 use crate::normal::Normal;
 use crate::predictive::Predictive;
 use crate::quadrature::Quadrature;
+use crate::quantiles;
 use crate::site::Site;
 
 /// One target.
@@ -115,6 +116,20 @@ impl std::ops::Add for Expansion {
     }
 }
 
+impl std::ops::Mul<f64> for Expansion {
+    type Output = Self;
+
+    #[inline]
+    fn mul(self, factor: f64) -> Self {
+        Self {
+            value: factor * self.value,
+            slope: factor * self.slope,
+            curvature: factor * self.curvature,
+            skew: factor * self.skew,
+        }
+    }
+}
+
 /// The values that a target can take.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Support {
@@ -124,12 +139,37 @@ pub enum Support {
     TwoClasses,
     /// Whole numbers from zero, over an exposure.
     Count,
+    /// Positive numbers, and in some families zero. They may have an exposure too.
+    Amount,
+    /// Numbers from zero to one.
+    Share,
     /// Whole numbers from zero to the trials.
     Successes,
     /// The indices of classes that have an order.
     OrderedClasses,
     /// The indices of classes that have none.
     Classes,
+}
+
+impl Support {
+    /// Whether the score is the logarithm of the target's mean.
+    pub fn has_log_link(self) -> bool {
+        matches!(self, Self::Count | Self::Amount)
+    }
+
+    /// Whether a prediction is the mean of a plain number.
+    pub fn is_numeric(self) -> bool {
+        matches!(self, Self::Number | Self::Count | Self::Amount | Self::Share)
+    }
+}
+
+/// Where the probability of at most some target falls from one to zero, as the score rises.
+#[derive(Debug, Clone, Copy)]
+pub struct Fall {
+    /// The score around which it does,
+    pub centre: f64,
+    /// and about how wide that stretch is.
+    pub width: f64,
 }
 
 /// The distribution of a target, given its score.
@@ -156,6 +196,16 @@ pub trait Distribution: Sync {
     /// The part of the log density that does not depend on the score.
     fn log_constant(&self, _row: Observation) -> f64 {
         0.0
+    }
+
+    /// The log probability of a zero. Only counts and amounts need it.
+    fn log_zero(&self, _score: f64, _size: f64) -> f64 {
+        f64::NEG_INFINITY
+    }
+
+    /// The row as evidence on a mean that is the exponential of its `score`. Only a zero that may be an extra one changes.
+    fn as_counted(&self, _score: f64, row: Observation) -> Observation {
+        row
     }
 
     /// The change of score over which a row's log density stops being a parabola.
@@ -274,8 +324,23 @@ pub trait Distribution: Sync {
     /// How badly these `expectations` predict a row. Models are compared by it on held-out rows.
     fn loss(&self, expectations: &[f64], row: Observation) -> f64;
 
+    /// The probability of at most `target`. Counts, amounts and shares need it for their quantiles.
+    fn cdf(&self, _target: f64, _score: f64, _size: f64) -> f64 {
+        f64::NAN
+    }
+
+    /// Where that falls.
+    fn fall(&self, target: f64, size: f64) -> Fall {
+        Fall { centre: (target / size).ln(), width: 1.0 }
+    }
+
+    /// The least value that a new target stays at or below with this `probability`, unless targets are classes.
+    fn quantile(&self, predictive: &Predictive, probability: f64) -> Option<f64> {
+        quantiles::quantile(self, predictive, probability)
+    }
+
     /// An interval that holds a new target with probability `level`, unless targets are classes.
-    fn interval(&self, _predictive: &Predictive, _level: f64) -> Option<[f64; 2]> {
-        None
+    fn interval(&self, predictive: &Predictive, level: f64) -> Option<[f64; 2]> {
+        quantiles::interval(self, predictive, level)
     }
 }

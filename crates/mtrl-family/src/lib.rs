@@ -13,6 +13,7 @@
 //!
 //! Each family is one file in `families/`. The crate knows nothing of tasks.
 
+mod amounts;
 mod counts;
 mod distribution;
 mod families;
@@ -21,15 +22,19 @@ mod normal;
 mod predictive;
 mod propagation;
 mod quadrature;
+mod quantiles;
 mod site;
 mod tails;
 
 pub use counts::deviance as poisson_deviance;
-pub use distribution::{Distribution, Expansion, Observation, Origin, ParameterScore, Support};
+pub use distribution::{
+    Distribution, Expansion, Fall, Observation, Origin, ParameterScore, Support,
+};
 pub use families::*;
 pub use normal::{Node, Normal, nodes, t_quantile};
 pub use predictive::Predictive;
 pub use propagation::{Propagator, RowUpdate};
 pub use quadrature::Quadrature;
+pub use quantiles::interval_of;
 pub use site::Site;
 pub use tails::{chi_square_tail, f_tail, tukey_tail};

@@ -29,6 +29,10 @@ pub enum Error {
     NeededTwice { first: String, second: String, found: String },
     #[error("no column is left to be a feature")]
     NoFeatures,
+    #[error("every target is zero, so there is no size to learn beside --zeros")]
+    OnlyZeros,
+    #[error("every target is 0 or 1, so there is no share for --loss beta; use --loss logistic")]
+    OnlyEnds,
     #[error("the century of the two-digit years in `{0}` is unclear; write them with four digits")]
     UnclearCentury(String),
     #[error("beside sparse rows, a table may hold only tasks, targets and weights")]
@@ -135,6 +139,10 @@ pub enum RoleError {
     OrderLength(usize),
     #[error("--{flag} does not go with --loss {loss}; losses that it goes with: {}", .others.join(", "))]
     Loss { flag: &'static str, loss: LossKind, others: Vec<&'static str> },
+    #[error("--zeros-formula needs --formula; without one, --zeros chooses the model of the zeros")]
+    ZerosWithoutFormula,
+    #[error("--zeros-formula must start with ~, as in '~ x + (1 | g)', and can have no offset")]
+    ZerosFormula,
     #[error("--categorical names `{0}`, which is not a feature")]
     NotAFeature(String),
     #[error("--features names `{interaction}`, but `{column}` has another role")]
@@ -195,11 +203,13 @@ pub enum TargetProblem {
     NeitherClass(String, String),
     #[error("none of the classes, {}; --order lists them for a fit", quoted(.0))]
     NoClass(Vec<String>),
-    #[error("negative, so it is not a count")]
+    #[error("{what}, which --loss {loss} cannot have; fit with {remedy}")]
+    Outside { what: &'static str, loss: LossKind, remedy: &'static str },
+    #[error("negative, so it is not a count; --loss squared takes it")]
     Negative,
     #[error("above {0:e}, the largest count")]
     TooLarge(f64),
-    #[error("not a whole number, so it is not a count")]
+    #[error("not a whole number, so it is not a count; --loss tweedie takes it")]
     NotWhole,
     #[error("not a share from 0 to 1, as the model's other targets are")]
     NotAShare,

@@ -47,9 +47,9 @@ pub use encode::{
 pub use error::{CellProblem, Error, RoleError, TargetProblem};
 pub use formula::error::{FormulaError, FormulaProblem};
 pub use formula::syntax::quote;
-pub use formula::terms::{Formula, RandomTerms, Term, Terms};
+pub use formula::terms::{Formula, Predictor, RandomTerms, Term, Terms};
 pub use notice::{Notice, Strangers};
 pub use options::Options;
 pub use scale::{Moments, Running, Scale, finite};
-pub use target::{Bounds, Target, own_units};
+pub use target::{Bounds, Target, check_support, own_units};
 pub use words::{brief, counted, quoted, sentence};

@@ -14,6 +14,8 @@ pub enum Notice {
     Classes { classes: Vec<String>, ordered: bool, positive: Option<String> },
     #[error("the target has only {count} whole values; it is fitted as a number, not as classes")]
     FewValues { count: usize },
+    #[error("chose --loss {loss}{}, which predicts held-out rows better than normal noise does", if *.hurdle { " --hurdle" } else { "" })]
+    ChosenLoss { loss: String, hurdle: bool },
     #[error("the target is the same on every row")]
     ConstantTarget,
     #[error("imputed {} of `{column}` with the training mean", counted(*.count, "missing value"))]
@@ -140,6 +142,8 @@ pub enum Notice {
         "the new rows no longer fit what the tasks share: {sign}; it is time to refit on all the rows"
     )]
     Drift { sign: String },
+    #[error("in the model of the zeros, {notice}")]
+    OfZeros { notice: Box<Notice> },
     #[error("hint: {reason}; try {flag}")]
     Hint { reason: String, flag: String },
 }
@@ -155,6 +159,11 @@ fn describe_classes(classes: &[String], ordered: bool, positive: Option<&str>) -
 }
 
 impl Notice {
+    /// The same, about the model of extra zeros.
+    pub fn of_zeros(self) -> Self {
+        Self::OfZeros { notice: self.into() }
+    }
+
     /// A hint to try `flag`.
     pub fn hint(reason: impl Into<String>, flag: &str) -> Self {
         Self::Hint { reason: reason.into(), flag: flag.into() }
@@ -166,6 +175,7 @@ impl Notice {
             self,
             Self::Classes { .. }
                 | Self::FewValues { .. }
+                | Self::ChosenLoss { .. }
                 | Self::ZeroWeight { .. }
                 | Self::ConstantColumns { .. }
                 | Self::ZeroSize { .. }

@@ -7,6 +7,8 @@ use mtrl_family::LossKind;
 pub struct Options {
     /// The loss, unless it is to be told from the roles and the target.
     pub loss: Option<LossKind>,
+    /// Whether zeros have a model of their own.
+    pub has_zeros: bool,
     /// Whether text with more than two values may be taken as classes.
     pub takes_many_classes: bool,
     /// Whether a category is its level's index, whatever the loss.

@@ -15,12 +15,14 @@
 //! a `Result` check their arguments. Indexing and products require shapes that agree, as slice
 //! indexing does.
 
+mod accelerate;
 mod atoms;
 mod cholesky;
 mod inverse;
 mod lanes;
 mod matrix;
 mod pass;
+mod precision;
 mod product;
 mod project;
 mod random;
@@ -29,11 +31,13 @@ mod spectral;
 mod symmetric;
 mod vector;
 
+pub use accelerate::Accelerator;
 pub use atoms::{gram_schmidt, haar_atoms, row_basis, similarity, span_similarity};
 pub use cholesky::{Cholesky, triangulate};
 pub use faer;
 pub use inverse::{inverse_root, invert_positive};
 pub use matrix::{Matrix, View};
+pub use precision::{Precision, Precisions, column_dots};
 pub use project::{project_ball, project_l1_ball, project_orthonormal};
 pub use random::Random;
 pub use rows::Rows;

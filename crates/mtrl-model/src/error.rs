@@ -88,8 +88,10 @@ pub enum SettingError {
     Conflict(&'static str),
     #[error("--slopes names `{name}`, which is not a feature; the features are {}", quoted(.features))]
     Slopes { name: String, features: Vec<String> },
-    #[error("--interval needs a hierarchical model, and this one is {0}")]
-    NoIntervals(Family),
+    #[error("--{0} is for regressions, and this model classifies")]
+    Classifies(&'static str),
+    #[error("--{0} needs a hierarchical model, and this one is {1}")]
+    NoIntervals(&'static str, Family),
     #[error("there is no {what} {index} among {count}")]
     Index { what: &'static str, index: usize, count: usize },
 }
@@ -110,7 +112,7 @@ pub enum Unsuited {
         quoted(.0)
     )]
     KnownTasks(Vec<String>),
-    #[error("--interval needs the trials, and there is no column `{0}`")]
+    #[error("an interval or a quantile needs the trials, and there is no column `{0}`")]
     NoTrials(String),
     #[error(
         "an auto model has no few features to transform to; fit --model hierarchical or kernel"

@@ -9,6 +9,7 @@ use mtrl_stated::{Stated, Study};
 use crate::body::answer::Head;
 use crate::body::engines::{Body, FitReport};
 use crate::body::questions::Findings;
+use crate::body::zeros::ZerosPart;
 use crate::error::{Error, Unsuited};
 use crate::settings::values::Settings;
 use crate::task_names::TaskNames;
@@ -30,6 +31,8 @@ pub struct Model {
     pub(crate) findings: Findings,
     /// What a paper reports of it, if a formula stated it.
     pub(crate) study: Option<Study>,
+    /// The model of extra zeros. `body` is then that of the other rows.
+    pub(crate) zeros: Option<ZerosPart>,
 }
 
 /// A model's parts, before they are checked.
@@ -43,6 +46,7 @@ pub(crate) struct Parts {
     pub trend: Option<Trend>,
     pub findings: Findings,
     pub study: Option<Study>,
+    pub zeros: Option<ZerosPart>,
 }
 
 /// The result of fitting, adapting or updating.
@@ -89,7 +93,7 @@ impl Parts {
         if self.body.n_inputs() != self.encoding.n_inputs()
             || self.body.mixed().is_some() != self.encoding.indexed
             || self.body.sparse_width() != self.encoding.sparse_width
-            || !self.body.fits_levels(&self.encoding)
+            || !self.body.mixed().is_none_or(|model| Body::fits_levels_of(model, &self.encoding))
         {
             return Err("its features and weights do not correspond");
         }
@@ -110,7 +114,18 @@ impl Parts {
         {
             return Err("its formula, its estimates and its terms do not correspond");
         }
-        let Self { settings, report, encoding, tasks, rows, body, trend, findings, study } = self;
+        let fits_zeros = |own: &ZerosPart| {
+            own.beside(&self.body).is_some_and(mtrl_zeros::Pair::is_sound)
+                && Body::fits_levels_of(&own.model, &self.encoding)
+                && own.findings.answers.iter().all(mtrl_mixed::Answers::is_sound)
+                && own.study.is_some() == self.study.is_some()
+                && own.study.iter().all(|study| study.suits(own.model.spec(), own.model.n_tasks()))
+        };
+        if self.zeros.is_some() != self.settings.zeros || !self.zeros.iter().all(fits_zeros) {
+            return Err("its model of zeros does not fit the rest");
+        }
+        let Self { settings, report, encoding, tasks, rows, body, trend, findings, study, zeros } =
+            self;
         let count = tasks.len();
         let tasks = TaskNames::new(tasks)
             .filter(|_| count > 0 && [rows.len(), body.n_tasks()] == [count; 2]);
@@ -121,7 +136,7 @@ impl Parts {
         if !columns.is_empty() && !columns.into_iter().eq((0..count).map(Some)) {
             return Err("its target columns are not its tasks");
         }
-        Ok(Model { settings, report, encoding, tasks, rows, body, trend, findings, study })
+        Ok(Model { settings, report, encoding, tasks, rows, body, trend, findings, study, zeros })
     }
 }
 
@@ -235,6 +250,7 @@ impl Model {
     pub(crate) fn stated(&self) -> Option<Stated<'_>> {
         Some(Stated {
             study: self.study.as_ref()?,
+            zeros: self.zeros.as_ref().and_then(|own| own.study.as_ref()),
             spec: self.body.mixed()?.spec(),
             encoding: &self.encoding,
         })

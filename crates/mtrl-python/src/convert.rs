@@ -176,6 +176,8 @@ impl<'py> Keywords<'_, 'py> {
     pub fn settings(&self) -> PyResult<Settings> {
         let mut settings = Settings::new(self.need(Self::choice, "model")?);
         settings.loss = self.choice("loss")?;
+        settings.zeros = self.switch("zeros")?.unwrap_or_default();
+        settings.hurdle = self.switch("hurdle")?.unwrap_or_default();
         settings.rank = self.count("rank")?;
         settings.penalty = self.number("penalty")?;
         settings.shared_penalty = self.number("shared_penalty")?;

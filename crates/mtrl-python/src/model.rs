@@ -106,20 +106,23 @@ impl Model {
         py: Python<'py>,
         columns: Columns<'_>,
         interval: Option<f64>,
+        quantiles: Vec<f64>,
         unknown_task: &str,
         threads: Option<usize>,
     ) -> PyResult<(Bound<'py, PyDict>, Notices)> {
         let mut options =
             PredictOptions::new().unknown_task(unknown_task.parse().map_err(exception)?);
-        options.interval = interval;
+        (options.interval, options.quantiles) = (interval, quantiles);
         let table = convert::table(columns)?;
         let (found, said) =
             run(py, threads, |_| self.0.predict(&table, &options))?.map_err(exception)?;
         let end = |i: usize| Some(found.intervals.as_ref()?.iter().map(|ends| ends[i]).collect());
         let shape = [table.n_rows(), found.width, self.0.classes().len()];
+        let by_quantile = [table.n_rows(), found.width, options.quantiles.len()];
         let parts = [
             ("lower", end(0), &shape[..2]),
             ("upper", end(1), &shape[..2]),
+            ("quantiles", (by_quantile[2] > 0).then_some(found.quantiles), &by_quantile[..]),
             ("score", Some(found.scores), &shape[..2]),
             match self.0.n_probabilities() {
                 1 => ("probability", Some(found.probabilities), &shape[..2]),

@@ -39,6 +39,8 @@ def with_every_target(frame):
         hours=hours,
         tries=tries,
         visits=random.poisson(hours * np.exp(np.tanh(score)) * random.gamma(8, 1 / 8, rows)),
+        spent=np.exp(np.tanh(score) + 0.4 * frame["x2"].to_numpy()).round(2)
+        * (frame.index % 3 > 0),
         hits=random.binomial(tries, 1 / (1 + np.exp(-2 * score))),
         rating=np.array(["poor", "fair", "good"])[steps],
         # The command sorts these without regard to case, and NumPy does not.
@@ -55,6 +57,7 @@ KINDS = {
     "negative-binomial": ("visits", {"exposure": "hours"}),
     "binomial": ("hits", {"trials": "tries"}),
     "beta-binomial": ("hits", {"trials": "tries", "loss": "beta-binomial"}),
+    "tweedie": ("spent", {"loss": "tweedie"}),
     "ordinal": ("rating", {"order": RATINGS}),
     "multiclass": ("brand", {}),
     "slopes": ("y", {"features": [*FEATURES, "x1:colour"], "slopes": ["x1"]}),

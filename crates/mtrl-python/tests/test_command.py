@@ -123,3 +123,29 @@ def test_data_bounds_measure_the_inputs():
         bounds.data([inputs[0], inputs[1][:, :3]], rank=2, head_norm=1)
     with pytest.raises(ValueError, match="delta is 2"):
         bounds.halfspace(dim=5, rank=2, samples=10, tasks=10, delta=2)
+
+
+@pytest.mark.parametrize(
+    ("flags", "parameters"),
+    [
+        (
+            "--zeros --loss lognormal --features x1",
+            {"zeros": True, "loss": "lognormal", "features": ["x1"]},
+        ),
+        (
+            "--formula 'y ~ x1 + (1 | shop)' --zeros-formula '~ x2'",
+            {"formula": "y ~ x1 + (1 | shop)", "zeros_formula": "~ x2"},
+        ),
+    ],
+)
+def test_both_give_the_same_zeros_and_quantiles(train, mtrl, tmp_path, flags, parameters):
+    train = train.assign(y=np.exp(train["y"] / 4) * (train["x2"] + train.index % 3 > 0.5))
+    train.to_csv(tmp_path / "train.csv", index=False)
+    mtrl(f"fit train.csv --task shop {flags} -o model.mtrl")
+    expected = pd.read_csv(io.StringIO(mtrl("predict model.mtrl train.csv --quantiles 0.2,0.95")))
+    fitted = MultitaskRegressor(task="shop", **parameters).fit(train, train["y"])
+    for model in fitted, mtrl_learn.load(tmp_path / "model.mtrl"):
+        found = model.predict_quantiles(train, quantiles=[0.2, 0.95])
+        assert_allclose(found, expected[["quantile_0.2", "quantile_0.95"]], atol=1e-9)
+        assert_allclose(model.predict(train), expected["prediction"])
+        assert model.summary()["zero_effects"][0]["feature"] == "intercept"

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use mtrl_model::{Effect, Estimates, Importance, LossKind, Model};
+use mtrl_model::{Effect, Estimates, Importance, LossKind, Model, Support};
 use mtrl_plot::{Axis, Figure, Page, Panel, Point, Series};
 
 use crate::text::{Grid, counted, mean_count, number, p_value, plain, short};
@@ -38,6 +38,10 @@ pub(crate) fn scale(model: &Model, estimates: &Estimates) -> String {
         (_, _, LossKind::Ordinal) => format!("log odds of a higher {}", target(model)),
         (_, _, LossKind::Multiclass) => format!("log odds against {}", model.classes()[0]),
         (_, _, LossKind::Binomial | LossKind::BetaBinomial) => "log odds of a success".into(),
+        (_, _, LossKind::Beta) => format!("log odds of {}", target(model)),
+        (_, _, loss) if loss.support() == Support::Amount => {
+            format!("log mean of {}", target(model))
+        }
         _ => format!("log rate of {}", target(model)),
     }
 }
@@ -213,6 +217,7 @@ pub(crate) fn add_sections(page: &mut Page, model: &Model, estimates: &Estimates
         page.paragraph("A blank cell has an effect of its own, against the column's mean:");
         effects_grid(&estimates.blanks, estimates, MOST_EFFECTS).add_to(page);
     }
+    add_zeros(page, model, estimates);
     curves(page, model, estimates);
     let components = components_grid(model, estimates);
     if !components.rows.is_empty() {
@@ -221,6 +226,37 @@ pub(crate) fn add_sections(page: &mut Page, model: &Model, estimates: &Estimates
              is what no column and no task explains.",
         );
         components.add_to(page);
+    }
+}
+
+/// How the model of extra zeros shares them, in a word or two.
+pub(crate) fn kind_of_zeros(model: &Model) -> Option<&'static str> {
+    let is_hurdle = model.settings().hurdle || model.support() == Support::Amount;
+    model.settings().zeros.then_some(if is_hurdle { "hurdle" } else { "inflation" })
+}
+
+/// What the effects on extra zeros are on.
+pub(crate) fn zeros_title(model: &Model) -> &'static str {
+    match kind_of_zeros(model) {
+        Some("hurdle") => "Effects on the log odds of a zero",
+        _ => "Effects on the log odds of an extra zero",
+    }
+}
+
+pub(crate) fn zeros_grid(estimates: &Estimates, most: usize) -> Grid {
+    let mut of_odds = Estimates::default();
+    of_odds.ratio = Some("odds ratio");
+    effects_grid(&estimates.zero_effects, &of_odds, most)
+}
+
+/// The section on extra zeros, if they have effects.
+pub(crate) fn add_zeros(page: &mut Page, model: &Model, estimates: &Estimates) {
+    if !estimates.zero_effects.is_empty() {
+        page.heading(zeros_title(model)).paragraph(
+            "Zeros have a model of their own. The other effects are on the size of the rows that it leaves, and a \
+             prediction joins the two.",
+        );
+        zeros_grid(estimates, MOST_EFFECTS).add_to(page);
     }
 }
 

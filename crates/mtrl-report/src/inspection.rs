@@ -101,6 +101,13 @@ impl<'a> Inspection<'a> {
                 &estimates.effects,
             ),
             listed("Effects of a blank cell, against the column's mean".into(), &estimates.blanks),
+            (!estimates.zero_effects.is_empty()).then(|| {
+                format!(
+                    "{}\n{}",
+                    effects::zeros_title(self.model),
+                    effects::zeros_grid(estimates, SHOWN_FEATURES).text()
+                )
+            }),
             (!components.rows.is_empty()).then(|| components.text()),
             (!estimates.notes.is_empty()).then(|| estimates.notes.join("\n")),
         ];

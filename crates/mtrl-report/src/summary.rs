@@ -3,8 +3,8 @@
 use mtrl_model::{Estimates, Model, Scores, Support, Trend, Used};
 use serde_json::Value;
 
-use crate::stated;
 use crate::text::{counted, number, plain, table};
+use crate::{effects, stated};
 
 /// Features that are named as mattering most.
 const MOST_NAMED: usize = 5;
@@ -37,6 +37,11 @@ pub(crate) fn facts(model: &Model) -> Vec<(String, String)> {
         classes => rows.push(("classes", classes.join(", "))),
     }
     rows.extend(summary.formula.as_deref().map(|formula| ("formula", abridged(formula))));
+    rows.extend(
+        effects::kind_of_zeros(model)
+            .zip(summary.zeros_formula.as_deref())
+            .map(|(kind, formula)| ("zeros", format!("{kind} {}", abridged(formula)))),
+    );
     rows.extend(summary.rank.map(|rank| ("rank", rank.to_string())));
     let settings = serde_json::to_value(&summary.settings).unwrap_or_default();
     for (name, value) in settings.as_object().into_iter().flatten() {

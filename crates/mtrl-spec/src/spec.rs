@@ -1,5 +1,7 @@
 //! A whole model.
 
+use mtrl_family::{Likelihood, Logistic, Origin};
+
 use crate::block::Block;
 use crate::error::{Error, require};
 use crate::inputs::Inputs;
@@ -41,6 +43,25 @@ impl Spec {
     pub fn centre(&self) -> f64 {
         let has_intercept = self.fixed.iter().any(|term| term.block == Block::Constant);
         if has_intercept { self.response.origin.centre } else { 0.0 }
+    }
+
+    /// If it has extra zeros, the model of the target's size and that of the zeros, each with a single score.
+    pub fn parts(&self) -> Option<[Self; 2]> {
+        let Likelihood::WithZeros(joint) = &self.response.likelihood else { return None };
+        let part = |score: usize, response: Response| {
+            let mut part = Self { response, ..self.clone() };
+            part.fixed.retain_mut(|term| term.score.take() == Some(score));
+            part.random.retain_mut(|term| term.score.take() == Some(score));
+            part
+        };
+        let of_size = Response { likelihood: (*joint.others).clone(), ..self.response.clone() };
+        let of_zeros = Response {
+            likelihood: Likelihood::Logistic(Logistic {}),
+            offsets: Vec::new(),
+            origin: Origin { centre: 0.0, unit: 1.0 },
+            ..self.response.clone()
+        };
+        Some([part(0, of_size), part(1, of_zeros)])
     }
 
     /// Each term that has one variance, in ascending order.

@@ -17,12 +17,14 @@ pub struct FixedTerm {
     pub is_task_mean: bool,
     /// The prior variance of each coefficient.
     pub variance: Variance,
+    /// The one score that it is part of. With none, each has a copy of it, as many classes do.
+    pub score: Option<usize>,
 }
 
 impl FixedTerm {
     /// The effect of a row's own values of `block`.
     pub fn new(block: Block, variance: Variance) -> Self {
-        Self { block, is_task_mean: false, variance }
+        Self { block, is_task_mean: false, variance, score: None }
     }
 }
 
@@ -35,6 +37,8 @@ pub struct RandomTerm {
     pub blocks: Vec<Block>,
     /// The covariance of one level's coefficients.
     pub covariance: Covariance,
+    /// As [`FixedTerm::score`].
+    pub score: Option<usize>,
 }
 
 /// What a random term's coefficients differ between.
@@ -86,13 +90,23 @@ pub struct Factor {
 impl RandomTerm {
     /// Independent coefficients on `block`.
     pub fn scalar(grouping: Grouping, block: Block, variance: Variance) -> Self {
-        Self { grouping, blocks: vec![block], covariance: Covariance::Scalar(variance) }
+        Self {
+            grouping,
+            blocks: vec![block],
+            covariance: Covariance::Scalar(variance),
+            score: None,
+        }
     }
 
     /// Coefficients on `blocks` whose covariance has at most this `rank`, and is still to be learned.
     pub fn correlated(grouping: Grouping, blocks: Vec<Block>, rank: usize) -> Self {
         let loadings = Matrix::identity(blocks.len());
-        Self { grouping, blocks, covariance: Covariance::Correlated(Correlated { rank, loadings }) }
+        Self {
+            grouping,
+            blocks,
+            covariance: Covariance::Correlated(Correlated { rank, loadings }),
+            score: None,
+        }
     }
 
     /// The same term as blocks whose coefficients are independent, each with their variance. A dictionary
@@ -142,7 +156,7 @@ impl RandomTerm {
     pub fn dictionary(blocks: Vec<Block>) -> Self {
         let atoms = Matrix::zeros(0, blocks.iter().map(Block::width).sum());
         let covariance = Covariance::Factor(Factor { atoms, uncertainty: Vec::new() });
-        Self { grouping: Grouping::Task, blocks, covariance }
+        Self { grouping: Grouping::Task, blocks, covariance, score: None }
     }
 
     /// Its one variance, if its covariance is scalar.

@@ -91,13 +91,16 @@ pub fn compare(first: Stated<'_>, second: Stated<'_>) -> Result<Comparison, Inco
     }
     let df = models[1].n_parameters - models[0].n_parameters;
     if let Some(reason) = nesting::lacking(smaller.encoding, larger.encoding)
+        .or_else(|| nesting::lacking_zeros(smaller, larger))
         .or((df == 0).then(|| "they have the same number of parameters".into()))
     {
         return Err(Incomparable::NotNested { reason, aics });
     }
     let gain = 2.0 * (models[1].log_likelihood - models[0].log_likelihood);
-    let effects =
-        |model: Stated<'_>| model.study.random.iter().map(|part| part.effects.len()).sum::<usize>();
+    let effects = |model: Stated<'_>| {
+        let parts = [model.study].into_iter().chain(model.zeros).flat_map(|study| &study.random);
+        parts.map(|part| part.effects.len()).sum::<usize>() + usize::from(model.zeros.is_some())
+    };
     let notes = [
         (effects(smaller) < effects(larger) || models[0].loss != models[1].loss)
             .then_some("The smaller model has a variance at its limit of zero, so the p-value is too large, by up to about twice."),
@@ -117,7 +120,9 @@ fn side(model: Stated<'_>, own: Likelihoods, by_laplace: bool) -> Side {
     let log_likelihood = own.by_laplace.filter(|_| by_laplace).unwrap_or(own.log_likelihood);
     let [aic, bic] = [2.0, model.study.rows.ln()]
         .map(|cost| cost * own.parameters as f64 - 2.0 * log_likelihood);
-    let formula = model.encoding.columns.formula.clone().unwrap_or_default();
+    let columns = &model.encoding.columns;
+    let zeros = columns.zeros_formula.as_ref().map(|own| format!("; zeros {own}"));
+    let formula = columns.formula.clone().unwrap_or_default() + &zeros.unwrap_or_default();
     Side {
         formula,
         loss: model.spec.response.likelihood.kind(),

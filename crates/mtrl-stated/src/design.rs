@@ -3,7 +3,9 @@
 use std::ops::Range;
 
 use mtrl_frame::limits::MAX_TERMS;
-use mtrl_frame::{Encoding, Feature, FormulaError, FormulaProblem, Framing, Term, Terms};
+use mtrl_frame::{
+    Encoding, Feature, Formula, FormulaError, FormulaProblem, Framing, Predictor, Term, Terms,
+};
 use mtrl_spec::{Block, Grouping, Part};
 
 use crate::error::Error;
@@ -47,8 +49,23 @@ pub(crate) struct Design {
 struct Variables<'a>(Vec<(usize, &'a Feature)>);
 
 impl Design {
-    pub fn new(framing: &Framing, encoding: &Encoding) -> Result<Self, Error> {
+    /// That of the target, and that of any extra zeros.
+    pub fn list(framing: &Framing, encoding: &Encoding) -> Result<Vec<Self>, Error> {
         let formula = &framing.formula;
+        let of_zeros = formula.zeros.clone().map(|Predictor { fixed, random }| Formula {
+            fixed,
+            random,
+            offsets: Vec::new(),
+            ..formula.clone()
+        });
+        [formula]
+            .into_iter()
+            .chain(&of_zeros)
+            .map(|own| Self::new(own, framing, encoding))
+            .collect()
+    }
+
+    fn new(formula: &Formula, framing: &Framing, encoding: &Encoding) -> Result<Self, Error> {
         let find = |name: &str| {
             let found = encoding.features.iter().enumerate().find(|(_, own)| own.name == name);
             found.ok_or(mtrl_frame::Error::NoFeatures)

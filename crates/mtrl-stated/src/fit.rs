@@ -2,7 +2,7 @@
 
 use mtrl_data::Tasks;
 use mtrl_exact::{Fit, Method, Problem, type_three};
-use mtrl_family::{LossKind, Support};
+use mtrl_family::{Likelihood, LossKind, Support, WithZeros, Zeros};
 use mtrl_frame::{Draft, Encoded, Encoding, ModelFrame, Notice, Options};
 use mtrl_linalg::Matrix;
 use mtrl_mixed::{Model, Observer};
@@ -23,6 +23,8 @@ const MOST_PARAMETERS: usize = 500;
 pub struct Request<'a> {
     /// The loss, unless it is to be told from the target.
     pub loss: Option<LossKind>,
+    /// How any model of extra zeros that the frame has shares them.
+    pub zeros: Zeros,
     /// The criterion; by default REML for the squared loss, and ML for the others.
     pub method: Option<Method>,
     /// The most steps, unless there is no such wish.
@@ -45,6 +47,8 @@ pub struct Fitted {
     pub model: Model,
     /// What is reported.
     pub study: Study,
+    /// The same two for any extra zeros.
+    pub zeros: Option<(Model, Study)>,
     /// The steps that were taken,
     pub iterations: usize,
     /// and whether they reached the maximum.
@@ -61,6 +65,7 @@ pub fn fit(
     take_weights_as_trials(&mut frame, request.loss);
     let options = Options {
         loss: request.loss,
+        has_zeros: frame.framing.formula.zeros.is_some(),
         takes_many_classes: true,
         indexed: true,
         time_is_feature: false,
@@ -70,21 +75,26 @@ pub fn fit(
     let draft = Draft::of_frame(&frame, &options, notices)?;
     let (loss, variables) = (draft.loss, Variable::list(&frame, &draft)?);
     let (encoding, encoded) = draft.encode(frame.table, &options, notices)?;
-    let design = Design::new(&frame.framing, &encoding)?;
-    let spec = state(&design, &encoding, &encoded.tasks, loss)?;
+    let designs = Design::list(&frame.framing, &encoding)?;
+    let spec = state(&designs, &encoding, &encoded.tasks, loss, request.zeros)?;
     let totals = totals(&encoded, &spec.response);
-    check(&design, &spec, &encoded.tasks, totals[0])?;
+    designs.iter().try_for_each(|design| check(design, &spec, &encoded.tasks, totals[0]))?;
 
     // 2. The fit.
     let method =
         request.method.unwrap_or(if loss == LossKind::Squared { Method::Reml } else { Method::Ml });
     let mut problem = Problem::new(&encoded.tasks, &spec, method);
     (problem.frequencies, problem.spanned, problem.observer) =
-        (encoded.frequencies.as_deref(), &design.cells, request.observer);
+        (encoded.frequencies.as_deref(), &designs[0].cells, request.observer);
     problem.max_iterations = request.max_iterations.unwrap_or(problem.max_iterations);
-    let (found, is_exact) = match mtrl_exact::fit(&problem) {
+    let (mut found, is_exact) = match mtrl_exact::fit(&problem) {
         Err(mtrl_exact::Error::AliasedRandom { term }) => {
-            return Err(Error::AliasedRandom(design.random[term].group.clone()));
+            let group = designs
+                .iter()
+                .flat_map(|design| &design.random)
+                .nth(term)
+                .map(|own| own.group.clone());
+            return Err(Error::AliasedRandom(group.unwrap_or_default()));
         }
         Err(mtrl_exact::Error::Reml) => {
             return Err(Error::Unsupported(loss, "--method reml, which is for normal noise"));
@@ -94,50 +104,77 @@ pub fn fit(
     };
 
     // 3. Its results, by name.
-    let coefficient = |own: &mtrl_exact::FixedColumn| Coefficient {
-        name: design.fixed[own.term].name.clone(),
-        column: own.term,
-        score: own.score,
-    };
-    let part = |(term, component): (&crate::design::RandomTerm, _)| RandomPart {
-        group: term.group.clone(),
-        levels: n_levels(term.grouping, &encoded.tasks),
-        effects: term.columns.iter().map(|own| own.name.clone()).collect(),
-        component,
-    };
-    let likelihoods = Likelihoods {
-        log_likelihood: found.log_likelihood,
-        by_laplace: found.laplace_log_likelihood,
-        parameters: found.n_parameters,
-    };
-    let study = Study {
-        method,
-        coefficients: found.columns.iter().map(coefficient).collect(),
-        terms: test_terms(&design, &found),
-        inference: found.inference,
-        separated: found.separated,
-        random: design.random.iter().zip(found.components).map(part).collect(),
-        levels: found.levels,
-        likelihoods: is_exact.then_some(likelihoods),
-        noise_interval: found.noise_interval,
-        variances: found.variances,
-        residuals: found.residuals,
-        variables,
-        rows: totals[0],
-        totals: totals[1..].to_vec(),
-    };
-    notices.extend(study.findings(found.model.spec()));
-    let rows = found.model.parts().1.rows.iter().map(|own| *own as usize).collect();
+    let named =
+        |design, found| Naming { design, tasks: &encoded.tasks, method, totals }.study(found);
+    let zeros = found.zeros.take().map(|own| named(&designs[1], *own));
+    let (terms, iterations, converged) =
+        (test_terms(&designs[0], &found), found.iterations, found.converged);
+    let (model, mut study) = named(&designs[0], found);
+    (study.terms, study.variables) = (terms, variables);
+    study.likelihoods.take_if(|_| !is_exact);
+    notices.extend(study.findings(model.spec()));
+    notices.extend(
+        zeros.iter().flat_map(|(model, study)| study.findings(model.spec())).map(Notice::of_zeros),
+    );
+    let rows = model.parts().1.rows.iter().map(|own| *own as usize).collect();
     Ok(Fitted {
         encoding,
         tasks: encoded.names,
         rows,
         loss,
-        model: found.model,
+        model,
         study,
-        iterations: found.iterations,
-        converged: found.converged,
+        zeros,
+        iterations,
+        converged,
     })
+}
+
+/// What gives a fit's results their names.
+struct Naming<'a> {
+    design: &'a Design,
+    tasks: &'a Tasks,
+    method: Method,
+    totals: [f64; 5],
+}
+
+impl Naming<'_> {
+    /// The model that predicts, and its study, which has no tests of terms yet.
+    fn study(self, found: Fit) -> (Model, Study) {
+        let coefficient = |own: &mtrl_exact::FixedColumn| Coefficient {
+            name: self.design.fixed[own.term].name.clone(),
+            column: own.term,
+            score: own.score,
+        };
+        let part = |(term, component): (&crate::design::RandomTerm, _)| RandomPart {
+            group: term.group.clone(),
+            levels: n_levels(term.grouping, self.tasks),
+            effects: term.columns.iter().map(|own| own.name.clone()).collect(),
+            component,
+        };
+        let likelihoods = Likelihoods {
+            log_likelihood: found.log_likelihood,
+            by_laplace: found.laplace_log_likelihood,
+            parameters: found.n_parameters,
+        };
+        let study = Study {
+            method: self.method,
+            coefficients: found.columns.iter().map(coefficient).collect(),
+            terms: Vec::new(),
+            inference: found.inference,
+            separated: found.separated,
+            random: self.design.random.iter().zip(found.components).map(part).collect(),
+            levels: found.levels,
+            likelihoods: Some(likelihoods),
+            noise_interval: found.noise_interval,
+            variances: found.variances,
+            residuals: found.residuals,
+            variables: Vec::new(),
+            rows: self.totals[0],
+            totals: self.totals[1..].to_vec(),
+        };
+        (found.model, study)
+    }
 }
 
 /// As in R, the weights of shares of successes are their trials.
@@ -157,32 +194,45 @@ fn take_weights_as_trials(frame: &mut ModelFrame, loss: Option<LossKind>) {
 
 /// The model, with its parameters still to be learned.
 fn state(
-    design: &Design,
+    designs: &[Design],
     encoding: &Encoding,
     tasks: &Tasks,
     loss: LossKind,
+    zeros: Zeros,
 ) -> Result<Spec, Error> {
     let mut likelihood = loss
         .likelihood()
         .ok_or(Error::Unsupported(loss, "a formula, since it has no likelihood"))?;
     likelihood.set_classes(encoding.target.classes().len());
+    let has_zeros = designs.len() > 1;
+    if has_zeros {
+        likelihood = Likelihood::WithZeros(WithZeros::new(likelihood.beside(zeros)));
+    }
     let size_input = encoding.has_size().then_some(encoding.features.len());
     let mut response =
         Response::new(likelihood, size_input, tasks).map_err(mtrl_exact::Error::from)?;
-    response.offsets.clone_from(&design.offsets);
+    response.offsets.clone_from(&designs[0].offsets);
     // The weight of a number is a precision. Any other multiplies its row's log likelihood, as in R.
     if response.likelihood.noise_deviation().is_none() {
         response.unit_weight = 1.0;
     }
     let flat = Variance::fixed(Variance::FLAT * response.origin.unit);
     let mut spec = Spec::new(response, encoding.n_inputs());
-    spec.fixed.extend(design.fixed.iter().map(|column| FixedTerm::new(column.block.clone(), flat)));
-    for term in &design.random {
-        spec.random.push(RandomTerm::correlated(
-            term.grouping,
-            term.columns.iter().map(|own| own.block.clone()).collect(),
-            term.rank,
-        ));
+    for (k, design) in designs.iter().enumerate() {
+        let score = has_zeros.then_some(k);
+        spec.fixed.extend(
+            design
+                .fixed
+                .iter()
+                .map(|column| FixedTerm { score, ..FixedTerm::new(column.block.clone(), flat) }),
+        );
+        for term in &design.random {
+            let blocks = term.columns.iter().map(|own| own.block.clone()).collect();
+            spec.random.push(RandomTerm {
+                score,
+                ..RandomTerm::correlated(term.grouping, blocks, term.rank)
+            });
+        }
     }
     Ok(spec)
 }

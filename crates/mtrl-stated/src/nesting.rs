@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use mtrl_family::Zeros;
 use mtrl_frame::{Encoding, Formula, RandomTerms, Term, quote};
+
+use crate::study::{Stated, Study};
 
 /// Two models' formulas, and the encoding of the larger.
 struct Pair<'a> {
@@ -36,6 +39,26 @@ pub(crate) fn lacking(smaller: &Encoding, larger: &Encoding) -> Option<String> {
     own.symmetric_difference(&other)
         .find(|label| !is_freed(label))
         .map(|label| format!("only one has `{label}`"))
+}
+
+/// The same for their models of extra zeros. Inflation has none at all as its limit, which a hurdle does not.
+pub(crate) fn lacking_zeros(smaller: Stated<'_>, larger: Stated<'_>) -> Option<String> {
+    let kind = |model: Stated<'_>| model.zeros.map(|_| model.spec.response.likelihood.zeros());
+    let names = |study: &Study| {
+        let random = study
+            .random
+            .iter()
+            .flat_map(|part| part.effects.iter().map(|own| format!("{own} | {}", part.group)));
+        BTreeSet::from_iter(study.coefficients.iter().map(|own| own.name.clone()).chain(random))
+    };
+    match (smaller.zeros, larger.zeros) {
+        (None, _) if kind(larger) != Some(Zeros::Hurdle) => None,
+        (Some(own), Some(other)) if kind(smaller) == kind(larger) => names(own)
+            .difference(&names(other))
+            .next()
+            .map(|name| format!("only the smaller has `{name}` in its zeros")),
+        _ => Some("they make their zeros in different ways".into()),
+    }
 }
 
 impl Pair<'_> {

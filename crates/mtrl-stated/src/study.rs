@@ -48,6 +48,8 @@ pub struct Study {
 pub struct Stated<'a> {
     /// What is reported.
     pub study: &'a Study,
+    /// The same for any extra zeros.
+    pub zeros: Option<&'a Study>,
     /// The model, with its learned parameters.
     pub spec: &'a Spec,
     /// How a table becomes its inputs.

@@ -48,7 +48,7 @@ impl Kind {
     /// The losses that are tried, where a user would have to name one.
     pub fn losses(self, model: Family) -> Vec<Option<LossKind>> {
         match self {
-            Self::Count if model == Family::Auto => vec![Some(LossKind::NegativeBinomial)],
+            Self::Count if model == Family::Auto => vec![None],
             Self::Count => vec![Some(LossKind::NegativeBinomial), Some(LossKind::Poisson)],
             Self::Ordinal => vec![Some(LossKind::Ordinal)],
             Self::Regression | Self::Binary | Self::Binomial | Self::Multiclass => vec![None],

@@ -35,6 +35,15 @@ pub enum Target {
     /// Successes whose chance differs from row to row, fitted as binomial.
     WideSuccesses,
     Ordinal,
+    Gamma,
+    Lognormal,
+    Tweedie,
+    /// Shares, some of them exactly 0 or 1.
+    Beta,
+    /// Gamma amounts behind a hurdle that depends on `x`.
+    Hurdle,
+    /// Poisson counts with extra zeros that do.
+    Inflated,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -136,7 +145,7 @@ impl Design {
 }
 
 impl Target {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 13] = [
         Self::Normal,
         Self::Skewed,
         Self::WideCounts,
@@ -144,12 +153,22 @@ impl Target {
         Self::Logistic,
         Self::WideSuccesses,
         Self::Ordinal,
+        Self::Gamma,
+        Self::Lognormal,
+        Self::Tweedie,
+        Self::Beta,
+        Self::Hurdle,
+        Self::Inflated,
     ];
 
     pub fn loss(self) -> LossKind {
         match self {
             Self::Normal | Self::Skewed => LossKind::Squared,
-            Self::WideCounts => LossKind::Poisson,
+            Self::WideCounts | Self::Inflated => LossKind::Poisson,
+            Self::Gamma | Self::Hurdle => LossKind::Gamma,
+            Self::Lognormal => LossKind::Lognormal,
+            Self::Tweedie => LossKind::Tweedie,
+            Self::Beta => LossKind::Beta,
             Self::NegativeBinomial => LossKind::NegativeBinomial,
             Self::Logistic => LossKind::Logistic,
             Self::WideSuccesses => LossKind::Binomial,
@@ -165,8 +184,7 @@ impl Target {
                 5.0 + score + (0.5 + 0.5 * x.abs()) * ((0.7 * random.normal() - 0.245).exp() - 1.0)
             }
             Self::WideCounts | Self::NegativeBinomial => {
-                let gamma = 0.5 * (exponential(random) + exponential(random));
-                poisson(gamma * (1.5 + score).exp(), random)
+                poisson(0.5 * gamma(2.0, random) * (1.5 + score).exp(), random)
             }
             Self::Logistic => f64::from(score + logistic(random) > 0.0),
             Self::WideSuccesses => {
@@ -177,6 +195,24 @@ impl Target {
                 };
                 (0..TRIALS).fold(0.0, draw)
             }
+            Self::Hurdle | Self::Inflated if logistic(random) > 1.0 - 0.5 * x => 0.0,
+            Self::Inflated => poisson((1.0 + score).exp(), random),
+            Self::Gamma | Self::Hurdle => 20.0 * score.exp() * gamma(2.0, random),
+            Self::Lognormal => (3.0 + score + 0.8 * random.normal()).exp(),
+            Self::Tweedie => {
+                // The power is 1.5, so that the claims' number and their size grow alike.
+                let root = (0.5 * score).exp();
+                30.0 * root * gamma(poisson(1.5 * root, random), random)
+            }
+            Self::Beta => match score + logistic(random) {
+                ..-3.0 => 0.0,
+                3.0.. => 1.0,
+                _ => {
+                    let [first, second] =
+                        [score, -score].map(|own| gamma(10.0 / (1.0 + (-own).exp()), random));
+                    first / (first + second)
+                }
+            },
             Self::Ordinal => {
                 let latent = score + logistic(random);
                 [-1.5, 0.0, 1.5].iter().filter(|cut| latent > **cut).count() as f64
@@ -187,6 +223,19 @@ impl Target {
 
 fn exponential(random: &mut Random) -> f64 {
     -(1.0 - random.uniform()).ln()
+}
+
+/// A sum of exponential variables, with the fraction of the `shape` by Jöhnk's (1964) method.
+fn gamma(shape: f64, random: &mut Random) -> f64 {
+    let whole: f64 = (0..shape as usize).map(|_| exponential(random)).sum();
+    while shape.fract() > 0.0 {
+        let [first, second] =
+            [shape.fract(), 1.0 - shape.fract()].map(|own| random.uniform().powf(own.recip()));
+        if first + second <= 1.0 {
+            return whole + exponential(random) * first / (first + second);
+        }
+    }
+    whole
 }
 
 /// The arrivals in a time of `mean`.

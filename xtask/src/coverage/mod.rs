@@ -44,6 +44,7 @@ fn trial(design: Design, target: Target, size: Size, mut random: Random) -> anyh
     let (mut roles, mut settings) = (Roles::new(), Settings::default());
     (roles.trials, settings.loss) =
         ((target == Target::WideSuccesses).then(|| "trials".into()), Some(target.loss()));
+    settings.zeros = matches!(target, Target::Hurdle | Target::Inflated);
     let model = Model::fit(training, &roles, &settings, None)?.model;
     let effect = model
         .estimates()?

@@ -58,7 +58,7 @@ pub(crate) fn on_loss(fitter: &Fitter<'_>) -> Option<Hint> {
 }
 
 /// Whether the errors' median is their mean. Student's t would predict the median of a skewed target, and miss its mean.
-fn is_symmetric(fitter: &Fitter<'_>) -> bool {
+pub(crate) fn is_symmetric(fitter: &Fitter<'_>) -> bool {
     let rows = (0..fitter.tasks().n_tasks()).flat_map(|t| fitter.rows_left_out(t));
     let mut errors: Vec<f64> = rows.map(|(row, _, cavity)| row.target - cavity.mean).collect();
     errors.sort_unstable_by(f64::total_cmp);

@@ -32,6 +32,8 @@ pub(super) struct Examples {
     pub levels: Vec<LevelMeans>,
     /// The factor that makes the shared mean's scores marginal ones.
     pub attenuation: f64,
+    /// What the rows' targets and exposures have been divided by.
+    pub unit: f64,
     n_inputs: usize,
 }
 
@@ -60,7 +62,8 @@ impl Examples {
             rows.map(move |(place, observation)| Row { place, task: t, fold, observation })
         };
         let stride = tasks.n_rows().div_ceil(MOST_ROWS[usize::from(is_for_trees)]);
-        let rows: Vec<Row> = (0..tasks.n_tasks()).flat_map(of_task).step_by(stride).collect();
+        let mut rows: Vec<Row> = (0..tasks.n_tasks()).flat_map(of_task).step_by(stride).collect();
+        let unit = count_alike(model, tasks, &mut rows);
 
         let (categories, n_inputs, n_scores) =
             (large_categories(spec), tasks.dim(), model.likelihood().scores());
@@ -83,6 +86,7 @@ impl Examples {
             blocks: Vec::new(),
             levels: Vec::new(),
             attenuation,
+            unit,
             n_inputs,
         };
         if let (LossKind::Student, Some(noise)) =
@@ -263,6 +267,26 @@ impl Examples {
             .chain(plain)
             .collect()
     }
+}
+
+/// Makes `rows` such as plain counts would be, and returns the unit of their targets. An amount is measured in the mean one, and
+/// a zero that may be an extra one counts as far as it is not.
+fn count_alike(model: &Model, tasks: &Tasks, rows: &mut [Row]) -> f64 {
+    let (likelihood, mut predictor) = (model.likelihood(), model.predictor());
+    for row in rows
+        .iter_mut()
+        .filter(|row| likelihood.support().has_log_link() && row.observation.target < 0.0)
+    {
+        let score = predictor.locate(Some(row.task), tasks.rows().row(row.place))[0].mean;
+        row.observation = likelihood.as_counted(score, row.observation);
+    }
+    let mean = rows.iter().map(|row| row.observation.target).sum::<f64>() / rows.len() as f64;
+    let unit = if likelihood.support() == Support::Amount && mean > 0.0 { mean } else { 1.0 };
+    for Row { observation, .. } in rows {
+        (observation.target, observation.size) =
+            (observation.target / unit, observation.size / unit);
+    }
+    unit
 }
 
 /// The number of folds, and each task's. They are dealt by size and by their targets, so that names do not matter.

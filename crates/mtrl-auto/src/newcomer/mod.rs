@@ -8,7 +8,6 @@ mod spread;
 
 use std::sync::Arc;
 
-use mtrl_family::Support;
 use mtrl_mixed::{Error, Fit, HandOver, Newcomer};
 
 use self::examples::Examples;
@@ -58,8 +57,8 @@ pub(crate) fn add(
     let helps = examples.n_folds > 1
         && gain.mean > gain.variance.sqrt().clamp(MATERIAL * loss.abs(), LARGE * loss.abs());
 
-    // The mean of counts over tasks depends on the far tail of their rates, which is never taken on trust.
-    let is_count = likelihood.support() == Support::Count;
+    // The mean of counts or amounts over tasks depends on the far tail of their rates, which is never taken on trust.
+    let is_count = likelihood.support().has_log_link();
     if !helps && !is_count {
         return Ok(());
     }
@@ -83,7 +82,9 @@ pub(crate) fn add(
             helps.then_some(unexplained),
         ),
         ceiling: is_count.then(|| highest + HIGHEST_RATE.ln()),
-        hand_over: (form == Form::Trees && (is_count || unexplained < EXPLAINS))
+        hand_over: (form == Form::Trees
+            && !likelihood.is_truncated()
+            && (is_count || unexplained < EXPLAINS))
             .then(|| HandOver { first_task: fit.model.n_tasks(), unexplained }),
         forest: forest.map(Arc::new),
         weights: lines.weights,

@@ -85,7 +85,10 @@ pub(super) fn doubt(
             )?;
             (count, inside) = (
                 count + 1.0,
-                inside + f64::from((lower..=upper).contains(&row.observation.target)),
+                inside
+                    + f64::from(
+                        (lower..=upper).contains(&(row.observation.target * examples.unit)),
+                    ),
             );
         }
         Some(inside / count)

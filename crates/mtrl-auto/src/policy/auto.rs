@@ -2,7 +2,7 @@
 //! model, so the marginal likelihood decides how much of it is used.
 
 use mtrl_data::{Folds, Order, Tasks};
-use mtrl_family::LossKind;
+use mtrl_family::{Likelihood, LossKind};
 use mtrl_mixed::{Error, Fitter, Run, Stopping};
 use mtrl_spec::{Response, Spec};
 
@@ -62,6 +62,10 @@ fn fit_in_stages(problem: &Problem<'_>, recipe: &Recipe, folds: &Folds) -> Resul
         problem.tasks.n_rows(),
     );
     if let Some(likelihood) = wider.and_then(LossKind::likelihood) {
+        let likelihood = match &problem.likelihood {
+            Likelihood::BesideZeros(own) => likelihood.beside(own.zeros),
+            _ => likelihood,
+        };
         fitter = fit_lines(&Problem { likelihood, ..problem.clone() }, options)?;
     }
 
@@ -95,7 +99,8 @@ fn fit_in_stages(problem: &Problem<'_>, recipe: &Recipe, folds: &Folds) -> Resul
     Chosen::new(fitter, run, options)
 }
 
-fn fit_lines<'a>(problem: &Problem<'a>, options: &Options) -> Result<Fitter<'a>, Error> {
+/// A rough fit of straight lines.
+pub(super) fn fit_lines<'a>(problem: &Problem<'a>, options: &Options) -> Result<Fitter<'a>, Error> {
     let mut fitter = start(problem, options)?;
     run_without_atoms(&mut fitter, options)?;
     Ok(fitter)

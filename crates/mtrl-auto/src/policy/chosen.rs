@@ -21,6 +21,8 @@ pub struct Chosen {
     pub rejects_slopes: bool,
     /// Whether the rows' order divided no task, so that models were compared on random folds.
     pub ignores_order: bool,
+    /// The model of extra zeros, if `fit` has one beside it.
+    pub zeros: Option<Fit>,
 }
 
 /// Fits to full accuracy, and decides all that is still open.
@@ -43,6 +45,13 @@ impl Chosen {
         if let Some(calibration) = calibration {
             fit.model.calibrate(calibration)?;
         }
-        Ok(Self { fit, hints, trend: options.trend, rejects_slopes: false, ignores_order: false })
+        Ok(Self {
+            fit,
+            hints,
+            trend: options.trend,
+            rejects_slopes: false,
+            ignores_order: false,
+            zeros: None,
+        })
     }
 }

@@ -4,4 +4,6 @@ pub(crate) mod auto;
 pub(crate) mod chosen;
 mod few_shot;
 pub(crate) mod hierarchical;
+pub(crate) mod likelihood;
 mod selection;
+pub(crate) mod zeros;

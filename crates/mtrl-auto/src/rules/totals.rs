@@ -1,7 +1,7 @@
-//! Predicted counts must add up to the counts, and their intervals must be as wide as the counts vary. Rows that were left
+//! Predicted counts and amounts must add up to their targets, and their intervals must be as wide as the counts vary. Rows that were left
 //! out show whether they do.
 
-use mtrl_family::{Normal, Observation, Support};
+use mtrl_family::{Likelihood, Normal, Observation, Support};
 use mtrl_mixed::{Calibration, Fitter};
 
 use super::dispersion;
@@ -19,22 +19,22 @@ const NEWTON_STEPS: usize = 8;
 struct LeftOut {
     rows: Vec<(Observation, Normal)>,
     centre: f64,
+    /// Counts vary at least as much as Poisson's do, and amounts may vary less.
+    least_dispersion: f64,
 }
 
-/// The correction for the known tasks of a model of counts or of successes.
+/// The correction for the known tasks of a model of counts, amounts or successes.
 pub(crate) fn calibrate(fitter: &Fitter<'_>) -> Option<Calibration> {
     let likelihood = &fitter.spec.response.likelihood;
-    let spread = dispersion::spread(likelihood.kind(), &fitter.diagnose(), fitter.tasks().n_rows());
+    // A zero that may be an extra one has no residual to go by.
+    let spread = match likelihood {
+        Likelihood::BesideZeros(_) => 1.0,
+        _ => dispersion::spread(likelihood.kind(), &fitter.diagnose(), fitter.tasks().n_rows()),
+    };
     match likelihood.support() {
-        Support::Count => {
-            let rows = (0..fitter.tasks().n_tasks())
-                .flat_map(|t| fitter.rows_left_out(t))
-                .map(|(row, _, cavity)| (row, cavity));
-            Some(Calibration {
-                spread,
-                ..LeftOut { rows: rows.collect(), centre: fitter.spec.centre() }.best()
-            })
-        }
+        _ if likelihood.is_truncated() => None,
+        Support::Count => Some(Calibration { spread, ..LeftOut::new(fitter, 1.0).best() }),
+        Support::Amount => Some(LeftOut::new(fitter, 0.0).best()),
         Support::Successes => {
             (spread != 1.0).then_some(Calibration { spread, ..Calibration::NONE })
         }
@@ -43,6 +43,14 @@ pub(crate) fn calibrate(fitter: &Fitter<'_>) -> Option<Calibration> {
 }
 
 impl LeftOut {
+    fn new(fitter: &Fitter<'_>, least_dispersion: f64) -> Self {
+        let rows = (0..fitter.tasks().n_tasks()).flat_map(|t| fitter.rows_left_out(t));
+        let rows = rows.map(|(row, site, cavity)| {
+            (fitter.spec.response.likelihood.as_counted(site.times(cavity).mean, row), cavity)
+        });
+        Self { rows: rows.collect(), centre: fitter.spec.centre(), least_dispersion }
+    }
+
     /// The correction with the least Poisson deviance, if that is clearly less than with none.
     fn best(&self) -> Calibration {
         if self.rows.iter().all(|(row, _)| row.target == 0.0) {
@@ -83,7 +91,8 @@ impl LeftOut {
                 .map(|(row, _, mean)| row.weight * of(row.target, mean))
                 .sum::<f64>()
         };
-        (total(|count, mean| (count - mean).powi(2)) / total(|_, mean| mean)).max(1.0)
+        (total(|count, mean| (count - mean).powi(2)) / total(|_, mean| mean))
+            .max(self.least_dispersion)
     }
 
     /// Newton's method on the slope, with the shift that makes the totals agree at each step.
@@ -96,7 +105,9 @@ impl LeftOut {
                 counts.iter_mut().zip(powers).for_each(|(sum, power)| *sum += power * row.target);
                 means.iter_mut().zip(powers).for_each(|(sum, power)| *sum += power * mean);
             }
-            let (ratio, precision) = (counts[0] / means[0], SLOPE_DEVIATION.powi(-2));
+            let unit =
+                if self.least_dispersion > 0.0 { 1.0 } else { counts[0] / self.rows.len() as f64 };
+            let (ratio, precision) = (counts[0] / means[0], unit * SLOPE_DEVIATION.powi(-2));
             calibration.shift += ratio.ln();
             let gradient = counts[1] - ratio * means[1] - precision * (calibration.slope - 1.0);
             let change =

@@ -212,11 +212,7 @@ impl Terms<'_> {
                 value: self.unit,
                 ..Variance::learned(0.5 / count as f64 * self.unit, Pool::TaskMeans)
             };
-            spec.fixed.extend(columns().map(|column| FixedTerm {
-                block: column.block.clone(),
-                is_task_mean: true,
-                variance,
-            }));
+            spec.fixed.extend(columns().map(|column| FixedTerm { is_task_mean: true, ..FixedTerm::new(column.block.clone(), variance) }));
         }
     }
 

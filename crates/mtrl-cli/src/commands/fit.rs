@@ -21,7 +21,7 @@ use crate::{models, output};
   mtrl fit visits.csv --task patient --target visits --exposure months -o model.json
   mtrl fit assays.csv --targets a1,a2,a3 --model dictionary --rank 2 -o model.json")]
 pub struct Args {
-    /// The table: CSV or TSV (gzipped too), xlsx or Parquet; - is stdin
+    /// The table: CSV, TSV, xlsx, Parquet, Stata or SPSS; - is stdin
     data: PathBuf,
     /// Where to save the model; a name that ends in .mtrl gets the compact form
     #[arg(short, long, value_name = "MODEL")]

@@ -32,6 +32,9 @@ pub struct Args {
     /// Add lower and upper ends that hold the target with this probability
     #[arg(long, value_name = "P", allow_negative_numbers = true)]
     interval: Option<f64>,
+    /// Add the values that the target stays at or below with these probabilities
+    #[arg(long, value_name = "P,Q", value_delimiter = ',', allow_negative_numbers = true)]
+    quantiles: Vec<f64>,
     /// For a task that the model lacks: predict from what tasks share, or stop
     #[arg(long, value_name = "RULE", default_value_t)]
     #[arg(value_parser = choice(UnknownTask::ALL, UnknownTask::name))]
@@ -75,14 +78,15 @@ pub fn run(args: Args) -> anyhow::Result<()> {
     args.compute.start()?;
     let writer = args.rows.writer(&[&args.model, &args.data])?;
     let model = models::load(&args.model)?;
-    let mut options = PredictOptions::new().unknown_task(args.unknown_task);
+    let mut options =
+        PredictOptions::new().unknown_task(args.unknown_task).quantiles(args.quantiles);
     options.interval = args.interval;
     let mut predictor = model.predictor(&options)?;
     let values = values(&model, args.value)?;
 
     let (reader, kinds) = args.file.open_for(&args.data, &model, Purpose::Predict)?;
     let roles = model.roles();
-    let ends: &[&str] = if args.interval.is_some() { &["lower", "upper"] } else { &[] };
+    let ends = options.columns();
     let (task, results) = if model.is_wide() {
         let columns = |task: &String| {
             let ends = ends.iter().map(|end| format!("{task}_{end}"));
@@ -93,14 +97,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         let names = values.iter().flat_map(|value| value.columns(&model, None));
         let copied = find_name(reader.names(), &roles.task)?;
         let computed = copied.is_none().then(|| "task".to_owned());
-        (
-            copied,
-            computed
-                .into_iter()
-                .chain(names)
-                .chain(ends.iter().map(|end| end.to_string()))
-                .collect(),
-        )
+        (copied, computed.into_iter().chain(names).chain(ends).collect())
     };
     // A formula may compute its tasks.
     let tasks_of = |chunk: &Table| {
@@ -169,5 +166,9 @@ fn write_one(
     }
     if let Some(intervals) = &all.intervals {
         writer.number(intervals[at][0]).number(intervals[at][1]);
+    }
+    let count = all.quantiles.len() / all.scores.len();
+    for quantile in &all.quantiles[at * count..][..count] {
+        writer.number(*quantile);
     }
 }

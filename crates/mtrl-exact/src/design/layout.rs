@@ -92,7 +92,8 @@ impl Layout {
         // Only the differences of classes' scores count, so the first class has no fixed effects.
         let scores = usize::from(likelihood.support() == Support::Classes)..likelihood.scores();
         let fixed = scores
-            .flat_map(|score| (0..spec.fixed.len()).map(move |term| FixedColumn { term, score }));
+            .flat_map(|score| (0..spec.fixed.len()).map(move |term| FixedColumn { term, score }))
+            .filter(|column| spec.fixed[column.term].score.is_none_or(|own| own == column.score));
         let mut groups = groups.into_iter();
         let mut layout = Self {
             n_scores: likelihood.scores(),
@@ -159,7 +160,7 @@ fn groups(spec: &Spec, n_tasks: usize) -> Result<Vec<Group>, Error> {
             groups.push(Group { grouping, n_levels, ..Group::default() });
         }
         let group = &mut groups[place];
-        for score in 0..spec.response.likelihood.scores() {
+        for score in term.score.map_or(0..spec.response.likelihood.scores(), |own| own..own + 1) {
             let effects = group.width()..group.width() + term.blocks.len();
             group.columns.end = effects.end;
             group.terms.push(Placement { term: j, score, rank: covariance.rank, effects });

@@ -131,8 +131,10 @@ impl Objective for Laplace<'_> {
         let (equations, pulls) = (&*self.modes.equations, self.modes.position.pulls());
         let (covariances, observed) =
             (equations.covariances(), equations.sum_of_products(&pulls, &pulls));
-        let mut of_theta =
-            equations.working(&pulls).information(&LeastSquares::new(&equations.products)?.root);
+        // Far from the maximum, the fixed effects may have no covariance to allow for.
+        let root = LeastSquares::new(&equations.products)
+            .map_or_else(|_| Matrix::zeros(fixed.len(), fixed.len()), |own| own.root);
+        let mut of_theta = equations.working(&pulls).information(&root);
         point.hessian.set_block(
             fixed.start,
             fixed.start,

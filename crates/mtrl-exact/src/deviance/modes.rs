@@ -171,7 +171,7 @@ impl<'a> Modes<'a> {
             self.equations.solve();
             let fixed_effects = match fixed {
                 Some(given) => given.to_vec(),
-                None => LeastSquares::new(&self.equations.products)?.fixed,
+                None => self.least_squares(loadings, likelihood)?,
             };
             let effects = self.equations.effects(&residual_combination(&fixed_effects));
             let earlier =
@@ -188,6 +188,21 @@ impl<'a> Modes<'a> {
             best = self.descend(likelihood, &earlier, best)?;
         }
         Err(Error::Numerical)
+    }
+
+    /// The working model's fixed effects. If it has no minimum, its weights are first made positive.
+    fn least_squares(
+        &mut self,
+        loadings: &Loadings,
+        likelihood: &Likelihood,
+    ) -> Result<Vec<f64>, Error> {
+        if let Ok(found) = LeastSquares::new(&self.equations.products) {
+            return Ok(found.fixed);
+        }
+        self.weigh(likelihood, Curvature::Positive);
+        self.equations.factorise(loadings.clone())?;
+        self.equations.solve();
+        Ok(LeastSquares::new(&self.equations.products)?.fixed)
     }
 
     /// Shortens the step from `earlier` until the penalised deviance is no worse than `best`, and returns it.
@@ -253,7 +268,7 @@ impl<'a> Modes<'a> {
                 working.weights[j * n_scores + k] = shard.rows.frequencies[i] * site.precision;
                 working.responses[j] = shard.rows.frequencies[i]
                     * site.precision
-                    * (site.target - shard.rows.offsets[i]);
+                    * (site.target - if k == 0 { shard.rows.offsets[i] } else { 0.0 });
             }
             0.0
         });

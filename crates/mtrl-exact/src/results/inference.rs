@@ -70,6 +70,19 @@ impl Inference {
         }
     }
 
+    /// That of some neighbouring `columns` alone, which no other is aliased with.
+    pub(crate) fn select(&self, columns: std::ops::Range<usize>) -> Self {
+        let [first, end] =
+            [columns.start, columns.end].map(|limit| self.aliased.partition_point(|j| *j < limit));
+        Self {
+            coefficients: self.coefficients[columns.clone()].to_vec(),
+            root: self.root.block(columns.clone(), 0..self.root.n_columns()),
+            aliased: self.aliased[first..end].iter().map(|j| j - columns.start).collect(),
+            null_space: self.null_space.block(first..end, columns),
+            ..self.clone()
+        }
+    }
+
     /// Whether the parts fit together.
     pub fn is_sound(&self) -> bool {
         let rank = self.root.n_columns();

@@ -1,5 +1,7 @@
 //! A fit as a mixed model like any other, which predicts and takes in more rows.
 
+use std::ops::Range;
+
 use mtrl_linalg::{Matrix, axpy, triangulate};
 use mtrl_mixed::{Model, Shared, SharedMean, Spread, TaskArrays, trapezoid};
 use mtrl_spec::{Block, Covariance, Grouping, Spec};
@@ -12,18 +14,21 @@ use crate::error::Error;
 use crate::problem::Problem;
 use crate::system::small;
 
-/// `latents` are those of each grouping.
+/// The model of these `scores`, with its `spec`. `latents` are those of each grouping.
 pub(crate) fn build(
     problem: &Problem<'_>,
     ending: &Ending<'_>,
-    inference: &Inference,
-    latents: &[Latent],
+    (inference, latents): (&Inference, &[Latent]),
+    spec: Spec,
+    scores: Range<usize>,
 ) -> Result<Model, Error> {
-    let (spec, terms) = (learned_spec(ending), ending.terms());
-    let means = (0..spec.response.likelihood.scores())
-        .map(|score| shared_mean(ending, &spec, inference, latents, score));
+    let terms = Vec::from_iter(
+        ending.terms().into_iter().filter(|term| scores.contains(&term.placed.score)),
+    );
+    let means = scores.clone().map(|score| shared_mean(ending, &spec, inference, latents, score));
     let freedom = |term: &Term<'_>| (term.group.n_levels as f64 - 1.0).max(1.0);
-    let categories = terms.iter().filter(|term| term.placed.score == 0 && !is_by_task(term));
+    let categories =
+        terms.iter().filter(|term| term.placed.score == scores.start && !is_by_task(term));
     let of_categories = categories
         .flat_map(|term| vec![Spread { variance: 1.0, freedom: freedom(term) }; term.placed.rank]);
     let noise_freedom = inference.noise_freedom.unwrap_or(ending.equations.n_rows());
@@ -44,14 +49,16 @@ pub(crate) fn build(
         newcomer: None,
         spec,
     };
-    Model::from_parts(shared, task_arrays(problem, ending, latents)).map_err(|_| Error::Numerical)
+    Model::from_parts(shared, task_arrays(problem, ending, latents, scores))
+        .map_err(|_| Error::Numerical)
 }
 
 fn is_by_task(term: &Term<'_>) -> bool {
     term.group.grouping == Some(Grouping::Task)
 }
 
-fn learned_spec(ending: &Ending<'_>) -> Spec {
+/// The model with the parameters that were learned.
+pub(crate) fn learned_spec(ending: &Ending<'_>) -> Spec {
     let mut spec = ending.spec.clone();
     spec.response.likelihood = ending.optimum.likelihood.clone();
     for term in ending.terms() {
@@ -72,16 +79,21 @@ fn shared_mean(
 ) -> SharedMean {
     let (mut dense, mut root) =
         (vec![0.0; spec.fixed.len()], Matrix::zeros(spec.fixed.len(), inference.root.n_columns()));
-    for (j, column) in
-        ending.equations.layout.fixed.iter().enumerate().filter(|(_, column)| column.score == score)
-    {
-        dense[column.term] = inference.coefficients[j];
+    let columns = ending
+        .equations
+        .layout
+        .fixed
+        .iter()
+        .enumerate()
+        .filter(|(_, column)| column.score == score);
+    for (term, (j, _)) in columns.enumerate() {
+        dense[term] = inference.coefficients[j];
         // Under separation the errors are as vast as they are meaningless, and would make every prediction even.
         if ending.optimum.separation.is_none() {
             axpy(
-                spec.fixed[column.term].variance.value.sqrt().recip(),
+                spec.fixed[term].variance.value.sqrt().recip(),
                 inference.root.row(j),
-                root.row_mut(column.term),
+                root.row_mut(term),
             );
         }
     }
@@ -113,8 +125,13 @@ fn shared_mean(
     }
 }
 
-fn task_arrays(problem: &Problem<'_>, ending: &Ending<'_>, latents: &[Latent]) -> TaskArrays {
-    let (tasks, n_scores) = (problem.tasks, ending.equations.layout.n_scores);
+fn task_arrays(
+    problem: &Problem<'_>,
+    ending: &Ending<'_>,
+    latents: &[Latent],
+    scores: Range<usize>,
+) -> TaskArrays {
+    let (tasks, n_scores) = (problem.tasks, scores.len());
     let count = |t: usize| {
         problem
             .frequencies
@@ -125,14 +142,17 @@ fn task_arrays(problem: &Problem<'_>, ending: &Ending<'_>, latents: &[Latent]) -
         reliances: vec![reliance(ending) as f32; tasks.n_tasks() * n_scores],
         ..TaskArrays::default()
     };
-    let terms: Vec<Term<'_>> = ending.terms().into_iter().filter(is_by_task).collect();
+    let terms: Vec<Term<'_>> = ending
+        .terms()
+        .into_iter()
+        .filter(|term| is_by_task(term) && scores.contains(&term.placed.score))
+        .collect();
     let Some(Term { g, group, .. }) = terms.first() else { return arrays };
     let of_score = |score: usize| {
         let own = terms.iter().filter(|term| term.placed.score == score);
         own.flat_map(|term| term.placed.effects.clone().take(term.placed.rank)).collect()
     };
-    let (heads, width): (Vec<Vec<usize>>, _) =
-        ((0..n_scores).map(of_score).collect(), group.width());
+    let (heads, width): (Vec<Vec<usize>>, _) = (scores.map(of_score).collect(), group.width());
     let (unit, mut precision) = (ending.optimum.unit_variance().sqrt(), Vec::new());
     let (mut information, mut root) = (Matrix::default(), Matrix::default());
     for t in 0..tasks.n_tasks() {

@@ -3,10 +3,9 @@
 use libm::lgamma;
 use serde::{Deserialize, Serialize};
 
-use super::binomial::{self, Binomial};
-use crate::distribution::{Distribution, Observation, Origin, ParameterScore, Support};
+use super::binomial::{Binomial, Inflated};
+use crate::distribution::{Distribution, Fall, Observation, Origin, ParameterScore, Support};
 use crate::link::logistic;
-use crate::predictive::Predictive;
 use crate::normal::Normal;
 use crate::site::Site;
 
@@ -37,9 +36,9 @@ fn outcomes(row: Observation) -> [f64; 2] {
 }
 
 impl Distribution for BetaBinomial {
-fn support(&self) -> Support {
-Support::Successes
-}
+    fn support(&self) -> Support {
+        Support::Successes
+    }
 
     fn admits(&self, row: Observation) -> bool {
         Binomial {}.admits(row)
@@ -92,10 +91,10 @@ Support::Successes
     }
 
     fn pearson_residual(&self, score: f64, row: Observation) -> f64 {
-Binomial {}.pearson_residual(score, row) / self.inflation(row.size).sqrt()
-}
+        Binomial {}.pearson_residual(score, row) / self.inflation(row.size).sqrt()
+    }
 
-fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
+    fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
         Binomial {}.loss(expectations, row)
     }
 
@@ -103,7 +102,11 @@ fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
         Binomial {}.expectations(scores, size, out);
     }
 
-    fn interval(&self, predictive: &Predictive, level: f64) -> Option<[f64; 2]> {
-        Some(binomial::interval(predictive, level, self.inflation(predictive.size)))
+    fn cdf(&self, count: f64, score: f64, trials: f64) -> f64 {
+        Inflated(self.inflation(trials)).cdf(count, score, trials)
+    }
+
+    fn fall(&self, count: f64, trials: f64) -> Fall {
+        Inflated(self.inflation(trials)).fall(count, trials)
     }
 }

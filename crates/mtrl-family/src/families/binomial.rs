@@ -2,13 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::counts::{beta_cdf, log_gamma_deviation, self};
-use crate::distribution::{Distribution, Expansion, Observation, Origin, Support};
-use crate::link::{expand_binomial, first_binomial_site, logistic, logit, mean_logistic, softplus, surprise};
-use crate::predictive::{Predictive};
-use crate::normal::{Normal};
-use crate::site::{Site};
-
+use crate::counts::{self, beta_cdf, log_gamma_deviation};
+use crate::distribution::{Distribution, Expansion, Fall, Observation, Origin, Support};
+use crate::link::{expand_binomial, first_binomial_site, logit, mean_logistic, softplus, surprise};
+use crate::normal::Normal;
+use crate::site::Site;
 
 /// Successes out of a number of trials, whose log odds are the score. The expectation is the
 /// probability of a success.
@@ -17,9 +15,9 @@ use crate::site::{Site};
 pub struct Binomial {}
 
 impl Distribution for Binomial {
-fn support(&self) -> Support {
-Support::Successes
-}
+    fn support(&self) -> Support {
+        Support::Successes
+    }
 
     fn admits(&self, row: Observation) -> bool {
         counts::is_count(row) && row.target <= row.size
@@ -50,10 +48,10 @@ Support::Successes
     }
 
     fn expand(&self, score: f64, row: Observation) -> Expansion {
-expand_binomial(score, row.weight * row.target, row.weight * (row.size - row.target))
-}
+        expand_binomial(score, row.weight * row.target, row.weight * (row.size - row.target))
+    }
 
-fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
+    fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
         row.target * surprise(expectations[0])
             + (row.size - row.target) * surprise(1.0 - expectations[0])
     }
@@ -62,23 +60,33 @@ fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
         out.push(mean_logistic(scores[0]));
     }
 
-    fn interval(&self, predictive: &Predictive, level: f64) -> Option<[f64; 2]> {
-        Some(interval(predictive, level, 1.0))
+    fn cdf(&self, count: f64, score: f64, trials: f64) -> f64 {
+        Inflated(1.0).cdf(count, score, trials)
+    }
+
+    fn fall(&self, count: f64, trials: f64) -> Fall {
+        Inflated(1.0).fall(count, trials)
     }
 }
 
-/// The interval of successes with `inflation` times a binomial's variance, as if so many trials at a
-/// time had one outcome.
-pub(super) fn interval(predictive: &Predictive, level: f64, inflation: f64) -> [f64; 2] {
-    let (score, trials) = (predictive.widened(level), predictive.size.round());
-    let cdf = |count: f64| {
-        let [successes, failures] =
-            [count + 0.5, trials - count - 0.5].map(|own| own / inflation + 0.5);
-        let bend = log_gamma_deviation(successes).hypot(log_gamma_deviation(failures));
-        let given = |score: f64| beta_cdf(failures, successes, -score);
-        score.mean_of_step((successes / failures).ln(), bend, given)
-    };
-    let own = 1.0 / (1.0 + trials / inflation * logistic(score.mean) * logistic(-score.mean));
-    let guess = |z: f64| trials * logistic(score.mean + z * (score.variance + own).sqrt());
-    counts::interval(level, trials, cdf, guess)
+/// Successes with so many times a binomial's variance, as if that many trials at a time had one outcome.
+pub(super) struct Inflated(pub f64);
+
+impl Inflated {
+    fn shapes(&self, count: f64, trials: f64) -> [f64; 2] {
+        [count + 0.5, trials.round() - count - 0.5].map(|own| own / self.0 + 0.5)
+    }
+
+    pub fn cdf(&self, count: f64, score: f64, trials: f64) -> f64 {
+        let [successes, failures] = self.shapes(count, trials);
+        beta_cdf(failures, successes, -score)
+    }
+
+    pub fn fall(&self, count: f64, trials: f64) -> Fall {
+        let [successes, failures] = self.shapes(count, trials);
+        Fall {
+            centre: (successes / failures).ln(),
+            width: log_gamma_deviation(successes).hypot(log_gamma_deviation(failures)),
+        }
+    }
 }

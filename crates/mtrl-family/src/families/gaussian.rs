@@ -1,15 +1,13 @@
 //! Numbers with normal noise. A row's weight divides its variance.
 
-use std::f64::consts::{TAU};
+use std::f64::consts::TAU;
 
 use serde::{Deserialize, Serialize};
 
 use crate::distribution::{Distribution, Expansion, Observation, Origin, Support};
-use crate::predictive::{Predictive};
 use crate::normal::{Normal, t_quantile};
-use crate::site::{Site};
-
-
+use crate::predictive::Predictive;
+use crate::site::Site;
 
 /// Normal noise around the score.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -20,9 +18,9 @@ pub struct Gaussian {
 }
 
 impl Distribution for Gaussian {
-fn support(&self) -> Support {
-Support::Number
-}
+    fn support(&self) -> Support {
+        Support::Number
+    }
 
     fn admits(&self, _row: Observation) -> bool {
         true
@@ -48,14 +46,19 @@ Support::Number
 
     fn expand(&self, score: f64, row: Observation) -> Expansion {
         let curvature = row.weight / self.variance;
-        Expansion { value: self.log_density(score, row), slope: curvature * (row.target - score), curvature, skew: 0.0 }
+        Expansion {
+            value: self.log_density(score, row),
+            slope: curvature * (row.target - score),
+            curvature,
+            skew: 0.0,
+        }
     }
 
     fn gaussian_variance(&self) -> Option<f64> {
-Some(self.variance)
-}
+        Some(self.variance)
+    }
 
-fn log_density(&self, score: f64, row: Observation) -> f64 {
+    fn log_density(&self, score: f64, row: Observation) -> f64 {
         -0.5 * row.weight * (row.target - score).powi(2) / self.variance
     }
 
@@ -76,14 +79,14 @@ fn log_density(&self, score: f64, row: Observation) -> f64 {
     }
 
     fn latent_variance(&self, _score: f64) -> f64 {
-self.variance
-}
+        self.variance
+    }
 
-fn pearson_residual(&self, score: f64, row: Observation) -> f64 {
-(row.target - score) * (row.weight / self.variance).sqrt()
-}
+    fn pearson_residual(&self, score: f64, row: Observation) -> f64 {
+        (row.target - score) * (row.weight / self.variance).sqrt()
+    }
 
-fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
+    fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
         (row.target - expectations[0]).powi(2)
     }
 

@@ -1,18 +1,41 @@
 //! The families, one a file. A new one implements [`Distribution`], and has a line in the list below.
 
+mod beside_zeros;
+mod beta;
+mod beta_binomial;
+mod binomial;
+mod gamma;
+mod gaussian;
+mod log_normal;
+mod logistic;
+mod multiclass;
+mod negative_binomial;
+mod ordinal;
+mod poisson;
+mod student;
+mod tweedie;
+mod with_zeros;
+
+pub use beside_zeros::{BesideZeros, Zeros};
 use serde::{Deserialize, Serialize};
+pub use with_zeros::WithZeros;
 
 use crate::distribution::{Distribution, Support};
 
 macro_rules! families {
     ($($(#[$doc:meta])* $kind:ident = $name:literal in $file:ident::$family:ident,)+) => {
-        $(mod $file; pub use $file::$family;)+
+        $(pub use $file::$family;)+
 
         /// A family with its own parameters. It dereferences to its [`Distribution`].
         #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
         #[serde(rename_all = "kebab-case")]
         pub enum Likelihood {
             $($(#[$doc])* $family($family),)+
+            /// One of those, for the rows that a model of extra zeros leaves to it.
+            BesideZeros(BesideZeros),
+            /// One of those and its extra zeros together, with a score for each. Only a fit has it.
+            #[serde(skip)]
+            WithZeros(WithZeros),
         }
 
         impl Likelihood {
@@ -20,6 +43,8 @@ macro_rules! families {
             pub fn kind(&self) -> LossKind {
                 match self {
                     $(Self::$family(_) => LossKind::$kind,)+
+                    Self::BesideZeros(own) => own.base.kind(),
+                    Self::WithZeros(own) => own.others.kind(),
                 }
             }
         }
@@ -30,6 +55,8 @@ macro_rules! families {
             fn deref(&self) -> &Self::Target {
                 match self {
                     $(Self::$family(own) => own,)+
+                    Self::BesideZeros(own) => own,
+                    Self::WithZeros(own) => own,
                 }
             }
         }
@@ -38,6 +65,8 @@ macro_rules! families {
             fn deref_mut(&mut self) -> &mut Self::Target {
                 match self {
                     $(Self::$family(own) => own,)+
+                    Self::BesideZeros(own) => own,
+                    Self::WithZeros(own) => own,
                 }
             }
         }
@@ -84,6 +113,14 @@ families! {
     Multiclass = "multiclass" in multiclass::Multiclass,
     /// Numbers with outliers, by Student's t.
     Student = "student" in student::Student,
+    /// Positive amounts whose spread grows with their mean.
+    Gamma = "gamma" in gamma::Gamma,
+    /// Positive amounts whose logarithm is normal.
+    Lognormal = "lognormal" in log_normal::LogNormal,
+    /// Amounts with exact zeros.
+    Tweedie = "tweedie" in tweedie::Tweedie,
+    /// Shares from 0 to 1.
+    Beta = "beta" in beta::Beta,
 }
 
 impl LossKind {
@@ -108,11 +145,29 @@ impl LossKind {
 }
 
 impl Likelihood {
+    /// Itself for the rows that a model of extra `zeros` leaves to it.
+    pub fn beside(self, zeros: Zeros) -> Self {
+        if self.admits(crate::Observation { target: 0.0, weight: 1.0, size: 1.0 }) {
+            return Self::BesideZeros(BesideZeros { base: self.into(), zeros });
+        }
+        self
+    }
+
+    /// How it shares the zeros with another model, if it has one beside it. A family that has no zeros leaves them all.
+    pub fn zeros(&self) -> Zeros {
+        if let Self::BesideZeros(own) = self { own.zeros } else { Zeros::Hurdle }
+    }
+
+    /// Whether its zeros are cut off, so that its mean is above the exponential of the score.
+    pub fn is_truncated(&self) -> bool {
+        matches!(self, Self::BesideZeros(BesideZeros { zeros: Zeros::Hurdle, .. }))
+    }
+
     /// The factor by which averaging over a score with this `variance` flattens a logistic curve (Zeger, Liang and Albert,
     /// 1988). It flattens no line and no exponential.
     pub fn attenuation(&self, variance: f64) -> f64 {
         match self.support() {
-            Support::Number | Support::Count => 1.0,
+            Support::Number | Support::Count | Support::Amount => 1.0,
             _ => (1.0 + 0.346 * variance).sqrt().recip(),
         }
     }
@@ -122,8 +177,8 @@ impl Likelihood {
     pub fn marginal(&self, variance: f64) -> Self {
         match (self, self.support()) {
             (_, Support::Number) => Self::Gaussian(Gaussian { variance: 1.0 }),
-            (_, Support::Count) => Self::Poisson(Poisson::default()),
-            (_, Support::Successes) => Self::Binomial(Binomial::default()),
+            (_, Support::Count | Support::Amount) => Self::Poisson(Poisson::default()),
+            (_, Support::Successes | Support::Share) => Self::Binomial(Binomial::default()),
             (Self::Ordinal(own), _) => Self::Ordinal(Ordinal {
                 cuts: own.cuts.iter().map(|cut| cut * self.attenuation(variance)).collect(),
             }),

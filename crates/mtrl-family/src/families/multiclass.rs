@@ -9,10 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::distribution::{Distribution, Observation, Origin, Support};
 use crate::link::{mean_logistic, softplus, surprise};
-use crate::normal::{Normal};
-use crate::quadrature::{Quadrature};
-use crate::site::{Site};
-
+use crate::normal::Normal;
+use crate::quadrature::Quadrature;
+use crate::site::Site;
 
 /// Classes with no order, numbered from zero.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -25,8 +24,6 @@ pub struct Multiclass {
 impl Multiclass {
     /// The most classes.
     pub const MOST: usize = 100;
-
-
 }
 
 /// The amount by which one score exceeds another.
@@ -56,14 +53,14 @@ impl Duel {
 }
 
 impl Distribution for Multiclass {
-fn support(&self) -> Support {
-Support::Classes
-}
+    fn support(&self) -> Support {
+        Support::Classes
+    }
 
-fn set_classes(&mut self, classes: usize) {
-let classes = classes.clamp(2, Self::MOST);
-self.shares = vec![1.0 / classes as f64; classes];
-}
+    fn set_classes(&mut self, classes: usize) {
+        let classes = classes.clamp(2, Self::MOST);
+        self.shares = vec![1.0 / classes as f64; classes];
+    }
 
     fn admits(&self, row: Observation) -> bool {
         row.target.fract() == 0.0 && (0.0..self.shares.len() as f64).contains(&row.target)
@@ -134,28 +131,38 @@ self.shares = vec![1.0 / classes as f64; classes];
             && self.shares.iter().all(|own| *own > 0.0 && *own < 1.0)
     }
 
-    fn expand_jointly(&self, scores: &[f64], row: Observation, slopes: &mut [f64], curvatures: &mut [f64]) -> f64 {
-let (class, largest) = (row.target as usize, scores.iter().copied().fold(f64::MIN, f64::max));
-let mut probabilities = [0.0; Self::MOST];
-let probabilities = &mut probabilities[..scores.len()];
-probabilities.iter_mut().zip(scores).for_each(|(own, score)| *own = (score - largest).exp());
-let total: f64 = probabilities.iter().sum();
-mtrl_linalg::scale(total.recip(), probabilities);
-for (j, line) in curvatures.chunks_exact_mut(scores.len()).enumerate() {
-slopes[j] = row.weight * (f64::from(j == class) - probabilities[j]);
-for (k, curvature) in line.iter_mut().enumerate() {
-*curvature = row.weight * probabilities[j] * (f64::from(j == k) - probabilities[k]);
-}
-}
-row.weight * (scores[class] - largest - total.ln())
-}
+    fn expand_jointly(
+        &self,
+        scores: &[f64],
+        row: Observation,
+        slopes: &mut [f64],
+        curvatures: &mut [f64],
+    ) -> f64 {
+        let (class, largest) =
+            (row.target as usize, scores.iter().copied().fold(f64::MIN, f64::max));
+        let mut probabilities = [0.0; Self::MOST];
+        let probabilities = &mut probabilities[..scores.len()];
+        probabilities
+            .iter_mut()
+            .zip(scores)
+            .for_each(|(own, score)| *own = (score - largest).exp());
+        let total: f64 = probabilities.iter().sum();
+        mtrl_linalg::scale(total.recip(), probabilities);
+        for (j, line) in curvatures.chunks_exact_mut(scores.len()).enumerate() {
+            slopes[j] = row.weight * (f64::from(j == class) - probabilities[j]);
+            for (k, curvature) in line.iter_mut().enumerate() {
+                *curvature = row.weight * probabilities[j] * (f64::from(j == k) - probabilities[k]);
+            }
+        }
+        row.weight * (scores[class] - largest - total.ln())
+    }
 
-/// That of Gumbel's distribution, which each class has.
-fn latent_variance(&self, _score: f64) -> f64 {
-std::f64::consts::PI.powi(2) / 6.0
-}
+    /// That of Gumbel's distribution, which each class has.
+    fn latent_variance(&self, _score: f64) -> f64 {
+        std::f64::consts::PI.powi(2) / 6.0
+    }
 
-fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
+    fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
         surprise(expectations[row.target as usize])
     }
 

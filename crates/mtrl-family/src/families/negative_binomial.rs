@@ -2,13 +2,13 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::counts::{beta_cdf, log_gamma_deviation, self};
-use crate::distribution::{Distribution, Expansion, Observation, Origin, ParameterScore, Support};
+use crate::counts::{self, beta_cdf, log_gamma_deviation};
+use crate::distribution::{
+    Distribution, Expansion, Fall, Observation, Origin, ParameterScore, Support,
+};
 use crate::link::{expand_binomial, softplus};
-use crate::predictive::{Predictive};
-use crate::normal::{Normal};
-use crate::site::{Site};
-
+use crate::normal::Normal;
+use crate::site::Site;
 
 /// The range of θ. At its top, no count that a double holds well is told from a Poisson one.
 const DISPERSIONS: [f64; 2] = [1e-3, 1e7];
@@ -24,9 +24,9 @@ pub struct NegativeBinomial {
 }
 
 impl Distribution for NegativeBinomial {
-fn support(&self) -> Support {
-Support::Count
-}
+    fn support(&self) -> Support {
+        Support::Count
+    }
 
     fn admits(&self, row: Observation) -> bool {
         counts::is_count(row)
@@ -80,20 +80,20 @@ Support::Count
     }
 
     fn expand(&self, score: f64, row: Observation) -> Expansion {
-let log_odds = score + (row.size / self.dispersion).ln();
-expand_binomial(log_odds, row.weight * row.target, row.weight * self.dispersion)
-}
+        let log_odds = score + (row.size / self.dispersion).ln();
+        expand_binomial(log_odds, row.weight * row.target, row.weight * self.dispersion)
+    }
 
-fn latent_variance(&self, score: f64) -> f64 {
-((-score).exp() + 1.0 / self.dispersion).ln_1p()
-}
+    fn latent_variance(&self, score: f64) -> f64 {
+        ((-score).exp() + 1.0 / self.dispersion).ln_1p()
+    }
 
-fn pearson_residual(&self, score: f64, row: Observation) -> f64 {
-let mean = row.size * score.exp();
-(row.target - mean) * (row.weight / (mean + mean * mean / self.dispersion)).sqrt()
-}
+    fn pearson_residual(&self, score: f64, row: Observation) -> f64 {
+        let mean = row.size * score.exp();
+        (row.target - mean) * (row.weight / (mean + mean * mean / self.dispersion)).sqrt()
+    }
 
-fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
+    fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
         counts::deviance(row.target, expectations[0])
     }
 
@@ -101,18 +101,16 @@ fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
         out.push(counts::mean(scores[0], size));
     }
 
-    fn interval(&self, predictive: &Predictive, level: f64) -> Option<[f64; 2]> {
-        let (dispersion, log_mean) =
-            (self.dispersion, predictive.widened(level).shifted(predictive.size.ln()));
-        let cdf = |count: f64| {
-            let bend = log_gamma_deviation(count + 1.0).hypot(log_gamma_deviation(dispersion));
-            let given =
-                |log_mean: f64| beta_cdf(dispersion, count + 1.0, dispersion.ln() - log_mean);
-            log_mean.mean_of_step((count + 1.0).ln(), bend, given)
-        };
-        let own = (1.0 / (1.0 + log_mean.mean.exp()) + 1.0 / dispersion).ln_1p();
-        let guess =
-            |z: f64| (log_mean.mean - 0.5 * own + z * (log_mean.variance + own).sqrt()).exp();
-        Some(counts::interval(level, f64::MAX, cdf, guess))
+    fn log_zero(&self, score: f64, size: f64) -> f64 {
+        -self.dispersion * softplus(score + (size / self.dispersion).ln())
+    }
+
+    fn cdf(&self, count: f64, score: f64, size: f64) -> f64 {
+        beta_cdf(self.dispersion, count + 1.0, (self.dispersion / size).ln() - score)
+    }
+
+    fn fall(&self, count: f64, size: f64) -> Fall {
+        let width = log_gamma_deviation(count + 1.0).hypot(log_gamma_deviation(self.dispersion));
+        Fall { centre: ((count + 1.0) / size).ln(), width }
     }
 }

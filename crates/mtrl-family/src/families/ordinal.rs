@@ -1,16 +1,14 @@
 //! Ordered classes, by cumulative logits: the class is the interval between cut points in which the
 //! score plus logistic noise falls.
 
-use std::ops::{Range};
+use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 use crate::distribution::{Distribution, Expansion, Observation, Origin, ParameterScore, Support};
 use crate::link::{expand_binomial, logistic, logit, mean_logistic, softplus, surprise};
-use crate::normal::{Normal};
-use crate::site::{Site};
-
-
+use crate::normal::Normal;
+use crate::site::Site;
 
 /// Cut points stay this far apart.
 const LEAST_GAP: f64 = 1e-4;
@@ -26,8 +24,6 @@ pub struct Ordinal {
 }
 
 impl Ordinal {
-
-
     /// The cut points below and above a row's class, which may be infinite.
     fn bounds(&self, class: usize) -> (f64, f64) {
         let lower = class.checked_sub(1).map_or(f64::NEG_INFINITY, |k| self.cuts[k]);
@@ -36,13 +32,13 @@ impl Ordinal {
 }
 
 impl Distribution for Ordinal {
-fn support(&self) -> Support {
-Support::OrderedClasses
-}
+    fn support(&self) -> Support {
+        Support::OrderedClasses
+    }
 
-fn set_classes(&mut self, classes: usize) {
-self.cuts = (1..classes.max(2)).map(|k| k as f64).collect();
-}
+    fn set_classes(&mut self, classes: usize) {
+        self.cuts = (1..classes.max(2)).map(|k| k as f64).collect();
+    }
 
     fn admits(&self, row: Observation) -> bool {
         row.target.fract() == 0.0 && (0.0..=self.cuts.len() as f64).contains(&row.target)
@@ -133,15 +129,15 @@ self.cuts = (1..classes.max(2)).map(|k| k as f64).collect();
     }
 
     fn expand(&self, score: f64, row: Observation) -> Expansion {
-let (lower, upper) = self.bounds(row.target as usize);
-let side = |cut: f64, successes: f64, failures: f64| match cut.is_finite() {
-true => expand_binomial(score - cut, successes, failures),
-false => Expansion::default(),
-};
-side(lower, row.weight, 0.0) + side(upper, 0.0, row.weight)
-}
+        let (lower, upper) = self.bounds(row.target as usize);
+        let side = |cut: f64, successes: f64, failures: f64| match cut.is_finite() {
+            true => expand_binomial(score - cut, successes, failures),
+            false => Expansion::default(),
+        };
+        side(lower, row.weight, 0.0) + side(upper, 0.0, row.weight)
+    }
 
-fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
+    fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
         surprise(expectations[row.target as usize])
     }
 

@@ -3,16 +3,15 @@
 //! A very few rows are taken to be blunders, with much wider noise from Cauchy's distribution.
 //! Otherwise one typing error would call for heavy tails, which waste information in every other row.
 
-use std::f64::consts::{PI};
+use std::f64::consts::PI;
 
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
-use crate::distribution::{Distribution,  Observation, Origin, ParameterScore, Support};
-use crate::predictive::{Predictive};
+use crate::distribution::{Distribution, Observation, Origin, ParameterScore, Support};
 use crate::normal::{Normal, t_quantile};
-use crate::site::{Site};
-
+use crate::predictive::Predictive;
+use crate::site::Site;
 
 /// The range of the degrees of freedom: from Cauchy's distribution to all but the normal.
 const FREEDOMS: [f64; 2] = [1.0, 1000.0];
@@ -41,9 +40,9 @@ fn median(values: &mut [f64]) -> f64 {
 }
 
 impl Distribution for Student {
-fn support(&self) -> Support {
-Support::Number
-}
+    fn support(&self) -> Support {
+        Support::Number
+    }
 
     fn admits(&self, _row: Observation) -> bool {
         true
@@ -121,22 +120,20 @@ Support::Number
         vec![("degrees_of_freedom", vec![self.freedom])]
     }
 
+    fn expected_curvature(&self, row: Observation) -> Option<f64> {
+        Some(row.weight / self.latent_variance(0.0))
+    }
 
+    /// Heavy tails may have no variance, so this is the inverse of a row's information.
+    fn latent_variance(&self, _score: f64) -> f64 {
+        self.scale.powi(2) * (self.freedom + 3.0) / (self.freedom + 1.0)
+    }
 
-fn expected_curvature(&self, row: Observation) -> Option<f64> {
-Some(row.weight / self.latent_variance(0.0))
-}
+    fn pearson_residual(&self, score: f64, row: Observation) -> f64 {
+        (row.target - score) * row.weight.sqrt() / self.scale
+    }
 
-/// Heavy tails may have no variance, so this is the inverse of a row's information.
-fn latent_variance(&self, _score: f64) -> f64 {
-self.scale.powi(2) * (self.freedom + 3.0) / (self.freedom + 1.0)
-}
-
-fn pearson_residual(&self, score: f64, row: Observation) -> f64 {
-(row.target - score) * row.weight.sqrt() / self.scale
-}
-
-fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
+    fn loss(&self, expectations: &[f64], row: Observation) -> f64 {
         (row.target - expectations[0]).abs()
     }
 

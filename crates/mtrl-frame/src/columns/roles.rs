@@ -59,7 +59,7 @@ pub struct Roles {
     /// The positive class; by default the one that sorts last.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub positive: Option<String>,
-    /// What each count was counted over, such as time or population.
+    /// What each count or amount was summed over, such as time or population.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exposure: Option<String>,
     /// The number of trials that each row's successes are out of.
@@ -72,6 +72,9 @@ pub struct Roles {
     /// `task` is empty.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub formula: Option<String>,
+    /// Beside a formula, the model of extra zeros, such as `~ x + (1 | g)`. `~ .` has the formula's own terms.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub zeros_formula: Option<String>,
     /// How many rows each row stands for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub frequency: Option<String>,
@@ -139,6 +142,7 @@ impl Roles {
             trials: None,
             order: Vec::new(),
             formula: None,
+            zeros_formula: None,
             frequency: None,
             reference: BTreeMap::new(),
             missing: Vec::new(),
@@ -150,7 +154,7 @@ impl Roles {
     }
 
     setters! {
-        one: task, target, weight, time, group, positive, exposure, trials, frequency;
+        one: task, target, weight, time, group, positive, exposure, trials, frequency, zeros_formula;
         many: targets, features, ignore, categorical, order, missing, literal
     }
 
@@ -208,6 +212,16 @@ impl Roles {
     /// Checks what can be checked without a table. Any error is an [`Error::Roles`] or an [`Error::Formula`].
     pub fn validate(&self) -> Result<(), Error> {
         self.formula.as_deref().map(Formula::parse).transpose()?;
+        match (&self.formula, self.zeros_formula.as_deref().map(str::trim)) {
+            (None, Some(_)) => return Err(RoleError::ZerosWithoutFormula.into()),
+            (_, Some(text))
+                if !text.starts_with('~')
+                    || !Formula::parse(&format!("`(zeros)` {text}"))?.offsets.is_empty() =>
+            {
+                return Err(RoleError::ZerosFormula.into());
+            }
+            _ => {}
+        }
         if self.formula.is_some() && !self.targets.is_empty() {
             return Err(RoleError::Alternatives("formula", "targets").into());
         }
@@ -248,6 +262,7 @@ impl Roles {
         let agrees = |loss: &LossKind| match implied.support() {
             Support::TwoClasses if *loss == LossKind::Squared => true,
             Support::OrderedClasses if *loss == LossKind::Multiclass => true,
+            Support::Count => loss.support().has_log_link(),
             kind => kind == loss.support(),
         };
         if agrees(&loss) {

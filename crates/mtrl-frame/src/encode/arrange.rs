@@ -25,6 +25,8 @@ pub struct Encoded {
     pub names: Vec<String>,
     /// How many rows each example stands for, unless that is one.
     pub frequencies: Option<Vec<f64>>,
+    /// In the file's units.
+    pub(super) target_moments: Moments,
     times: Option<Vec<f64>>,
     groups: Option<Vec<u32>>,
 }
@@ -129,7 +131,7 @@ impl Arranged {
 
     /// Puts inputs and targets in standard units.
     pub fn finish(mut self, encoding: &Encoding) -> Result<Encoded, Error> {
-        let scales = encoding.input_scales();
+        let (scales, target_moments) = (encoding.input_scales(), self.target_moments());
         let blocks = self.inputs.par_chunks_mut(BLOCK * self.width);
         blocks.for_each(|block| rows::standardize(&scales, encoding.indexed, block));
         let mut targets = self.targets.iter_mut();
@@ -152,7 +154,14 @@ impl Arranged {
             stamps if encoding.columns.time.is_some() => (stamps, None),
             stamps => (None, stamps.map(|all| all.into_iter().map(|group| group as u32).collect())),
         };
-        Ok(Encoded { tasks, names: self.tasks, frequencies: self.frequencies, times, groups })
+        Ok(Encoded {
+            tasks,
+            names: self.tasks,
+            frequencies: self.frequencies,
+            target_moments,
+            times,
+            groups,
+        })
     }
 }
 

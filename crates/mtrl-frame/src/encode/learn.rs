@@ -19,9 +19,9 @@ use crate::formula::syntax::quote;
 use crate::limits::{MAX_CATEGORIES, MAX_FEATURES, MAX_LEVELS};
 use crate::notice::Notice;
 use crate::options::Options;
-use crate::scale::{LARGEST, Moments};
+use crate::scale::{LARGEST, Moments, Scale};
 use crate::screen::{codes, wild};
-use crate::target::{Bounds, Target, lone_class, own_units};
+use crate::target::{Bounds, Target, check_some_inside, check_support, lone_class, own_units};
 
 /// A table in which each role is a column and each row counts once.
 pub struct SpelledOut<'a> {
@@ -94,6 +94,7 @@ impl Draft {
         }));
         (draft.encoding.derived, draft.encoding.columns.formula) =
             (derived.clone(), framing.roles.formula.clone());
+        draft.encoding.columns.zeros_formula.clone_from(&framing.roles.zeros_formula);
         draft.encoding.bounds = Bounds::default();
         if let Some(name) = &framing.roles.frequency {
             let all = frequency::read(table, name)?;
@@ -117,6 +118,10 @@ impl Draft {
         let mut examples = Examples::read(table, found.labels.clone(), notices)?;
         let (target, loss) = Target::infer(table, &examples, roles, options, notices)?;
         target.read(table, &mut examples)?;
+        if target == Target::Plain {
+            check_support(table, &mut examples, loss, options.has_zeros)?;
+        }
+        check_some_inside(&examples, loss, options.has_zeros)?;
         let sparse_width = table.sparse().map(|rows| rows.n_columns());
         let indexed = sparse_width.is_none() && (options.indexed || loss.needs_mixed_model());
         let features = features(table, (&found, roles), &examples.rows, indexed, notices)?;
@@ -293,12 +298,6 @@ fn learn_scales(
     options: &Options,
     notices: &mut Vec<Notice>,
 ) -> Result<(), Error> {
-    let scale = |name: &str, moments: &Moments| {
-        if !options.standardize && moments.largest > LARGEST {
-            return Err(Error::TooLarge { column: name.into(), largest: moments.largest });
-        }
-        Ok(moments.scale(options))
-    };
     let (mut inputs, mut constant) = (arranged.input_moments().into_iter(), Vec::new());
     for (j, feature) in encoding.features.iter_mut().enumerate() {
         let mut own: Vec<Moments> =
@@ -310,21 +309,48 @@ fn learn_scales(
         } else if encoding.indexed {
             feature.range = own[0].range;
         }
-        feature.scales =
-            own.iter().map(|moments| scale(&feature.name, moments)).collect::<Result<_, _>>()?;
+        feature.scales = own
+            .iter()
+            .map(|moments| scale(&feature.name, moments, options))
+            .collect::<Result<_, _>>()?;
         if feature.scales.iter().all(|scale| scale.scale == 0.0) && !gaps_inform {
             constant.push(feature.name.clone());
         }
     }
     notices.extend((!constant.is_empty()).then_some(Notice::ConstantColumns { columns: constant }));
     if let (Target::Number(own), true) = (&mut encoding.target, encoding.units.is_empty()) {
-        *own = scale("the target", &arranged.target_moments())?;
-        // A constant target must still leave room for the tasks that are adapted later.
-        if own.scale == 0.0 {
-            own.scale = 1.0;
-        }
+        *own = target_scale(&arranged.target_moments(), options)?;
     }
     Ok(())
+}
+
+fn scale(name: &str, moments: &Moments, options: &Options) -> Result<Scale, Error> {
+    if !options.standardize && moments.largest > LARGEST {
+        return Err(Error::TooLarge { column: name.into(), largest: moments.largest });
+    }
+    Ok(moments.scale(options))
+}
+
+/// A constant target must still leave room for the tasks that are adapted later.
+fn target_scale(moments: &Moments, options: &Options) -> Result<Scale, Error> {
+    let own = scale("the target", moments, options)?;
+    Ok(Scale { scale: if own.scale == 0.0 { 1.0 } else { own.scale }, ..own })
+}
+
+impl Encoding {
+    /// Makes plain targets numbers in standard units, as if they had been `encoded` as such.
+    pub fn standardize_targets(
+        &mut self,
+        encoded: &mut Encoded,
+        options: &Options,
+    ) -> Result<(), Error> {
+        let scale = target_scale(&encoded.target_moments, options)?;
+        encoded.tasks = encoded
+            .tasks
+            .with_targets(encoded.tasks.targets().iter().map(|y| scale.apply(*y)).collect())?;
+        self.target = Target::Number(scale);
+        Ok(())
+    }
 }
 
 impl Roles {
@@ -371,6 +397,7 @@ impl Roles {
     ) -> Result<(Tasks, Vec<String>, Vec<Notice>), Error> {
         let options = Options {
             loss: None,
+            has_zeros: false,
             takes_many_classes: true,
             indexed: false,
             time_is_feature: false,

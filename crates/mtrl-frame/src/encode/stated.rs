@@ -52,7 +52,9 @@ impl Framing {
             taken.extend(header.find(name)?.map(|j| names[j].clone()));
         }
         taken.extend(header.find(&roles.task)?.map(|j| names[j].clone()));
-        let formula = Formula::resolve(text, names, &Vec::from_iter(&taken))?;
+        let taken = Vec::from_iter(&taken);
+        let mut formula = Formula::resolve(text, names, &taken)?;
+        roles.zeros_formula.iter().try_for_each(|zeros| formula.add_zeros(zeros, names, &taken))?;
 
         let mut framing = Self {
             formula,

@@ -37,6 +37,13 @@ pub struct Grouping {
     pub parts: Vec<Expression>,
 }
 
+/// The terms of a second linear predictor.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Predictor {
+    pub fixed: Terms,
+    pub random: Vec<RandomTerms>,
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub struct Formula {
     /// As R would print it, with any `.` spelled out.
@@ -49,6 +56,8 @@ pub struct Formula {
     pub fixed: Terms,
     pub random: Vec<RandomTerms>,
     pub groupings: Vec<Grouping>,
+    /// The model of extra zeros. Its variables and groupings are among the formula's.
+    pub zeros: Option<Predictor>,
 }
 
 impl Formula {
@@ -150,6 +159,7 @@ impl Formula {
             fixed: Terms::default(),
             random: Vec::new(),
             groupings: Vec::new(),
+            zeros: None,
         };
         formula.fixed = formula.terms(&right, true)?;
         formula.forget_unused_variables();

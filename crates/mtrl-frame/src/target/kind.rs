@@ -8,6 +8,8 @@ pub(super) const FEW: usize = 10;
 #[derive(Debug, Clone, PartialEq)]
 pub enum Target {
     Number(Scale),
+    /// Numbers in their own units. The likelihood says which of them can be learned from.
+    Plain,
     Classes {
         /// Spelled as in the training table. The positive one of two comes last.
         classes: Vec<String>,

@@ -1,5 +1,6 @@
 //! Each kind of target: how it is told from the others, read, and handed to a solver.
 
+mod amount;
 mod binary;
 mod bounds;
 mod classes;
@@ -7,6 +8,8 @@ mod count;
 mod kind;
 mod number;
 
+pub(crate) use amount::check_some_inside;
+pub use amount::check_support;
 pub use bounds::Bounds;
 pub use classes::lone_class;
 use kind::FEW;
@@ -35,6 +38,7 @@ impl Target {
         let values = examples.distinct(FEW + 1);
         let asked = roles.loss(options.loss)?;
         let loss = asked.unwrap_or(match (values.len(), &examples.texts) {
+            _ if options.has_zeros => amount::beside_zeros(examples),
             _ if roles.positive.is_some() => LossKind::Logistic,
             (3.., Some(_)) if options.takes_many_classes => LossKind::Multiclass,
             (2, _) | (_, Some(_)) => LossKind::Logistic,
@@ -50,6 +54,7 @@ impl Target {
             Support::Number => number::infer(examples, &values, asked.is_none(), notices),
             Support::TwoClasses => binary::infer(table, examples, &values, asked, roles, notices)?,
             Support::Count => Self::Count,
+            Support::Amount | Support::Share => Self::Plain,
             Support::Successes => Self::Successes { share: count::are_shares(examples) },
             Support::OrderedClasses | Support::Classes => {
                 let target = classes::infer(table, examples, loss, &roles.order, notices)?;
@@ -66,7 +71,7 @@ impl Target {
     /// of classes.
     pub fn read(&self, table: &Table, examples: &mut Examples) -> Result<(), Error> {
         match self {
-            Self::Number(_) => examples.parse(table),
+            Self::Number(_) | Self::Plain => examples.parse(table),
             Self::Classes { classes, is_signed } => {
                 classes::read(table, examples, classes, *is_signed)
             }
@@ -84,6 +89,7 @@ impl Target {
             (Self::Number(scale), kind) => {
                 kind == Support::Number && scale.is_valid() && scale.scale > 0.0
             }
+            (Self::Plain, kind) => kind.is_numeric() && kind != Support::Number,
             (Self::Count, kind) => kind == Support::Count,
             (Self::Successes { .. }, kind) => kind == Support::Successes,
             (Self::Classes { is_signed: false, .. }, kind) => {

@@ -9,12 +9,12 @@ use mtrl_spec::{Hyperprior, NoiseRole, Pool, Spec, TermId, Variance};
 use super::objective::{FamilyEvidence, Objective};
 use super::state::Fitter;
 use crate::error::Error;
-use crate::learn::accelerate::Accelerator;
 use crate::learn::atoms::{self, AtomMerit, AtomUpdate};
 use crate::learn::variances::{self, Unknown};
 use crate::posterior::evidence::Evidence;
 use crate::posterior::expansion::Expansion;
 use crate::posterior::residuals::LEAST_NOISE;
+use mtrl_linalg::Accelerator;
 
 /// No parameter of a likelihood moves further in a sweep. Nor does a log variance while sites stand
 /// in for the rows, since they hold only near the variances that they were made for.

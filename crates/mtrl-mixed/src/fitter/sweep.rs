@@ -10,11 +10,11 @@ use mtrl_spec::Spec;
 use super::state::{Fitter, Stopping};
 use super::step::Step;
 use crate::error::Error;
-use crate::learn::accelerate::Accelerator;
 use crate::learn::progress::{EARLY_SWEEPS, Progress, Stage};
 use crate::model::report::{Fit, Report};
 use crate::posterior::heads::Workspace;
 use crate::rows::sample::Observer;
+use mtrl_linalg::Accelerator;
 
 /// Fits `spec` as it is stated, starting from the values that it holds. The `observer` can cancel the fit.
 pub fn fit(

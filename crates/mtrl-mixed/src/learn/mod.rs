@@ -1,6 +1,5 @@
 //! From the evidence to better variances and atoms.
 
-pub(crate) mod accelerate;
 pub(crate) mod atoms;
 pub(crate) mod codes;
 pub(crate) mod progress;

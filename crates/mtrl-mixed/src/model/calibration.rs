@@ -30,9 +30,9 @@ impl Calibration {
         }
     }
 
-    /// The whole numbers that take the place of an interval's `ends` around this `mean`, for a count of at `most` so many.
-    pub(crate) fn interval(&self, ends: [f64; 2], mean: f64, most: f64) -> [f64; 2] {
-        ends.map(|end| (mean + self.spread * (end - mean)).round().clamp(0.0, most))
+    /// The whole number that takes the place of a `quantile` around this `mean`, for a count of at `most` so many.
+    pub(crate) fn count(&self, quantile: f64, mean: f64, most: f64) -> f64 {
+        (mean + self.spread * (quantile - mean)).round().clamp(0.0, most)
     }
 
     pub(crate) fn is_sound(&self) -> bool {

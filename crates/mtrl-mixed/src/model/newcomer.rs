@@ -103,7 +103,7 @@ impl Newcomer {
         let n_cells = n_inputs + scores * (1 + self.levels.len());
         self.likelihood.is_sound()
             && (self.likelihood.support(), self.likelihood.classes())
-                == (likelihood.support(), likelihood.classes())
+                == (likelihood.marginal(0.0).support(), likelihood.classes())
             && self.levels.iter().all(|own| {
                 own.input < n_inputs && own.values.n_columns() == scores && own.values.is_finite()
             })

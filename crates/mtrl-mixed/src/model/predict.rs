@@ -250,6 +250,24 @@ impl<'a> Predictor<'a> {
     /// An interval that holds the last row's target with probability `level`, unless targets are
     /// classes. A row with no `weight` has the mean training weight.
     pub fn interval(&self, level: f64, weight: Option<f64>) -> Option<[f64; 2]> {
+        Some(
+            self.model
+                .likelihood()
+                .interval(&self.predictive(weight), level)?
+                .map(|end| self.calibrated(end)),
+        )
+    }
+
+    /// The same for the value that the target stays at or below with this `probability`.
+    pub fn quantile(&self, probability: f64, weight: Option<f64>) -> Option<f64> {
+        Some(
+            self.calibrated(
+                self.model.likelihood().quantile(&self.predictive(weight), probability)?,
+            ),
+        )
+    }
+
+    fn predictive(&self, weight: Option<f64>) -> Predictive {
         let model @ Model { shared, .. } = self.model;
         let mut predictive = Predictive {
             score: self.scores[0],
@@ -277,16 +295,21 @@ impl<'a> Predictor<'a> {
                 predictive.noise_freedom = predictive.noise_freedom.min(self.score_freedom);
             }
         }
-        let ends = model.likelihood().interval(&predictive, level)?;
-        let Some(calibration) = shared.calibration.filter(|own| own.spread != 1.0) else {
-            return Some(ends);
+        predictive
+    }
+
+    /// A quantile of the last row, as far from its mean as the training rows called for.
+    fn calibrated(&self, quantile: f64) -> f64 {
+        let Some(calibration) = self.model.shared.calibration.filter(|own| own.spread != 1.0)
+        else {
+            return quantile;
         };
         let mut mean = Vec::new();
         self.write_expectations(&mut mean);
-        Some(match model.likelihood().support() {
-            Support::Successes => calibration.interval(ends, mean[0] * self.size, self.size),
-            _ => calibration.interval(ends, mean[0], f64::MAX),
-        })
+        match self.model.likelihood().support() {
+            Support::Successes => calibration.count(quantile, mean[0] * self.size, self.size),
+            _ => calibration.count(quantile, mean[0], f64::MAX),
+        }
     }
 
     /// Makes the posterior covariances of `task` ready, if it has any.
@@ -306,8 +329,7 @@ impl<'a> Predictor<'a> {
 impl Model {
     /// The mean of a score with this `variance`, under which a target's mean is that of a `marginal` score.
     fn conditional_mean(&self, marginal: f64, variance: f64) -> f64 {
-        let shift =
-            if self.likelihood().support() == Support::Count { 0.5 * variance } else { 0.0 };
+        let shift = if self.likelihood().support().has_log_link() { 0.5 * variance } else { 0.0 };
         marginal / self.likelihood().attenuation(variance) - shift
     }
 

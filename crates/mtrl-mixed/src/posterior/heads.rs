@@ -15,11 +15,11 @@ use mtrl_spec::Design;
 use super::evidence::{AtomSums, Evidence};
 use super::levels::{BeliefPropagation, Messages, TaskLeverages};
 use super::mean::{self, Mean};
-use super::precision::column_dots;
 use super::problem::{BatchBuffers, Problem};
 use crate::error::Error;
 use crate::rows::buffers::BufferPool;
 use crate::rows::sample::{Batch, Chunk};
+use mtrl_linalg::column_dots;
 
 /// Leverages are kept this far from 0 and 1.
 const MARGIN: f64 = 1e-14;

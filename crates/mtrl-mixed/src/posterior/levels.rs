@@ -10,10 +10,10 @@ use std::ops::Range;
 
 use mtrl_linalg::{Matrix, axpy, dot};
 
-use super::precision::{Precision, column_dots};
 use super::problem::Problem;
 use crate::error::Error;
 use crate::rows::index::{Cells, SparseBlock};
+use mtrl_linalg::{Precision, column_dots};
 
 /// What the tasks have told the sparse coefficients.
 #[derive(Debug, Clone, Default)]

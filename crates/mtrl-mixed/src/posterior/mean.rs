@@ -6,12 +6,12 @@
 
 use mtrl_linalg::{Matrix, axpy, dot, inverse_root, scale};
 
-use super::precision::{Precision, Precisions};
 use super::problem::{BatchBuffers, Problem, Whitened};
 use crate::error::Error;
 use crate::rows::buffers::BufferPool;
 use crate::rows::index::SparseBlock;
 use crate::rows::sample::Chunk;
+use mtrl_linalg::{Precision, Precisions};
 
 const MOST_STEPS: usize = 200;
 /// A solve within a sweep may stop once it has removed all but this share of its error.

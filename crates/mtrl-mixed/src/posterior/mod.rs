@@ -5,7 +5,6 @@ pub(crate) mod expansion;
 pub(crate) mod heads;
 pub(crate) mod levels;
 pub(crate) mod mean;
-pub(crate) mod precision;
 pub(crate) mod problem;
 pub(crate) mod residuals;
 pub(crate) mod sites;

@@ -6,9 +6,9 @@ use mtrl_family::Site;
 use mtrl_linalg::Matrix;
 use mtrl_spec::{Design, Features};
 
-use super::precision::Precision;
 use crate::rows::index::Index;
 use crate::rows::sample::{Batch, Sample};
+use mtrl_linalg::Precision;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Problem<'a> {

@@ -9,8 +9,8 @@ use mtrl_trees::Gradient;
 
 use crate::error::Error;
 use crate::fitter::state::Fitter;
-use crate::posterior::precision::{Precision, Precisions};
 use crate::rows::sample::Chunk;
+use mtrl_linalg::{Precision, Precisions};
 
 /// A held-out row keeps this share of the root of its precision. It then moves no head, and its cavity
 /// is its prediction.

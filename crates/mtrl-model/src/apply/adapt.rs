@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use mtrl_data::Table;
-use mtrl_frame::{Encoded, Encoding, Examples, Notice, own_units};
+use mtrl_frame::{Encoded, Encoding, Examples, Notice, Target, check_support, own_units};
 use mtrl_mixed::Diagnostics;
 use mtrl_opt::Observer;
 
-use crate::body::engines::Solved;
+use crate::body::engines::{Solved, watched};
 use crate::error::{Error, Unsuited};
 use crate::footprint;
 use crate::model::{Fitted, Model, Parts};
@@ -118,6 +118,9 @@ impl Model {
         let table = encoding.screen(table, targets, &mut notices)?;
         let table = encoding.for_learning(table, &mut notices)?;
         let mut examples = encoding.examples(&table, targets, &mut notices)?;
+        if encoding.target == Target::Plain {
+            check_support(&table, &mut examples, self.loss(), self.zeros.is_some())?;
+        }
         notices.extend(encoding.wild_targets(&table, &examples));
         let slots = self.match_tasks(&mut examples, known)?;
         self.extend_encoding(&mut encoding, &examples, &slots, known);
@@ -125,8 +128,22 @@ impl Model {
         let encoded = self.encode_later(&encoding, table, examples, &mut notices)?;
         let earlier = if known == Known::Continue { &slots[..] } else { &[] };
         let accuracy = (self.settings.tolerance, self.settings.seed);
-        let Solved { body, report, diagnostics } =
-            self.body.adapt((&encoded.tasks, sparse.as_deref()), earlier, accuracy, observer)?;
+        let (Solved { body, report, diagnostics }, of_zeros) = match self.pair() {
+            Some(pair) => {
+                let (sizes, zeros) =
+                    watched(observer.as_ref(), |own| pair.update(&encoded.tasks, earlier, own))?;
+                (sizes.into(), Some(zeros))
+            }
+            None => (
+                self.body.adapt(
+                    (&encoded.tasks, sparse.as_deref()),
+                    earlier,
+                    accuracy,
+                    observer,
+                )?,
+                None,
+            ),
+        };
         let counts = (encoded.names.len(), encoded.tasks.n_rows());
         // A few wild cells are to be corrected, and a refit would only learn them.
         let is_few = |count: usize| count <= counts.1.div_ceil(5);
@@ -157,6 +174,11 @@ impl Model {
         if let Some((study, model)) = study.as_mut().zip(body.mixed()) {
             study.take_tasks(model, &touched);
         }
+        let mut zeros = self.zeros.clone();
+        if let Some((part, adapted)) = zeros.as_mut().zip(of_zeros) {
+            part.model.take_tasks(&adapted, &Vec::from_iter(slots.iter().copied().enumerate()))?;
+            part.study.iter_mut().for_each(|study| study.take_tasks(&part.model, &touched));
+        }
         let parts = Parts {
             settings: self.settings.clone(),
             report: self.report.clone(),
@@ -167,6 +189,7 @@ impl Model {
             trend: self.trend,
             findings: self.findings.clone(),
             study,
+            zeros,
         };
         Fitted::new(parts, report, counts, notices)
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use mtrl_family::Support;
+use mtrl_family::{Support, poisson_deviance};
 use mtrl_frame::{Notice, Running, finite};
 use serde::Serialize;
 
@@ -98,7 +98,7 @@ pub struct Scores {
     /// Each task's own nMSE, averaged over the tasks with ten rows or more whose targets vary.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mean_task_nmse: Option<f64>,
-    /// The mean Poisson deviance of counts.
+    /// The mean Poisson deviance of counts or amounts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deviance: Option<f64>,
     /// The share of the targets that lie in their 90% intervals.
@@ -131,6 +131,8 @@ pub(crate) struct Totals {
     all: Errors,
     by_task: BTreeMap<usize, Errors>,
     losses: Running,
+    deviances: Running,
+    has_negative_target: bool,
     has_probabilities: bool,
     /// The weight of all the outcomes, and of those whose class was wrong.
     weight: f64,
@@ -186,8 +188,12 @@ impl Totals {
             self.interval_weight += weight;
             self.covered += weight * f64::from((lower..=upper).contains(&target));
         }
+        if kind.has_log_link() {
+            self.has_negative_target |= target < 0.0;
+            self.deviances.add(finite(poisson_deviance(target, score)), weight);
+        }
         match kind {
-            Support::Number => {
+            Support::Number | Support::Amount | Support::Share => {
                 self.all.add(outcome);
                 self.by_task.entry(task).or_default().add(outcome);
             }
@@ -218,7 +224,8 @@ impl Totals {
         } else {
             scores.error_rate = Some(self.wrong / self.weight);
         }
-        scores.deviance = (kind == Support::Count).then_some(self.losses.mean);
+        scores.deviance =
+            (kind.has_log_link() && !self.has_negative_target).then_some(self.deviances.mean);
         scores.log_loss = self.has_probabilities.then_some(self.losses.mean);
         if kind == Support::TwoClasses {
             self.ranked.sort_by(|a, b| a.task.cmp(&b.task).then(a.score.total_cmp(&b.score)));

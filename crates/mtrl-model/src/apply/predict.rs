@@ -12,12 +12,14 @@ use crate::model::Model;
 use crate::names::UnknownTask;
 
 /// What to predict.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq)]
 #[non_exhaustive]
 pub struct PredictOptions {
     /// The coverage of prediction intervals, such as 0.9. Only mixed models of numbers and
     /// counts have them.
     pub interval: Option<f64>,
+    /// The probabilities of the quantiles to predict, such as 0.5 for the median. The same models have them.
+    pub quantiles: Vec<f64>,
     /// What to do with a task that the model does not have, or with a missing one.
     pub unknown_task: UnknownTask,
 }
@@ -28,9 +30,26 @@ impl PredictOptions {
         Self::default()
     }
 
+    /// The names of what they add to a prediction: an interval's ends, and then the quantiles.
+    pub fn columns(&self) -> Vec<String> {
+        let ends = self.interval.iter().flat_map(|_| ["lower".to_owned(), "upper".to_owned()]);
+        ends.chain(self.quantiles.iter().map(|probability| format!("quantile_{probability}")))
+            .collect()
+    }
+
+    fn has_spread(&self) -> bool {
+        self.interval.is_some() || !self.quantiles.is_empty()
+    }
+
     /// Sets [`interval`](#structfield.interval).
     pub fn interval(mut self, coverage: f64) -> Self {
         self.interval = Some(coverage);
+        self
+    }
+
+    /// Sets [`quantiles`](#structfield.quantiles).
+    pub fn quantiles(mut self, probabilities: impl IntoIterator<Item = f64>) -> Self {
+        self.quantiles = probabilities.into_iter().collect();
         self
     }
 
@@ -55,22 +74,26 @@ pub struct Predictions {
     pub probabilities: Vec<f64>,
     /// If asked for, each interval's lower and upper end.
     pub intervals: Option<Vec<[f64; 2]>>,
+    /// For each prediction, the quantiles that were asked for.
+    pub quantiles: Vec<f64>,
 }
 
 impl Predictions {
-    /// Room for `count` predictions of `model`, with intervals if they have a `coverage`.
-    fn blank(model: &Model, coverage: Option<f64>, count: usize) -> Self {
+    /// Room for `count` predictions of `model`, with what `options` ask for.
+    fn blank(model: &Model, options: &PredictOptions, count: usize) -> Self {
         Self {
             width: model.encoding.columns.targets.len().max(1),
             scores: vec![0.0; count],
             probabilities: vec![0.0; count * model.n_probabilities()],
-            intervals: coverage.map(|_| vec![[0.0; 2]; count]),
+            intervals: options.interval.map(|_| vec![[0.0; 2]; count]),
+            quantiles: vec![0.0; count * options.quantiles.len()],
         }
     }
 
     fn append(&mut self, more: Self) {
         self.scores.extend(more.scores);
         self.probabilities.extend(more.probabilities);
+        self.quantiles.extend(more.quantiles);
         self.intervals.iter_mut().zip(more.intervals).for_each(|(all, more)| all.extend(more));
     }
 }
@@ -112,29 +135,28 @@ impl Model {
 
     /// Starts on a table that comes in chunks. Options that this model cannot meet are refused here.
     pub fn predictor(&self, options: &PredictOptions) -> Result<Predictor<'_>, Error> {
-        if let Some(coverage) = options.interval {
-            if !(coverage > 0.0 && coverage < 1.0) {
+        let asked = options
+            .interval
+            .iter()
+            .map(|own| ("interval", own))
+            .chain(options.quantiles.iter().map(|own| ("quantiles", own)));
+        for (flag, probability) in asked {
+            if !(*probability > 0.0 && *probability < 1.0) {
                 let allowed = "between 0 and 1, such as 0.9".into();
-                return Err(SettingError::Range {
-                    flag: "interval",
-                    value: coverage.to_string(),
-                    allowed,
-                }
-                .into());
+                return Err(
+                    SettingError::Range { flag, value: probability.to_string(), allowed }.into()
+                );
             } else if self.encoding.target.has_classes() {
-                return Err(SettingError::Conflict(
-                    "--interval is for regressions, and this model classifies",
-                )
-                .into());
+                return Err(SettingError::Classifies(flag).into());
             } else if !self.has_intervals() {
                 self.check_dense("intervals")?;
-                return Err(SettingError::NoIntervals(self.settings.model).into());
+                return Err(SettingError::NoIntervals(flag, self.settings.model).into());
             }
         }
         let (tallies, unknown) = (self.encoding.tallies(), Strangers::default());
         Ok(Predictor {
             model: self,
-            options: *options,
+            options: options.clone(),
             tallies,
             unknown,
             lacks_exposure: false,
@@ -146,16 +168,17 @@ impl Model {
 impl Predictor<'_> {
     /// Predicts every row of `chunk`.
     pub fn predict(&mut self, chunk: &Table) -> Result<Predictions, Error> {
-        let (model, coverage) = (self.model, self.options.interval);
+        let (model, options) = (self.model, &self.options.clone());
+        let (coverage, quantiles) = (options.interval, &options.quantiles[..]);
         let chunk = &*model.encoding.with_inputs(chunk)?;
         let (heads, weights) = (self.heads(chunk)?, self.weights(chunk)?);
         self.check_sizes(chunk)?;
-        let mut whole = Predictions::blank(model, coverage, 0);
+        let mut whole = Predictions::blank(model, options, 0);
         let (width, n_inputs) = (whole.width, model.encoding.n_inputs());
         let predict_block = |rows: Range<usize>, inputs: &[f64]| {
             let (mut block, mut answerer) = (
-                Predictions::blank(model, coverage, rows.len() * width),
-                Answerer::new(&model.body, model.loss().support(), chunk),
+                Predictions::blank(model, options, rows.len() * width),
+                Answerer::new(model, chunk),
             );
             let mut vague = Vec::new();
             // Task by task, so that each one's posterior is worked out once.
@@ -167,9 +190,13 @@ impl Predictor<'_> {
                     let weight =
                         weights.as_ref().map(|all| all[row]).filter(|weight| *weight > 0.0);
                     let answer = answerer
-                        .answer(Question { head, inputs, coverage, weight }, || chunk.place(row))?;
+                        .answer(Question { head, inputs, coverage, quantiles, weight }, || {
+                            chunk.place(row)
+                        })?;
                     let (at, probabilities) = (i * width + column, &answerer.probabilities);
                     block.scores[at] = answer.score;
+                    block.quantiles[at * quantiles.len()..][..quantiles.len()]
+                        .copy_from_slice(&answerer.quantiles);
                     vague.extend(answer.is_vague.then_some(row));
                     block.probabilities[at * probabilities.len()..][..probabilities.len()]
                         .copy_from_slice(probabilities);
@@ -227,7 +254,7 @@ impl Predictor<'_> {
 
     /// The rows' weights, if intervals depend on them. A blank or a zero stands for the mean weight.
     fn weights<'t>(&self, chunk: &'t Table) -> Result<Option<Cow<'t, [f64]>>, Error> {
-        let matter = self.options.interval.is_some() && self.model.weighs_noise();
+        let matter = self.options.has_spread() && self.model.weighs_noise();
         let Some(j) = self.model.encoding.weight_column(chunk.names())?.filter(|_| matter) else {
             return Ok(None);
         };
@@ -247,7 +274,7 @@ impl Predictor<'_> {
         let Some((name, flag)) = encoding.columns.size() else { return Ok(()) };
         let Some(j) = encoding.size_column(chunk.names())? else {
             self.lacks_exposure = encoding.columns.exposure.is_some();
-            if self.options.interval.is_some() && !self.lacks_exposure {
+            if self.options.has_spread() && !self.lacks_exposure {
                 return Err(Unsuited::NoTrials(name.clone()).into());
             }
             return Ok(());

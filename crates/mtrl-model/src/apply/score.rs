@@ -5,8 +5,8 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 use mtrl_data::Table;
-use mtrl_family::{LossKind, Support};
-use mtrl_frame::{Examples, LeftOut, Notice, Strangers, Tally, finite};
+use mtrl_family::{LossKind, Support, poisson_deviance};
+use mtrl_frame::{Examples, LeftOut, Notice, Strangers, Tally, Target, finite};
 
 use crate::apply::outcome::{Outcome, Outcomes, Scores, Totals};
 use crate::body::answer::{Answer, Answerer, Question};
@@ -97,14 +97,19 @@ impl Model {
         let heads: Vec<_> = examples.tasks.iter().map(|name| self.head(name)).collect();
         let (n_inputs, kind) = (self.encoding.n_inputs(), self.support());
         let predict_block = |range: Range<usize>, inputs: &[f64]| {
-            let (mut outcomes, mut answerer) =
-                (Vec::new(), Answerer::new(&self.body, self.loss().support(), table));
+            let (mut outcomes, mut answerer) = (Vec::new(), Answerer::new(self, table));
             for (i, inputs) in range.zip(inputs.chunks_exact(n_inputs)) {
                 let (row, given) = (examples.rows[i], examples.weights.as_ref().map(|all| all[i]));
                 let size = examples.sizes.as_ref().map_or(1.0, |all| all[i]);
                 for example in examples.on(i) {
                     let (task, target) = (example.task as usize, example.value);
-                    let question = Question { head: heads[task], inputs, coverage, weight: given };
+                    let question = Question {
+                        head: heads[task],
+                        inputs,
+                        coverage,
+                        quantiles: &[],
+                        weight: given,
+                    };
                     let Answer { score, interval, .. } =
                         answerer.answer(question, || table.place(row))?;
                     let probability = match answerer.probabilities[..] {
@@ -148,11 +153,7 @@ impl Model {
                 (target * surprise(p) + (size - target) * surprise(1.0 - p)) / size
             }
             (_, Some(p)) => surprise(p),
-            (Support::Count, _) => {
-                let mean = score.max(f64::MIN_POSITIVE);
-                2.0 * (mean - target
-                    + if target > 0.0 { target * (target.ln() - mean.ln()) } else { 0.0 })
-            }
+            _ if self.encoding.target == Target::Count => poisson_deviance(target, score),
             _ => match self.loss() {
                 LossKind::Hinge => hinge,
                 LossKind::TruncatedHinge => hinge.min(1.0),

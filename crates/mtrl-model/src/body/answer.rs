@@ -5,9 +5,11 @@ use mtrl_family::{Normal, Support};
 use mtrl_frame::{Bounds, Scale};
 use mtrl_mixed::Predictor;
 use mtrl_opt::Learned;
+use mtrl_zeros::PairPredictor;
 
 use super::engines::Body;
 use crate::error::Error;
+use crate::model::Model;
 
 /// A task as a model knows it.
 #[derive(Debug, Clone, Copy)]
@@ -25,6 +27,8 @@ pub(crate) struct Question<'a> {
     pub inputs: &'a [f64],
     /// The probability of the interval, if one is wanted.
     pub coverage: Option<f64>,
+    /// The probabilities of the quantiles that are wanted.
+    pub quantiles: &'a [f64],
     pub weight: Option<f64>,
 }
 
@@ -45,23 +49,32 @@ pub(crate) struct Answerer<'a> {
     /// After an answer: the probability of the positive class or of a success, or that of each of many
     /// classes. It is empty if the loss gives none.
     pub probabilities: Vec<f64>,
+    /// After an answer, the quantiles that were asked for.
+    pub quantiles: Vec<f64>,
 }
 
 enum Engine<'a> {
     Heads(&'a Learned),
     Mixed(Box<Predictor<'a>>),
+    Pair(Box<PairPredictor<'a>>),
     Sparse(&'a mtrl_sparse::Model, Option<&'a SparseRows>),
 }
 
 impl<'a> Answerer<'a> {
     /// For questions about the rows of `table`.
-    pub fn new(body: &'a Body, support: Support, table: &'a Table) -> Self {
-        let engine = match body {
-            Body::Heads(learned) => Engine::Heads(learned),
-            Body::Mixed(model) => Engine::Mixed(model.predictor().into()),
-            Body::Sparse(model) => Engine::Sparse(model, table.sparse().map(|rows| &**rows)),
+    pub fn new(model: &'a Model, table: &'a Table) -> Self {
+        let engine = match (&model.body, model.pair()) {
+            (_, Some(pair)) => Engine::Pair(pair.predictor().into()),
+            (Body::Heads(learned), _) => Engine::Heads(learned),
+            (Body::Mixed(model), _) => Engine::Mixed(model.predictor().into()),
+            (Body::Sparse(model), _) => Engine::Sparse(model, table.sparse().map(|rows| &**rows)),
         };
-        Self { engine, support, probabilities: Vec::new() }
+        Self {
+            engine,
+            support: model.loss().support(),
+            probabilities: Vec::new(),
+            quantiles: Vec::new(),
+        }
     }
 
     /// The answer, or an error at `place` if it overflows.
@@ -71,12 +84,19 @@ impl<'a> Answerer<'a> {
         place: impl Fn() -> Place,
     ) -> Result<Answer, Error> {
         self.probabilities.clear();
+        self.quantiles.clear();
         let (mut answer, Head { scale, bounds, .. }) =
             (self.in_standard_units(question), question.head);
         answer.score = bounds.cut(scale.invert(answer.score) + bounds.shift);
         answer.interval = answer.interval.map(|ends| ends.map(|end| bounds.cut(scale.invert(end))));
-        let mut all =
-            answer.interval.iter().flatten().chain([&answer.score]).chain(&self.probabilities);
+        self.quantiles.iter_mut().for_each(|own| *own = bounds.cut(scale.invert(*own)));
+        let mut all = answer
+            .interval
+            .iter()
+            .flatten()
+            .chain([&answer.score])
+            .chain(&self.probabilities)
+            .chain(&self.quantiles);
         if all.any(|value| value.is_nan()) {
             Err(Error::Overflow { place: place() })
         } else {
@@ -85,10 +105,21 @@ impl<'a> Answerer<'a> {
     }
 
     fn in_standard_units(&mut self, question: Question<'_>) -> Answer {
-        let Question { head, inputs, coverage, weight } = question;
+        let Question { head, inputs, coverage, quantiles, weight } = question;
         let only = |score| Answer { score, ..Answer::default() };
         let predictor = match &mut self.engine {
             Engine::Mixed(predictor) => predictor,
+            Engine::Pair(predictor) => {
+                let score = predictor.mean(head.index, inputs);
+                if score.is_nan() {
+                    return only(score);
+                }
+                self.quantiles.extend(quantiles.iter().filter_map(|own| predictor.quantile(*own)));
+                return Answer {
+                    interval: coverage.and_then(|level| predictor.interval(level)),
+                    ..only(score)
+                };
+            }
             Engine::Sparse(model, rows) => {
                 let scores = rows.map(|rows| model.scores(head.index, rows, inputs[0] as usize));
                 let Some(scores) = scores.filter(|all| all.iter().all(Normal::is_finite)) else {
@@ -109,7 +140,7 @@ impl<'a> Answerer<'a> {
                 return only(learned.score(head.index, inputs));
             }
         };
-        if self.support == Support::Number && coverage.is_none() {
+        if self.support == Support::Number && coverage.is_none() && quantiles.is_empty() {
             return only(predictor.locate(head.index, inputs)[0].mean);
         }
         let belief = predictor.forecast(head.index, inputs)[0];
@@ -118,6 +149,7 @@ impl<'a> Answerer<'a> {
         }
         let (interval, size) =
             (coverage.and_then(|level| predictor.interval(level, weight)), predictor.size());
+        self.quantiles.extend(quantiles.iter().filter_map(|own| predictor.quantile(*own, weight)));
         let is_vague =
             self.support == Support::Count && 0.5 * belief.variance > std::f64::consts::LN_10;
         let score =
@@ -137,7 +169,9 @@ fn conclude(
     let likelier =
         |best: usize, k: usize| if expectations[k] > expectations[best] { k } else { best };
     let score = match support {
-        Support::Number | Support::Count => return expectations[0],
+        Support::Number | Support::Count | Support::Amount | Support::Share => {
+            return expectations[0];
+        }
         Support::TwoClasses => first.mean,
         Support::Successes => expectations[0] * size,
         Support::OrderedClasses | Support::Classes => {

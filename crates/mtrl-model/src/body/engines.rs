@@ -142,9 +142,9 @@ impl Body {
         }
     }
 
-    /// Whether every term that reads a category has only levels that `encoding` gives it.
-    pub fn fits_levels(&self, encoding: &Encoding) -> bool {
-        let Some(spec) = self.mixed().map(mtrl_mixed::Model::spec) else { return true };
+    /// Whether every term of `model` that reads a category has only levels that `encoding` gives it.
+    pub fn fits_levels_of(model: &mtrl_mixed::Model, encoding: &Encoding) -> bool {
+        let spec = model.spec();
         let levels =
             |input: usize| encoding.features.get(input).map_or(0, |feature| feature.levels.len());
         let fits_grouping = |term: &RandomTerm| match term.grouping {

@@ -4,3 +4,4 @@ pub(crate) mod answer;
 pub(crate) mod engines;
 pub(crate) mod linear;
 pub(crate) mod questions;
+pub(crate) mod zeros;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use mtrl_mixed::Estimate;
-use mtrl_stated::Statistics;
+use mtrl_stated::{RandomEffects, Statistics};
 use serde::Serialize;
 
 /// The probability of an effect's interval.
@@ -23,6 +23,12 @@ pub struct Estimates {
     /// The effects that tell some rows' targets perfectly, so that their estimates are arbitrary.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub separated: Vec<String>,
+    /// The effects on the log odds of an extra zero, if those have a model.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub zero_effects: Vec<Effect>,
+    /// The random effects of that model, if it is stated.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub zero_random: Vec<RandomEffects>,
     /// A stated ordinal model's cut points, each named by the classes on its two sides.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub cut_points: Vec<Effect>,
@@ -37,9 +43,9 @@ pub struct Estimates {
     /// Its 95% interval, in a stated model with normal noise.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub noise_sd_interval: Option<[f64; 2]>,
-    /// The likelihood's other parameters: `dispersion`, `cut_points` or `degrees_of_freedom`.
+    /// The likelihood's other parameters, such as `dispersion` or `cut_points`.
     pub parameters: BTreeMap<&'static str, Vec<f64>>,
-    /// What the exponential of an effect is, where the link is a logarithm: `odds ratio` or `rate ratio`.
+    /// What the exponential of an effect is, where the link is a logarithm: `odds ratio`, `rate ratio` or `mean ratio`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ratio: Option<&'static str>,
     /// A stated model's tests, its variances, and its fit as a whole.

@@ -41,6 +41,21 @@ impl Model {
     /// The effects and the variance components. Only a mixed model has them, and `auto`
     /// has the components alone.
     pub fn estimates(&self) -> Result<Estimates, Error> {
+        let mut estimates = self.estimates_of_body()?;
+        if let Some(zeros) = self.zeros().map(|own| own.estimates_of_body()).transpose()? {
+            let notes = zeros
+                .notes
+                .iter()
+                .filter(|_| self.is_linear())
+                .map(|note| format!("In the model of the zeros: {note}"));
+            estimates.notes.extend(notes);
+            estimates.zero_effects = zeros.effects;
+            estimates.zero_random = zeros.statistics.map(|own| own.random).unwrap_or_default();
+        }
+        Ok(estimates)
+    }
+
+    fn estimates_of_body(&self) -> Result<Estimates, Error> {
         if let Some(stated) = self.stated() {
             return Ok(self.stated_estimates(stated));
         }

@@ -43,6 +43,9 @@ pub struct Summary {
     /// As [`Model::formula`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub formula: Option<String>,
+    /// The same for its extra zeros, from the `~` on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub zeros_formula: Option<String>,
     /// As [`Model::settings`].
     pub settings: Settings,
     /// As [`Model::roles`].
@@ -75,6 +78,15 @@ impl Model {
             sparse_width: self.sparse_width(),
             classes: self.classes().to_vec(),
             formula: self.formula(),
+            zeros_formula: self.encoding.columns.zeros_formula.clone().or_else(|| {
+                let whole = self
+                    .zeros
+                    .as_ref()?
+                    .model
+                    .spec()
+                    .formula(&Names { target: String::new(), ..self.names() });
+                Some(whole.trim_start().to_owned())
+            }),
             settings: self.settings.clone(),
             columns: self.roles(),
         }
@@ -93,15 +105,18 @@ impl Model {
         if self.is_stated() {
             return self.encoding.columns.formula.clone();
         }
+        Some(self.body.mixed()?.spec().formula(&self.names()))
+    }
+
+    fn names(&self) -> Names {
         let (columns, features) = (&self.encoding.columns, self.encoding.features.iter());
         let inputs =
             features.map(|feature| &feature.name).chain(columns.size().map(|(name, _)| name));
-        let names = Names {
+        Names {
             target: quote_product(&columns.target),
             task: quote_product(&columns.task),
             inputs: inputs.map(|name| quote_product(name)).collect(),
-        };
-        Some(self.body.mixed()?.spec().formula(&names))
+        }
     }
 
     /// What the exponential of an effect is, where the link is a logarithm.
@@ -109,7 +124,9 @@ impl Model {
         match self.loss().support() {
             Support::Number => None,
             Support::Count => Some("rate ratio"),
-            Support::TwoClasses
+            Support::Amount => Some("mean ratio"),
+            Support::Share
+            | Support::TwoClasses
             | Support::Successes
             | Support::OrderedClasses
             | Support::Classes => Some("odds ratio"),

@@ -29,10 +29,17 @@ pub(super) fn choose(
     let policy =
         if model.description().is_linear { mtrl_auto::hierarchical } else { mtrl_auto::auto };
     let mut chosen = watched(observer.as_ref(), |observer| {
-        policy(
-            &Problem { tasks: &encoded.tasks, likelihood, order: encoded.order(), observer },
-            &options,
-        )
+        let problem =
+            Problem { tasks: &encoded.tasks, likelihood, order: encoded.order(), observer };
+        match settings.zeros {
+            true => mtrl_auto::with_zeros(
+                policy,
+                &problem,
+                &options,
+                settings.zeros_beside(loss.support()),
+            ),
+            false => policy(&problem, &options),
+        }
     })?;
 
     // A constant target is predicted exactly, though its variances may go on falling for ever.
@@ -49,7 +56,7 @@ pub(super) fn choose(
     Ok(chosen)
 }
 
-fn options(encoding: &Encoding, settings: &Settings) -> Result<Options, Error> {
+pub(super) fn options(encoding: &Encoding, settings: &Settings) -> Result<Options, Error> {
     let most = encoding.width() + 1;
     if let Some(rank) = settings.rank.filter(|rank| *rank > most) {
         let allowed = format!("at most {most}, the number of features plus one");

@@ -1,5 +1,6 @@
 //! From a table to a model: roles, encoding, fit.
 
+mod likelihood;
 mod mixed;
 mod separation;
 mod sparse;
@@ -10,11 +11,12 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use mtrl_data::{Table, Tasks};
-use mtrl_frame::{Draft, Encoding, Roles, SpelledOut};
+use mtrl_frame::{Draft, Encoding, Roles, SpelledOut, Target};
 use mtrl_opt::Observer;
 
 use crate::body::engines::{Body, Solved};
 use crate::body::questions::Findings;
+use crate::body::zeros::ZerosPart;
 use crate::error::Error;
 use crate::footprint;
 use crate::model::{Fitted, Model, Parts};
@@ -49,29 +51,56 @@ impl Model {
         options.indexed |= forced;
         let SpelledOut { table, roles, .. } = roles.spell_out(Cow::Owned(table), &mut notices)?;
         let table = table.into_owned();
-        let draft = Draft::new(&table, &roles, &options, &mut notices)?;
+        let mut draft = Draft::new(&table, &roles, &options, &mut notices)?;
+        let chooses_loss = likelihood::is_open(&draft, &settings);
+        if chooses_loss {
+            draft.encoding.target = Target::Plain;
+        }
         settings.loss = Some(draft.loss);
         settings.validate()?;
         footprint::check(&draft.encoding, &draft.examples, &settings)?;
         let sparse = table.sparse().cloned();
-        let (mut encoding, encoded) = draft.encode(table, &options, &mut notices)?;
+        let (mut encoding, mut encoded) = draft.encode(table, &options, &mut notices)?;
+        if chooses_loss {
+            likelihood::choose(
+                &mut encoded,
+                &mut encoding,
+                &mut settings,
+                observer.as_ref(),
+                &mut notices,
+            )?;
+        }
 
-        let mut findings = Findings::default();
+        let (mut findings, mut zeros) = (Findings::default(), None);
         let (Solved { body, report, .. }, trend) = if let Some(rows) = &sparse {
             let sample = mtrl_sparse::Sample { rows, tasks: &encoded.tasks };
             (sparse::fit(sample, &encoding, &settings, observer)?, None)
         } else if encoding.indexed {
             let mut chosen =
                 mixed::choose(&encoded, &encoding, &mut settings, observer, &mut notices)?;
-            if settings.model.description().is_linear {
-                let answers = std::mem::take(&mut chosen.fit.answers);
-                findings = separation::findings(
-                    &chosen.fit.model,
-                    answers,
+            let find = |fit: &mut mtrl_mixed::Fit, notices: &mut Vec<_>| match settings
+                .model
+                .description()
+                .is_linear
+            {
+                true => separation::findings(
+                    &fit.model,
+                    std::mem::take(&mut fit.answers),
                     &encoded.tasks,
                     &encoding,
-                    &mut notices,
-                );
+                    notices,
+                ),
+                false => Findings::default(),
+            };
+            findings = find(&mut chosen.fit, &mut notices);
+            if let Some(mut fit) = chosen.zeros {
+                let mut own = Vec::new();
+                zeros = Some(ZerosPart {
+                    findings: find(&mut fit, &mut own),
+                    model: fit.model,
+                    study: None,
+                });
+                notices.extend(own.into_iter().map(mtrl_frame::Notice::of_zeros));
             }
             (chosen.fit.into(), chosen.trend)
         } else {
@@ -101,6 +130,7 @@ impl Model {
             trend,
             findings,
             study: None,
+            zeros,
         };
         Fitted::new(parts, report, counts, notices)
     }

@@ -2,7 +2,7 @@
 
 use mtrl_auto::MOST_FIXED_LEVELS;
 use mtrl_data::Tasks;
-use mtrl_family::{Observation, Support};
+use mtrl_family::{LossKind, Observation, Support};
 use mtrl_frame::{Encoding, Notice};
 use mtrl_mixed::{Answers, Model};
 use mtrl_spec::BLANK;
@@ -69,7 +69,13 @@ pub(super) fn findings(
 /// The number of ways in which the targets fall into two sides.
 fn splits(model: &Model) -> usize {
     match (model.likelihood().support(), model.likelihood().classes().unwrap_or(2)) {
-        (Support::Number, _) => 0,
+        (Support::Number | Support::Share, _) => 0,
+        _ if model.likelihood().support() == Support::Amount
+            && model.likelihood().kind() != LossKind::Tweedie =>
+        {
+            0
+        }
+        _ if model.likelihood().is_truncated() => 0,
         (Support::OrderedClasses, classes) => classes - 1,
         (Support::Classes, classes) => classes,
         _ => 1,
@@ -78,7 +84,7 @@ fn splits(model: &Model) -> usize {
 
 fn sides(support: Support, split: usize, Observation { target, size, .. }: Observation) -> Sides {
     let is_high = match support {
-        Support::Count => return [true, target > 0.0],
+        Support::Count | Support::Amount => return [true, target > 0.0],
         Support::Successes => return [target < size, target > 0.0],
         Support::Classes => target == split as f64,
         _ => target > split as f64,

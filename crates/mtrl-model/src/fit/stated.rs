@@ -4,11 +4,13 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use mtrl_data::Table;
+use mtrl_family::{LossKind, Support};
 use mtrl_frame::{ModelFrame, Roles};
 use mtrl_opt::Observer;
 use mtrl_stated::Request;
 
 use crate::body::engines::{Body, FitReport, watched};
+use crate::body::zeros::ZerosPart;
 use crate::error::Error;
 use crate::model::{Fitted, Parts};
 use crate::settings::values::Settings;
@@ -21,17 +23,30 @@ pub(super) fn fit(
     observer: Option<Arc<dyn Observer>>,
 ) -> Result<Fitted, Error> {
     let mut notices = Vec::new();
+    if settings.zeros {
+        roles.zeros_formula.get_or_insert_with(|| "~ .".into());
+    }
     let table = roles.screen(Cow::Owned(table), &mut notices)?.into_owned();
     let frame = ModelFrame::new(formula, &roles, table, &mut notices)?;
     let Settings { loss, method, max_iterations, .. } = settings;
-    let mtrl_stated::Fitted { encoding, tasks, rows, loss, model, study, iterations, converged } =
-        watched(observer.as_ref(), |observer| {
-            mtrl_stated::fit(
-                frame,
-                Request { loss, method, max_iterations, observer },
-                &mut notices,
-            )
-        })?;
+    let kind = settings.zeros_beside(loss.map_or(Support::Count, LossKind::support));
+    let mtrl_stated::Fitted {
+        encoding,
+        tasks,
+        rows,
+        loss,
+        model,
+        study,
+        zeros,
+        iterations,
+        converged,
+    } = watched(observer.as_ref(), |observer| {
+        mtrl_stated::fit(
+            frame,
+            Request { loss, zeros: kind, method, max_iterations, observer },
+            &mut notices,
+        )
+    })?;
     (settings.loss, settings.method) = (Some(loss), Some(study.method));
     let objective = study.likelihoods.map_or(0.0, |own| -own.log_likelihood);
     let (report, counts) = (
@@ -48,6 +63,11 @@ pub(super) fn fit(
         trend: None,
         findings: Default::default(),
         study: Some(study),
+        zeros: zeros.map(|(model, study)| ZerosPart {
+            model,
+            findings: Default::default(),
+            study: Some(study),
+        }),
     };
     Fitted::new(parts, report, counts, notices)
 }

@@ -14,6 +14,8 @@ record! {
     struct Settings for crate::settings::values::Settings {
         #[serde(default)] model: Family,
         #[serde(skip_serializing_if = "Option::is_none")] loss: Option<LossKind>,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")] zeros: bool,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")] hurdle: bool,
         #[serde(skip_serializing_if = "Option::is_none")] rank: Option<usize>,
         #[serde(skip_serializing_if = "Option::is_none")] penalty: Option<f64>,
         #[serde(skip_serializing_if = "Option::is_none")] shared_penalty: Option<f64>,
@@ -109,6 +111,8 @@ pub(super) struct Columns {
     #[serde(skip_serializing_if = "Option::is_none")]
     formula: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    zeros_formula: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     frequency: Option<String>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     reference: BTreeMap<String, String>,
@@ -136,6 +140,7 @@ impl Record for Columns {
             exposure,
             trials,
             formula,
+            zeros_formula,
             frequency,
             reference,
             missing,
@@ -154,6 +159,7 @@ impl Record for Columns {
             exposure,
             trials,
             formula,
+            zeros_formula,
             frequency,
             reference,
             missing,
@@ -169,7 +175,7 @@ impl Record for Columns {
         (roles.exposure, roles.trials, roles.frequency) =
             (self.exposure, self.trials, self.frequency);
         (roles.formula, roles.reference) = (self.formula, self.reference);
-        roles.codes = self.codes;
+        (roles.codes, roles.zeros_formula) = (self.codes, self.zeros_formula);
         roles.missing(self.missing).literal(self.literal).keep_repeats(self.keep_repeats)
     }
 }
@@ -178,6 +184,7 @@ impl Record for Columns {
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub(super) enum Target {
     Number(Scale),
+    Plain,
     Classes { negative: String, positive: String },
     Count,
     Successes { share: bool },
@@ -195,6 +202,7 @@ impl Record for Target {
                 Self::Classes { negative: classes[0].clone(), positive: classes[1].clone() }
             }
             Live::Classes { classes, is_signed: false } => Self::Many { classes: classes.clone() },
+            Live::Plain => Self::Plain,
             Live::Count => Self::Count,
             Live::Successes { share } => Self::Successes { share: *share },
         }
@@ -207,6 +215,7 @@ impl Record for Target {
                 Self::Live::Classes { classes: vec![negative, positive], is_signed: true }
             }
             Self::Many { classes } => Self::Live::Classes { classes, is_signed: false },
+            Self::Plain => Self::Live::Plain,
             Self::Count => Self::Live::Count,
             Self::Successes { share } => Self::Live::Successes { share },
         }

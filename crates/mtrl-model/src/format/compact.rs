@@ -51,11 +51,26 @@ elements!(u8: U8, u32: U32, u64: U64, f32: F32, f64: F64);
 
 /// Arrays by name, each with its type and its length.
 #[derive(Default)]
-struct Arrays(BTreeMap<&'static str, (Dtype, usize, Vec<u8>)>);
+struct Arrays(BTreeMap<String, (Dtype, usize, Vec<u8>)>);
 
 impl Arrays {
-    fn add<T: Element>(&mut self, name: &'static str, values: &[T]) {
-        self.0.insert(name, (T::DTYPE, values.len(), T::write(values)));
+    fn add<T: Element>(&mut self, name: &str, values: &[T]) {
+        self.0.insert(name.into(), (T::DTYPE, values.len(), T::write(values)));
+    }
+
+    fn add_posteriors(&mut self, prefix: &str, posteriors: Option<Posteriors<'_>>) {
+        let Some(Posteriors { rows, heads, roots, reliances, means, fills, residuals }) =
+            &posteriors
+        else {
+            return;
+        };
+        self.add(&format!("{prefix}.rows"), rows);
+        self.add(&format!("{prefix}.heads"), heads);
+        self.add(&format!("{prefix}.roots"), roots);
+        self.add(&format!("{prefix}.reliances"), reliances);
+        self.add(&format!("{prefix}.means"), means);
+        self.add(&format!("{prefix}.fills"), fills);
+        self.add(&format!("{prefix}.residuals"), residuals);
     }
 }
 
@@ -78,20 +93,13 @@ pub(super) fn encode(model: &Model) -> std::io::Result<Vec<u8>> {
         "rows",
         &std::mem::take(&mut contents.rows).iter().map(|own| *own as u64).collect::<Vec<_>>(),
     );
-    if let Some(posteriors) = contents.posteriors.take() {
-        let Posteriors { rows, heads, roots, reliances, means, fills, residuals } = &posteriors;
-        arrays.add("posteriors.rows", rows);
-        arrays.add("posteriors.heads", heads);
-        arrays.add("posteriors.roots", roots);
-        arrays.add("posteriors.reliances", reliances);
-        arrays.add("posteriors.means", means);
-        arrays.add("posteriors.fills", fills);
-        arrays.add("posteriors.residuals", residuals);
-    }
+    arrays.add_posteriors("posteriors", contents.posteriors.take());
+    arrays.add_posteriors("zeros", contents.zeros.as_mut().and_then(|own| own.posteriors.take()));
     arrays.add("model", &serde_json::to_vec(&contents)?);
-    arrays.add(CHECKSUM, &[checksum(arrays.0.iter().map(|(name, own)| (*name, &own.2[..])))]);
+    arrays
+        .add(CHECKSUM, &[checksum(arrays.0.iter().map(|(name, own)| (name.as_str(), &own.2[..])))]);
     let views = arrays.0.iter().map(|(name, (dtype, length, bytes))| {
-        Ok((*name, TensorView::new(*dtype, vec![*length], bytes)?))
+        Ok((name, TensorView::new(*dtype, vec![*length], bytes)?))
     });
     let metadata = HashMap::from([(MARK.to_owned(), VERSION.to_string())]);
     let views = views.collect::<Result<Vec<_>, SafeTensorError>>();
@@ -133,18 +141,31 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Model, FileFault> {
         serde_json::from_slice(&array(&file, "model")?).map_err(FileFault::damaged)?;
     contents.tasks = names(&file)?.into();
     contents.rows = array::<u64>(&file, "rows")?.iter().map(|own| *own as usize).collect();
-    if file.tensor("posteriors.rows").is_ok() {
-        contents.posteriors = Some(Posteriors {
-            rows: array(&file, "posteriors.rows")?,
-            heads: array(&file, "posteriors.heads")?,
-            roots: array(&file, "posteriors.roots")?,
-            reliances: array(&file, "posteriors.reliances")?,
-            means: array(&file, "posteriors.means")?,
-            fills: array(&file, "posteriors.fills")?,
-            residuals: array(&file, "posteriors.residuals")?,
-        });
+    contents.posteriors = posteriors(&file, "posteriors")?;
+    if let Some(zeros) = &mut contents.zeros {
+        zeros.posteriors = posteriors(&file, "zeros")?;
     }
     contents.into_model()
+}
+
+/// The arrays whose names start with `prefix`, if there are such.
+fn posteriors(
+    file: &SafeTensors<'_>,
+    prefix: &str,
+) -> Result<Option<Posteriors<'static>>, FileFault> {
+    let name = |part: &str| format!("{prefix}.{part}");
+    if file.tensor(&name("rows")).is_err() {
+        return Ok(None);
+    }
+    Ok(Some(Posteriors {
+        rows: array(file, &name("rows"))?,
+        heads: array(file, &name("heads"))?,
+        roots: array(file, &name("roots"))?,
+        reliances: array(file, &name("reliances"))?,
+        means: array(file, &name("means"))?,
+        fills: array(file, &name("fills"))?,
+        residuals: array(file, &name("residuals"))?,
+    }))
 }
 
 fn array<T: Element>(file: &SafeTensors<'_>, name: &str) -> Result<Cow<'static, [T]>, FileFault> {

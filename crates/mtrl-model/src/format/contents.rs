@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::record::Record;
 use super::{common, mixed, sparse, stated, v1, v2};
 use crate::body::engines::Body;
+use crate::body::zeros::ZerosPart;
 use crate::error::FileFault;
 use crate::model::{Model, Parts};
 
@@ -42,8 +43,43 @@ pub(super) struct Contents<'a, L> {
     own_levels: Vec<mixed::OwnLevel>,
     #[serde(skip_serializing_if = "Option::is_none")]
     sparse: Option<sparse::Model>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub zeros: Option<Zeros<'a>>,
     #[serde(skip_serializing)]
     pub checksum: Option<String>,
+}
+
+/// The model of extra zeros, under the same keys as the model beside it.
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Zeros<'a> {
+    mixed: mixed::Shared,
+    findings: mixed::Findings,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    study: Option<stated::Study>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub posteriors: Option<mixed::Posteriors<'a>>,
+    own_levels: Vec<mixed::OwnLevel>,
+}
+
+impl<'a> Zeros<'a> {
+    fn of(part: &'a ZerosPart) -> Self {
+        let (shared, tasks) = part.model.parts();
+        Self {
+            mixed: Record::of(shared),
+            findings: Record::of(&part.findings),
+            study: Record::of(&part.study),
+            posteriors: Some(mixed::Posteriors::of(tasks)),
+            own_levels: Record::of(&tasks.levels),
+        }
+    }
+
+    fn restore(self) -> Result<ZerosPart, FileFault> {
+        let tasks = self.posteriors.ok_or_else(misfit)?.restore(self.own_levels.restore());
+        let model = mtrl_mixed::Model::from_parts(self.mixed.restore(), tasks)
+            .map_err(FileFault::damaged)?;
+        Ok(ZerosPart { model, findings: self.findings.restore(), study: self.study.restore() })
+    }
 }
 
 impl<'a> Contents<'a, &'a Learned> {
@@ -69,6 +105,7 @@ impl<'a> Contents<'a, &'a Learned> {
             posteriors: mixed.map(|(_, tasks)| mixed::Posteriors::of(tasks)),
             own_levels: mixed.map_or_else(Vec::new, |(_, tasks)| Record::of(&tasks.levels)),
             sparse,
+            zeros: model.zeros.as_ref().map(Zeros::of),
             checksum: None,
         }
     }
@@ -124,6 +161,7 @@ impl<L: IntoBody> Contents<'_, L> {
             trend: trend.restore(),
             findings: self.findings.restore().unwrap_or_default(),
             study: self.study.restore(),
+            zeros: self.zeros.map(Zeros::restore).transpose()?,
         };
         parts.assemble().map_err(FileFault::damaged)
     }

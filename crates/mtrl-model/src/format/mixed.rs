@@ -59,6 +59,7 @@ record! {
         block: Block,
         #[serde(default, skip_serializing_if = "std::ops::Not::not")] is_task_mean: bool,
         variance: Variance,
+        #[serde(skip)] score: Option<usize>,
     }
 }
 
@@ -67,6 +68,7 @@ record! {
         grouping: Grouping,
         blocks: Vec<Block>,
         covariance: Covariance,
+        #[serde(skip)] score: Option<usize>,
     }
 }
 

@@ -156,6 +156,7 @@ fn spec(likelihood: Likelihood, encoding: &Encoding, prior: Prior) -> Spec {
     spec.random.extend(columns.into_iter().zip(prior.variances).map(by_task));
     let factor = Factor { uncertainty: vec![0.0; prior.atoms.n_rows()], atoms: prior.atoms };
     spec.random.push(RandomTerm {
+        score: None,
         grouping: Grouping::Task,
         blocks,
         covariance: mtrl_spec::Covariance::Factor(factor),

@@ -225,7 +225,7 @@ impl Dictionary {
         let atoms =
             Matrix::new(rank, blocks.iter().map(Block::width).sum(), atoms.concat()).ok()?;
         let covariance = Covariance::Factor(Factor { atoms, uncertainty: self.uncertainty });
-        Some(RandomTerm { grouping: Grouping::Task, blocks, covariance })
+        Some(RandomTerm { grouping: Grouping::Task, blocks, covariance, score: None })
     }
 }
 

@@ -1,7 +1,7 @@
 //! What to fit: the model and its settings, under the names of `mtrl fit`'s flags.
 
 use mtrl_exact::Method;
-use mtrl_family::LossKind;
+use mtrl_family::{LossKind, Support, Zeros};
 use mtrl_frame::Roles;
 use mtrl_opt::Loss;
 use serde::{Deserialize, Serialize};
@@ -27,9 +27,15 @@ pub struct Settings {
     /// The family; `hierarchical` by default.
     pub model: Family,
     /// The loss; by default what the [`Roles`](crate::Roles) imply, logistic for a target with two
-    /// values, multiclass for other text, and squared otherwise.
+    /// values, multiclass for other text, and squared otherwise. For numbers, `auto` chooses its own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub loss: Option<LossKind>,
+    /// Whether extra zeros have a model of their own: inflation for counts, and a hurdle for amounts.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub zeros: bool,
+    /// Whether that is a hurdle for counts too. It implies `zeros`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub hurdle: bool,
     /// The number of shared atoms, K: at least 1, or 0 for `hierarchical`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rank: Option<usize>,
@@ -108,6 +114,8 @@ impl Settings {
         Self {
             model,
             loss: None,
+            zeros: false,
+            hurdle: false,
             rank: None,
             penalty: None,
             shared_penalty: None,
@@ -131,27 +139,29 @@ impl Settings {
     }
 
     setters! {
-            model: Family,
-            loss: LossKind,
-            rank: usize,
-            penalty: f64,
-            shared_penalty: f64,
-            head_norm: f64,
-            intercept_penalty: f64,
-            margin: f64,
-            constraint: Constraint,
-            activation: Activation,
-            solver: Solver,
-            layers: Vec<usize>,
-            bandwidth: f64,
-            landmarks: usize,
-    method: Method,
-            intercept: bool,
-            standardize: bool,
-            tolerance: f64,
-            max_iterations: usize,
-            seed: u64,
-        }
+        model: Family,
+        loss: LossKind,
+        zeros: bool,
+        hurdle: bool,
+        rank: usize,
+        penalty: f64,
+        shared_penalty: f64,
+        head_norm: f64,
+        intercept_penalty: f64,
+        margin: f64,
+        constraint: Constraint,
+        activation: Activation,
+        solver: Solver,
+        layers: Vec<usize>,
+        bandwidth: f64,
+        landmarks: usize,
+        method: Method,
+        intercept: bool,
+        standardize: bool,
+        tolerance: f64,
+        max_iterations: usize,
+        seed: u64,
+    }
 
     /// Sets [`slopes`](#structfield.slopes). With no names, or just `none`, only the intercepts differ.
     pub fn slopes(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
@@ -167,6 +177,8 @@ impl Settings {
         let Self {
             model: _,
             loss: _,
+            zeros: _,
+            hurdle: _,
             intercept: _,
             standardize: _,
             tolerance: _,
@@ -223,7 +235,8 @@ impl Settings {
     /// The same, with all that `roles` say of the model. Returns the settings with any loss that those imply.
     pub fn validate_with(&self, roles: &Roles) -> Result<Self, Error> {
         roles.validate()?;
-        let settings = Self { loss: roles.loss(self.loss)?, ..self.clone() };
+        let zeros = self.has_zeros() || roles.zeros_formula.is_some();
+        let settings = Self { loss: roles.loss(self.loss)?, zeros, ..self.clone() };
         settings.validate()?;
         let conflict = match &roles.formula {
             None if self.method.is_some() => "--method needs --formula",
@@ -261,7 +274,12 @@ impl Settings {
             return Err(SettingError::Learned { model, flag: setting.flag(), loss });
         }
         let is_hinge = matches!(self.loss, Some(LossKind::Hinge | LossKind::TruncatedHinge));
-        let conflict = if self.penalty.is_some() && self.head_norm.is_some() {
+        let conflict = if self.has_zeros()
+            && !(model.has_mixed_form()
+                && self.loss.is_none_or(|loss| loss.support().has_log_link()))
+        {
+            "--zeros and --hurdle need a mixed model of counts or amounts, such as --loss negative-binomial or gamma"
+        } else if self.penalty.is_some() && self.head_norm.is_some() {
             "--penalty and --head-norm are alternatives; give one of them"
         } else if self.intercept_penalty.is_some() && !self.intercept {
             "--intercept-penalty has no use with --no-intercept"
@@ -305,6 +323,15 @@ impl Settings {
         Ok(())
     }
 
+    fn has_zeros(&self) -> bool {
+        self.zeros || self.hurdle
+    }
+
+    /// How any model of extra zeros shares them with a family that has this `support`.
+    pub(crate) fn zeros_beside(&self, support: Support) -> Zeros {
+        if self.hurdle || support == Support::Amount { Zeros::Hurdle } else { Zeros::Inflation }
+    }
+
     /// The loss as `mtrl-opt` has it, with this margin, unless only a mixed model takes it.
     pub(crate) fn solver_loss(&self, kind: LossKind) -> Option<Loss> {
         let margin = self.margin.unwrap_or(1.0);
@@ -322,6 +349,7 @@ impl Settings {
     pub fn encoding_options(&self) -> mtrl_frame::Options {
         mtrl_frame::Options {
             loss: self.loss,
+            has_zeros: self.has_zeros(),
             takes_many_classes: self.model.supports(LossKind::Multiclass),
             indexed: self.model.is_mixed(),
             time_is_feature: !self.model.description().is_linear,

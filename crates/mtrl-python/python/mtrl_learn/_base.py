@@ -375,7 +375,7 @@ class Multitask(TransformerMixin, BaseEstimator):
 
     @property
     def feature_importances_(self) -> Numbers:
-        """How much each column of ``X`` matters, whatever its units. It is 0 if it is no feature."""
+        """How much each column of ``X`` matters, whatever its units; 0 if it is no feature."""
         check_is_fitted(self)
         found = self._model.column_importances()
         if found is None:
@@ -461,13 +461,17 @@ class Multitask(TransformerMixin, BaseEstimator):
         columns, names = reader.examples(self, self._target_cells)
         return columns + reader.weights(), names
 
-    def _predict(self, rows: Rows, interval: float | None = None) -> dict[str, Numbers]:
+    def _predict(
+        self, rows: Rows, interval: float | None = None, quantiles: Sequence[float] = ()
+    ) -> dict[str, Numbers]:
         """Return the results of ``mtrl predict``, by row and, from a wide model, by task."""
         reader = self._reader(rows)
         columns, wide = reader.question(), "targets" in reader.roles
-        if interval is not None:
+        if interval is not None or quantiles:
             columns += reader.weights()
-        found, notices = reader.model.predict(columns, interval, self.unknown_task, self._threads())
+        found, notices = reader.model.predict(
+            columns, interval, [*quantiles], self.unknown_task, self._threads()
+        )
         announce(notices)
         return found if wide else {name: values[:, 0] for name, values in found.items()}
 

@@ -29,6 +29,8 @@ def load(path: str | os.PathLike[str]) -> MultitaskRegressor | MultitaskClassifi
         **{role: roles.get(role) for role in ("formula", "reference", "frequency", "missing")},
         keep_repeats=roles.get("keep_repeats", False),
     )
+    if "zeros_formula" in roles:
+        estimator.set_params(zeros_formula=roles["zeros_formula"])
     if "formula" in roles:
         # The formula itself makes some categories, and any trials of `cbind`.
         sizes = {} if roles["formula"].startswith("cbind") else sizes

@@ -36,7 +36,12 @@ class Model:
     ) -> tuple[Model, _Notices]: ...
     def is_updatable(self) -> bool: ...
     def predict(
-        self, columns: _Columns, interval: float | None, unknown_task: str, threads: int | None
+        self,
+        columns: _Columns,
+        interval: float | None,
+        quantiles: list[float],
+        unknown_task: str,
+        threads: int | None,
     ) -> tuple[dict[str, _Array], _Notices]: ...
     def outcomes(
         self, columns: _Columns, targets: list[str], threads: int | None

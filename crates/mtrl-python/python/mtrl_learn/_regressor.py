@@ -17,16 +17,26 @@ from ._tables import Rows
 
 Self = TypeVar("Self", bound="MultitaskRegressor")
 
-LOSSES = ("squared", "student", "poisson", "negative-binomial", "binomial", "beta-binomial")
+LOSSES: tuple[str, ...] = (
+    "squared",
+    "student",
+    "poisson",
+    "negative-binomial",
+    "binomial",
+    "beta-binomial",
+)
+LOSSES += ("gamma", "lognormal", "tweedie", "beta")
 
 
 class MultitaskRegressor(RegressorMixin, Multitask):
     """Regression for many related tasks, which share what they have in common.
 
-    ``loss`` is ``squared``, ``student``, ``poisson``, ``negative-binomial``, ``binomial`` or
-    ``beta-binomial``.
+    ``loss`` is ``squared``, ``student``, ``poisson``, ``negative-binomial``, ``binomial``,
+    ``beta-binomial``, ``gamma``, ``lognormal``, ``tweedie`` or ``beta``.
     ``exposure`` and ``trials`` name a column of ``X``. By default the loss is ``negative-binomial``
-    with the first, ``binomial`` with the second, and otherwise ``squared``.
+    with the first, ``binomial`` with the second, and otherwise ``squared`` or the choice of
+    ``auto``. ``zeros`` gives extra zeros a model of their own. ``hurdle`` makes that a hurdle for
+    counts too, and ``zeros_formula`` states it beside a ``formula``.
     """
 
     __doc__ = f"{__doc__}{PARAMETERS}"
@@ -34,6 +44,9 @@ class MultitaskRegressor(RegressorMixin, Multitask):
     loss: str | None = None
     exposure: Column | None = None
     trials: Column | None = None
+    zeros: bool = False
+    hurdle: bool = False
+    zeros_formula: str | None = None
 
     def __init__(
         self,
@@ -53,6 +66,9 @@ class MultitaskRegressor(RegressorMixin, Multitask):
         literal: Sequence[Column] | None = None,
         keep_repeats: bool = False,
         loss: str | None = None,
+        zeros: bool = False,
+        hurdle: bool = False,
+        zeros_formula: str | None = None,
         exposure: Column | None = None,
         trials: Column | None = None,
         slopes: Sequence[Column] | str | None = None,
@@ -84,10 +100,14 @@ class MultitaskRegressor(RegressorMixin, Multitask):
         if self.formula is not None and rows.y is None:
             # The library would take a computed target with two values for two classes.
             is_pair = self.formula.lstrip().startswith("cbind")
-            has_loss = is_pair or self.exposure is not None or self.trials is not None
+            has_loss = is_pair or self._implies_loss()
             return self._learn_stated(rows, self.loss or (None if has_loss else "squared"), {})
         targets, wide = rows.targets(self)
         return self._learn(rows, targets, wide, self._loss_for(rows, targets), {})
+
+    def _implies_loss(self) -> bool:
+        named = (self.exposure, self.trials, self.zeros_formula)
+        return self.zeros or self.hurdle or any(own is not None for own in named)
 
     def _loss_for(self, rows: Rows, targets: pd.DataFrame) -> str | None:
         """Return the loss, or None where the library's choice is right: it then gives hints."""
@@ -96,7 +116,7 @@ class MultitaskRegressor(RegressorMixin, Multitask):
                 f"loss is {self.loss!r}, but must be one of {', '.join(LOSSES)}; classes need "
                 "MultitaskClassifier"
             )
-        if self.loss is not None or self.exposure is not None or self.trials is not None:
+        if self.loss is not None or self._implies_loss():
             return self.loss
         values = np.column_stack([_columns.numbers(column) for _, column in targets.items()])
         if rows.weights is not None:
@@ -139,6 +159,24 @@ class MultitaskRegressor(RegressorMixin, Multitask):
         rows = self._rows(X, tasks=tasks, weights=sample_weight)
         found = self._predict(rows, interval)
         return rows.split(np.stack([found["lower"], found["upper"]], axis=-1))
+
+    def predict_quantiles(
+        self,
+        X: Any,
+        tasks: Any = None,
+        *,
+        quantiles: Sequence[float] = (0.1, 0.5, 0.9),
+        sample_weight: Any = None,
+    ) -> Any:
+        """Return the values that the target stays at or below with these probabilities.
+
+        They are on the last axis. The models that have intervals have them.
+        """
+        wanted = [float(own) for own in np.atleast_1d(quantiles)]
+        if not wanted:
+            raise ValueError("quantiles is empty, but must list probabilities such as 0.5")
+        rows = self._rows(X, tasks=tasks, weights=sample_weight)
+        return rows.split(self._predict(rows, quantiles=wanted)["quantiles"])
 
     def score(self, X: Any, y: Any = None, tasks: Any = None, sample_weight: Any = None) -> float:
         """Return R² over all the targets that are not missing, which is one minus the nMSE."""

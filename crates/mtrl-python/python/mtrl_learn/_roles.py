@@ -70,6 +70,8 @@ def model_roles(parameters: Mapping[str, Any]) -> dict[str, Any]:
         "missing": spell(listed(parameters.get("missing"))),
         "keep_repeats": bool(parameters.get("keep_repeats")),
     }
+    if parameters.get("zeros_formula") is not None:
+        roles["zeros_formula"] = str(parameters["zeros_formula"])
     if formula is None:
         return roles
     if not isinstance(formula, str):

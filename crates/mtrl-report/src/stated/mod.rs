@@ -31,6 +31,10 @@ pub(crate) fn text(model: &Model, estimates: &Estimates, statistics: &Statistics
             tables::fixed(&estimates.effects, estimates.ratio, SHOWN),
         ),
         (more > 0).then(|| format!("and {more} more, which --json lists")),
+        titled(
+            effects::zeros_title(model),
+            tables::fixed(&estimates.zero_effects, Some("odds ratio"), SHOWN),
+        ),
         titled("Cut points", tables::fixed(&estimates.cut_points, None, SHOWN)),
         titled(tables::tests_title(statistics), tables::tests(statistics)),
     ];

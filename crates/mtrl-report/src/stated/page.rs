@@ -57,6 +57,7 @@ pub(crate) fn add_sections(
     if !statistics.terms.is_empty() {
         tables::tests(statistics).add_to(page.heading(tables::tests_title(statistics)));
     }
+    effects::add_zeros(page, model, estimates);
     marginal_means(page, model, statistics, &scale);
     random_effects(page, model, estimates, statistics);
     residuals(page, model);

@@ -2,6 +2,7 @@
 
 use mtrl_model::{Effect, Estimates, LossKind, Means, Method, Model, Statistics};
 
+use crate::effects;
 use crate::text::{Grid, counted, interval, mean_count, number, p_value, plain};
 
 /// Each line's name and text.
@@ -21,6 +22,12 @@ pub(crate) fn facts(
     let outcome = if summary.fit.converged { "converged" } else { "NOT converged" };
     let rows = [
         ("formula", summary.formula.clone()),
+        (
+            "zeros",
+            effects::kind_of_zeros(model)
+                .zip(summary.zeros_formula.as_ref())
+                .map(|(kind, formula)| format!("{kind} {formula}")),
+        ),
         (
             "loss",
             Some(format!(
@@ -66,9 +73,10 @@ pub(crate) fn facts(
 /// Each grouping's standard deviations, with the correlations below their diagonal, and then the noise.
 pub(super) fn random(model: &Model, estimates: &Estimates, statistics: &Statistics) -> Grid {
     let mut rows: Vec<[String; 5]> = Vec::new();
-    for own in &statistics.random {
+    let of_zeros = estimates.zero_random.iter().map(|own| (own, " (zeros)"));
+    for (own, part) in statistics.random.iter().map(|own| (own, "")).chain(of_zeros) {
         for (j, effect) in own.effects.iter().enumerate() {
-            let group = if j == 0 { plain(&own.group) } else { String::new() };
+            let group = if j == 0 { plain(&own.group) + part } else { String::new() };
             let ends =
                 own.sd_lower[j].zip(own.sd_upper[j]).map(|(lower, upper)| interval(lower, upper));
             let correlations = own.correlation[j][..j]

@@ -73,6 +73,15 @@ impl Design {
     /// The design of a model that [`Spec::check`] accepts. It is an error if the atoms reach over a block
     /// that has no shared effect.
     pub fn new(spec: &Spec) -> Result<Self, Error> {
+        let mut scores = spec
+            .fixed
+            .iter()
+            .map(|term| term.score)
+            .chain(spec.random.iter().map(|term| term.score));
+        crate::require(
+            scores.all(|score| score.is_none()),
+            "only an exact fit takes terms of a single score",
+        )?;
         let (mut dense, mut sparse, mut heads) = (Vec::new(), Vec::new(), Vec::new());
         let fixed = || spec.fixed.iter().enumerate().map(|(j, term)| (TermId::Fixed(j), term));
         for (id, term) in fixed().filter(|(_, term)| !term.is_task_mean) {

@@ -33,6 +33,15 @@ impl Model {
         self.update(tasks, &[], observer)
     }
 
+    /// What [`Model::update`] would give for this `count` of tasks if it took no rows at all.
+    pub fn unchanged(&self, count: usize, earlier: &[Option<usize>]) -> Self {
+        let (mut tasks, empty) = (Store::new(self.shape()), Draft::empty(self.shape()));
+        (0..count).for_each(|t| {
+            tasks.push(self.stored(earlier.get(t).copied().flatten()).unwrap_or(empty.stored()))
+        });
+        Self { shared: self.shared.clone(), design: self.design.clone(), tasks }
+    }
+
     /// A model of `tasks` alone, in which task t carries on from this model's task `earlier[t]`, if
     /// there is one. [`Model::take_tasks`] brings them back. The report is about the new rows.
     pub fn update(

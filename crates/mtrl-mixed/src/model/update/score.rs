@@ -9,8 +9,8 @@ use mtrl_spec::NoiseRole;
 use crate::error::Error;
 use crate::model::drift::Drift;
 use crate::model::fitted::Model;
-use crate::posterior::precision::Precision;
 use crate::posterior::residuals::Residuals;
+use mtrl_linalg::Precision;
 
 /// A row is an outlier at this many standard deviations from what the others predict, and is then weighed as if it lay at these.
 const OUTLYING: f64 = 4.0;

@@ -6,7 +6,7 @@
 
 use std::collections::VecDeque;
 
-use mtrl_linalg::{Cholesky, Matrix, axpy, dot};
+use crate::{Cholesky, Matrix, axpy, dot};
 
 const MEMORY: usize = 4;
 /// The accelerated step is at most this many times as long as the plain one.
@@ -21,8 +21,9 @@ struct Iterate {
     step: Vec<f64>,
 }
 
+/// The last few steps of an iteration, from which it improves the next.
 #[derive(Default)]
-pub(crate) struct Accelerator {
+pub struct Accelerator {
     /// The newest first.
     history: VecDeque<Iterate>,
 }
@@ -44,11 +45,11 @@ impl Accelerator {
             vector.iter().zip(weights).map(|(x, w)| x * w).collect()
         };
         let plain = weighted(step);
-        let length = mtrl_linalg::norm(&plain);
+        let length = crate::norm(&plain);
         if self
             .history
             .front()
-            .is_some_and(|last| length > SETBACK * mtrl_linalg::norm(&weighted(&last.step)))
+            .is_some_and(|last| length > SETBACK * crate::norm(&weighted(&last.step)))
         {
             self.forget();
         }
@@ -68,7 +69,7 @@ impl Accelerator {
             self.history.truncate(1);
             return step.to_vec();
         }
-        mtrl_linalg::scale((LONGEST * length / mtrl_linalg::norm(&taken)).min(1.0), &mut improved);
+        crate::scale((LONGEST * length / crate::norm(&taken)).min(1.0), &mut improved);
         improved
     }
 }
@@ -102,6 +103,6 @@ mod tests {
             axpy(1.0, &accelerator.improve(&point.clone(), &step, &[1.0; 3]), &mut point);
         }
         // Unaccelerated, the last entry would still be 0.85 short.
-        assert!(mtrl_linalg::norm(&difference(&point, &goal)) < 0.01, "{point:?}");
+        assert!(crate::norm(&difference(&point, &goal)) < 0.01, "{point:?}");
     }
 }

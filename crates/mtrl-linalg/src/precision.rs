@@ -1,4 +1,4 @@
-//! One task's rows with its head integrated out.
+//! The precision of some rows whose regression coefficients, the head, are integrated out.
 //!
 //! Every row is first multiplied by the square root of its precision, so that the noise has unit
 //! variance. With Z the head's features, the rows then have the covariance V = I + ZZᵀ, and all
@@ -7,14 +7,15 @@
 
 use std::ops::Range;
 
-use mtrl_linalg::{Matrix, View, axpy, dot, inverse_root, invert_positive};
+use crate::{Matrix, View, axpy, dot, inverse_root, invert_positive};
 use pulp::{Arch, Simd, WithSimd};
 
-use crate::error::Error;
+use crate::Error;
 
 /// V⁻¹ for one task. One thread reuses it from task to task.
 #[derive(Debug, Default)]
-pub(crate) struct Precision {
+pub struct Precision {
+    /// Whether it is held by rows, and not by features.
     pub by_rows: bool,
     /// By rows, V⁻¹. By features, the U for which V⁻¹ = I − UUᵀ.
     pub factor: Matrix,
@@ -129,7 +130,7 @@ impl Precision {
 }
 
 /// The diagonal of AᵀB, for matrices of `width` columns.
-pub(crate) fn column_dots(a: &[f64], b: &[f64], width: usize, dots: &mut Vec<f64>) {
+pub fn column_dots(a: &[f64], b: &[f64], width: usize, dots: &mut Vec<f64>) {
     dots.resize(width, 0.0);
     match width {
         4.. => column_dots_by::<4>(a, b, dots),
@@ -153,7 +154,7 @@ fn column_dots_by<const COLUMNS: usize>(a: &[f64], b: &[f64], dots: &mut [f64]) 
 /// The V⁻¹ of many tasks, for the many products of conjugate gradients. Single precision would not do: rows that are
 /// very precise, as huge counts are, leave V⁻¹ eigenvalues smaller than its rounding.
 #[derive(Debug, Default)]
-pub(crate) struct Precisions {
+pub struct Precisions {
     shapes: Vec<Shape>,
     entries: Vec<f64>,
 }
@@ -169,6 +170,7 @@ impl Precisions {
     /// More than rounding can take from an eigenvalue of V⁻¹.
     const SLACK: f64 = 1e-14;
 
+    /// With room for so many `entries` of factors.
     pub fn with_capacity(entries: usize) -> Self {
         Self { shapes: Vec::new(), entries: Vec::with_capacity(entries) }
     }
@@ -243,7 +245,7 @@ fn overlap(column: &[f64], vector: &[f64]) -> f64 {
 
 #[cfg(test)]
 mod tests {
-    use mtrl_linalg::Random;
+    use crate::Random;
 
     use super::*;
 
