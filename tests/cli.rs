@@ -1,5 +1,6 @@
 //! End-to-end tests: the real `mtrl` binary, run in scratch directories.
 
+mod amounts;
 mod analysis;
 mod bounds;
 mod columns;
@@ -19,5 +20,6 @@ mod simulate;
 mod stated;
 mod sweep;
 mod targets;
+mod time;
 mod typed_files;
 mod util;

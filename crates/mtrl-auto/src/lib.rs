@@ -30,12 +30,14 @@ mod rules;
 mod start;
 
 pub use hints::Hint;
+pub use options::Recipe;
 pub use options::{Input, Options, Problem, Sharing, Trend};
 pub use policy::auto::auto;
 pub use policy::chosen::Chosen;
 pub use policy::hierarchical::hierarchical;
 pub use policy::likelihood::{Choice, choose_likelihood};
 pub use policy::zeros::with_zeros;
+pub use policy::{Policy, for_known_tasks};
 pub use rules::kernel::may_try_kernel;
 pub use rules::trees::boosting_folds;
 pub use start::HANDFUL as MOST_FIXED_LEVELS;

@@ -71,6 +71,15 @@ impl Trend {
     pub(crate) const ALL: [Self; 3] = [Self::Level, Self::Shared, Self::Own];
 }
 
+/// The choices that only later rows can judge.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Recipe {
+    /// What becomes of the trends in [`Options::time_input`].
+    pub trend: Option<Trend>,
+    /// Whether trees are offered.
+    pub has_trees: bool,
+}
+
 /// What is already decided about a model, and how closely to fit it.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
@@ -97,8 +106,8 @@ pub struct Options {
     pub seed: u64,
     /// The effects that are wanted unshrunk, in [`Fit::answers`](mtrl_mixed::Fit::answers).
     pub questions: Vec<Question>,
-    /// What becomes of the trends in `time_input`, once that is chosen.
-    pub(crate) trend: Option<Trend>,
+    /// What `auto` is made of. By default the latest rows decide that, if the rows come in time.
+    pub recipe: Option<Recipe>,
 }
 
 impl Options {
@@ -115,7 +124,7 @@ impl Options {
             stopping: Stopping::default(),
             seed: 0,
             questions: Vec::new(),
-            trend: None,
+            recipe: None,
         }
     }
 
@@ -126,7 +135,7 @@ impl Options {
 
     /// What becomes of the trends in `input`, if it is the time.
     pub(crate) fn trend_in(&self, input: usize) -> Option<Trend> {
-        self.trend.filter(|_| self.time_input == Some(input))
+        self.recipe?.trend.filter(|_| self.time_input == Some(input))
     }
 
     /// The columns that trees may split on.

@@ -68,6 +68,9 @@ pub struct SettingFlags {
     /// The features whose effects may differ between tasks, or `none` [default: all that vary within tasks]
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     slopes: Option<Vec<String>>,
+    /// The steps in a season of --time, where its dates do not say
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    season: Option<f64>,
     /// Fit no intercepts
     #[arg(long)]
     no_intercept: bool,
@@ -106,6 +109,7 @@ impl SettingFlags {
         settings.bandwidth = self.bandwidth;
         settings.landmarks = self.landmarks;
         settings.slopes = self.slopes.clone();
+        settings.season = self.season;
         settings.tolerance = self.tolerance;
         settings.max_iterations = self.max_iterations;
         settings

@@ -79,7 +79,10 @@ impl Evaluation {
         }
         notes.extend(problem.note());
         let (verdict, summary) = verdict::judge(&comparison, subject, measure, known.is_some());
+        let backtest = || crate::backtest::run(&data, &problem, options.folds, &observer);
+        let forecasts = test.is_none().then(backtest).transpose()?.flatten();
         Ok(Self {
+            forecasts,
             verdict,
             summary,
             model: families[subject],

@@ -21,6 +21,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod backtest;
 mod certify;
 mod compare;
 mod error;
@@ -36,6 +37,7 @@ mod tests;
 mod trial;
 mod verdict;
 
+pub use backtest::{Backtest, BacktestResult};
 pub use error::Error;
 pub use growth::{Advice, Growth, SizedError};
 pub use mtrl_theory::{Bound, Quantity};

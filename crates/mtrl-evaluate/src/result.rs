@@ -30,6 +30,9 @@ pub struct Evaluation {
     pub known_tasks: Option<Comparison>,
     /// Held-out tasks, adapted to on some rows and scored on the rest: learning to learn.
     pub new_tasks: Option<Comparison>,
+    /// Forecasts from several origins beside naive ones, if the rows are series of numbers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub forecasts: Option<crate::backtest::Backtest>,
     /// The errors on new tasks by the rows adapted on, ascending. Every point scores the same
     /// rows, and the last is `new_tasks`.
     pub curve: Vec<CurvePoint>,

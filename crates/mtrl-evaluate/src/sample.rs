@@ -83,6 +83,11 @@ impl Problem {
             .unwrap_or(&self.roles)
     }
 
+    /// Whether the targets are no classes.
+    pub fn has_numbers(&self) -> bool {
+        !self.reader.target.has_classes()
+    }
+
     pub fn measure(&self) -> Measure {
         match self.loss.support() {
             Support::Number if self.roles.positive.is_none() => Measure::Nmse,

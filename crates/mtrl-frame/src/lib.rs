@@ -33,7 +33,7 @@ mod screen;
 mod target;
 mod words;
 
-pub use columns::dates::DateOrder;
+pub use columns::dates::{DateOrder, spell as spell_date};
 pub use columns::examples::{Example, Examples, LeftOut, check_size, check_weight};
 pub use columns::header::Header;
 pub use columns::roles::{LabelColumns, Roles};
@@ -47,7 +47,7 @@ pub use encode::{
 pub use error::{CellProblem, Error, RoleError, TargetProblem};
 pub use formula::error::{FormulaError, FormulaProblem};
 pub use formula::syntax::quote;
-pub use formula::terms::{Formula, Predictor, RandomTerms, Term, Terms};
+pub use formula::terms::{Formula, Predictor, RandomTerms, Structure, Term, Terms};
 pub use notice::{Notice, Strangers};
 pub use options::Options;
 pub use scale::{Moments, Running, Scale, finite};

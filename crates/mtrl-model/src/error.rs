@@ -114,6 +114,14 @@ pub enum Unsuited {
     KnownTasks(Vec<String>),
     #[error("an interval or a quantile needs the trials, and there is no column `{0}`")]
     NoTrials(String),
+    /// The model has no process in time.
+    #[error(
+        "this model has no series to carry on; fit --model auto --time COLUMN, on numbers that change from one time to the next"
+    )]
+    NoSeries,
+    /// A forecast needs more than the times.
+    #[error("a forecast needs the future values of {}; put them in a table with the tasks and the times, and use predict", quoted(.0))]
+    NeedsFuture(Vec<String>),
     #[error(
         "an auto model has no few features to transform to; fit --model hierarchical or kernel"
     )]

@@ -43,6 +43,7 @@ mod settings;
 mod task_names;
 
 pub use apply::adapt::AdaptOptions;
+pub use apply::forecast::Forecasts;
 pub use apply::outcome::{Outcome, Outcomes, Scores};
 pub use apply::predict::{PredictOptions, Predictions, Predictor};
 pub use apply::purpose::Purpose;
@@ -50,7 +51,7 @@ pub use apply::risk::Evidence;
 pub use apply::score::Scorer;
 pub use body::engines::FitReport;
 pub use describe::effects::{Category, Effect, Estimates, GroupEffects, TaskEffect};
-pub use describe::explain::{Curve, Importance, UnusualTask, Used};
+pub use describe::explain::{Curve, Importance, ProcessUsed, UnusualTask, Used};
 pub use describe::map::TaskMap;
 pub use describe::summary::{Coefficients, Summary};
 pub use error::{Error, FileFault, SettingError, Unsuited};

@@ -14,3 +14,6 @@ pub const MAX_MODEL_BYTES: u64 = 8 << 30;
 
 /// The widths of a network's hidden layers, unless they are given.
 pub(crate) const DEFAULT_LAYERS: [usize; 1] = [128];
+
+/// The most rows of one forecast, over all tasks and steps.
+pub const MAX_FORECASTS: usize = 20_000_000;

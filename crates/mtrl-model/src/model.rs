@@ -5,6 +5,7 @@ use mtrl_data::ColumnKind;
 use mtrl_family::{LossKind, Support};
 use mtrl_frame::{Encoding, Feature, Notice, Roles, Target};
 use mtrl_stated::{Stated, Study};
+use mtrl_time::Timeline;
 
 use crate::body::answer::Head;
 use crate::body::engines::{Body, FitReport};
@@ -33,6 +34,8 @@ pub struct Model {
     pub(crate) study: Option<Study>,
     /// The model of extra zeros. `body` is then that of the other rows.
     pub(crate) zeros: Option<ZerosPart>,
+    /// What forecasts the rows after each task's last time.
+    pub(crate) timeline: Option<Timeline>,
 }
 
 /// A model's parts, before they are checked.
@@ -47,6 +50,7 @@ pub(crate) struct Parts {
     pub findings: Findings,
     pub study: Option<Study>,
     pub zeros: Option<ZerosPart>,
+    pub timeline: Option<Timeline>,
 }
 
 /// The result of fitting, adapting or updating.
@@ -124,8 +128,27 @@ impl Parts {
         if self.zeros.is_some() != self.settings.zeros || !self.zeros.iter().all(fits_zeros) {
             return Err("its model of zeros does not fit the rest");
         }
-        let Self { settings, report, encoding, tasks, rows, body, trend, findings, study, zeros } =
-            self;
+        let fits_time = |own: &Timeline| {
+            self.body.mixed().is_some()
+                && !target.has_classes()
+                && own.suits(self.encoding.features.len(), self.tasks.len())
+        };
+        if !self.timeline.iter().all(fits_time) {
+            return Err("its process in time does not fit the rest");
+        }
+        let Self {
+            settings,
+            report,
+            encoding,
+            tasks,
+            rows,
+            body,
+            trend,
+            findings,
+            study,
+            zeros,
+            timeline,
+        } = self;
         let count = tasks.len();
         let tasks = TaskNames::new(tasks)
             .filter(|_| count > 0 && [rows.len(), body.n_tasks()] == [count; 2]);
@@ -136,7 +159,19 @@ impl Parts {
         if !columns.is_empty() && !columns.into_iter().eq((0..count).map(Some)) {
             return Err("its target columns are not its tasks");
         }
-        Ok(Model { settings, report, encoding, tasks, rows, body, trend, findings, study, zeros })
+        Ok(Model {
+            settings,
+            report,
+            encoding,
+            tasks,
+            rows,
+            body,
+            trend,
+            findings,
+            study,
+            zeros,
+            timeline,
+        })
     }
 }
 

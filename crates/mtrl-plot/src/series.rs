@@ -15,20 +15,28 @@ const LABEL: f64 = 10.0;
 pub struct Point {
     x: f64,
     y: f64,
-    error: f64,
+    /// How far its bar reaches below and above it.
+    error: [f64; 2],
     label: String,
 }
 
 impl Point {
     /// A point with no error bar or label.
     pub fn new(x: f64, y: f64) -> Self {
-        Self { x, y, error: 0.0, label: String::new() }
+        Self { x, y, error: [0.0; 2], label: String::new() }
     }
 
     /// Adds an error bar that reaches this far each way: along y, or along x when the y axis
     /// holds categories.
     pub fn error(mut self, error: f64) -> Self {
-        self.error = if error.is_finite() { error.abs() } else { 0.0 };
+        self.error = [if error.is_finite() { error.abs() } else { 0.0 }; 2];
+        self
+    }
+
+    /// The same for a bar with these ends, which need not lie evenly around its y.
+    pub fn between(mut self, lower: f64, upper: f64) -> Self {
+        self.error = [self.y - lower, upper - self.y]
+            .map(|reach| if reach.is_finite() { reach } else { 0.0 });
         self
     }
 
@@ -146,7 +154,8 @@ impl Series {
         for point in &self.points {
             let (place, value) = turn(sideways, (point.x, point.y));
             let base = if self.is_bars() { 0.0 } else { value };
-            let ends = [(place - reach, value - point.error), (place + reach, value + point.error)];
+            let ends =
+                [(place - reach, value - point.error[0]), (place + reach, value + point.error[1])];
             extent.extend([ends[0], ends[1], (place, value), (place, base)]);
         }
         extent.into_iter().map(|pair| turn(sideways, pair)).collect()
@@ -258,7 +267,8 @@ impl Series {
                 half = 0.36 * (across.pixel(place + pitch)? - pixel).abs() / count;
                 pixel += half * (2.0 * index + 1.0 - count);
             }
-            let error = [value - point.error, value + point.error].map(|v| along.pixel_or_floor(v));
+            let error =
+                [value - point.error[0], value + point.error[1]].map(|v| along.pixel_or_floor(v));
             let value = along.pixel(value)?;
             Some(Placed { place: pixel, half, value, error, label: &point.label })
         });

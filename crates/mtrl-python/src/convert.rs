@@ -192,6 +192,7 @@ impl<'py> Keywords<'_, 'py> {
         settings.landmarks = self.count("landmarks")?;
         settings.slopes = self.get("slopes", "a sequence of names")?;
         settings.method = self.choice("method")?;
+        settings.season = self.number("season")?;
         settings.intercept = self.need(Self::switch, "intercept")?;
         settings.standardize = self.need(Self::switch, "standardize")?;
         settings.tolerance = self.number("tolerance")?;

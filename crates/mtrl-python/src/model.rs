@@ -138,6 +138,52 @@ impl Model {
         Ok((arrays, notices(&said)?))
     }
 
+    /// The columns of `mtrl forecast`, and whether its times are days since 1970 began.
+    fn forecast<'py>(
+        &self,
+        py: Python<'py>,
+        horizon: usize,
+        interval: Option<f64>,
+        quantiles: Vec<f64>,
+        threads: Option<usize>,
+    ) -> PyResult<(Vec<(String, Array<'py>)>, bool)> {
+        let mut options = PredictOptions::new().quantiles(quantiles);
+        options.interval = interval;
+        let found = run(py, threads, |_| self.0.forecast(horizon, &options))?.map_err(exception)?;
+        let (all, rows, count) = (found.predictions, found.tasks.len(), options.quantiles.len());
+        let mut columns =
+            vec![found.tasks.iter().map(|t| *t as f64).collect(), found.times, all.scores];
+        columns.extend(
+            all.intervals
+                .iter()
+                .flat_map(|ends| [0, 1].map(|side| ends.iter().map(|own| own[side]).collect())),
+        );
+        columns.extend(
+            (0..count).map(|j| all.quantiles[j..].iter().step_by(count).copied().collect()),
+        );
+        let names = ["task".into(), found.time_column, "prediction".into()]
+            .into_iter()
+            .chain(options.columns());
+        let named =
+            names.zip(columns).map(|(name, values)| Ok((name, array(py, values, &[rows])?)));
+        Ok((named.collect::<PyResult<_>>()?, found.are_dates))
+    }
+
+    /// The page of `mtrl forecast --report`, with `columns` as its `--data`.
+    fn forecast_page(
+        &self,
+        py: Python<'_>,
+        horizon: usize,
+        columns: Option<Columns<'_>>,
+        threads: Option<usize>,
+    ) -> PyResult<Shown> {
+        let table = columns.map(convert::table).transpose()?;
+        let page =
+            run(py, threads, |_| mtrl_report::forecast_page(&self.0, horizon, table.as_ref()))?
+                .map_err(exception)?;
+        Shown::new(&self.0.used(), mtrl_report::describe(&self.0), &page, &[])
+    }
+
     /// The row of each target, and the target beside its prediction in the same units.
     fn outcomes<'py>(
         &self,

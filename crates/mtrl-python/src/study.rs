@@ -24,7 +24,7 @@ pub struct Shown {
 }
 
 impl Shown {
-    fn new(
+    pub fn new(
         value: &impl Serialize,
         text: String,
         page: &Page,

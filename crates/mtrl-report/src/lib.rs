@@ -23,6 +23,7 @@
 mod effects;
 mod evaluation;
 mod fits;
+mod forecast;
 mod growth;
 mod inspection;
 mod shared;
@@ -31,6 +32,7 @@ mod summary;
 mod text;
 
 pub use evaluation::{evaluation_page, evaluation_text};
+pub use forecast::forecast_page;
 pub use growth::{growth_page, growth_text};
 pub use inspection::Inspection;
 pub use mtrl_plot::Page;

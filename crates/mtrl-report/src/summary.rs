@@ -57,6 +57,12 @@ pub(crate) fn facts(model: &Model) -> Vec<(String, String)> {
         rows.push((name, text));
     }
     rows.extend(model.used().map(|used| ("uses", uses(&used))));
+    rows.extend(
+        model
+            .used()
+            .and_then(|used| used.process)
+            .map(|own| ("forecasts", crate::forecast::process(&own))),
+    );
     rows.extend(most_important(model).map(|names| ("matter most", names)));
     let fit = &summary.fit;
     rows.push(("objective", number(fit.objective)));

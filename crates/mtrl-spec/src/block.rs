@@ -3,6 +3,7 @@
 use mtrl_linalg::Matrix;
 
 use crate::cell::BLANK;
+use crate::knot::Knot;
 use crate::product::{self, Part, Product};
 
 /// Columns made from a row of inputs. A blank cell or an unseen level gives zeros, which is
@@ -35,6 +36,12 @@ impl Block {
     /// The column that is the product of `parts`.
     pub fn product(parts: Vec<Part>) -> Self {
         if parts.is_empty() { Self::Constant } else { Self::Sum(vec![Product::new(parts)]) }
+    }
+
+    /// The knot of an autoregressive process that it is, if it is one.
+    pub fn knot(&self) -> Option<Knot> {
+        let Self::Sum(products) = self else { return None };
+        if let [Part::Knot(knot)] = products.first()?.parts[..] { Some(knot) } else { None }
     }
 
     /// The products whose sum it is, if it is such a column or the constant.

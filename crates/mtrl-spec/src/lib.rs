@@ -28,6 +28,7 @@ mod design;
 mod error;
 mod formula;
 mod inputs;
+mod knot;
 mod product;
 mod response;
 mod spec;
@@ -40,6 +41,7 @@ pub use design::{Design, Dictionary, Embedding, Features, Placed, Sparse, TaskRo
 pub use error::{Error, require};
 pub use formula::Names;
 pub use inputs::{Fill, Forest, Inputs, Kernel, KernelColumn, fill};
+pub use knot::{Knot, Steps};
 pub use product::{Part, Product};
 pub use response::{NoiseRole, Response, TaskNoise};
 pub use spec::{Spec, TermId};

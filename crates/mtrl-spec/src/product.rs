@@ -1,6 +1,7 @@
 //! The columns of a stated model: products of numbers and of indicators of levels.
 
 use crate::cell::BLANK;
+use crate::knot::Knot;
 
 /// One input's part in a product. A blank cell or an unseen level counts as the training rows' mean.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -10,12 +11,16 @@ pub enum Part {
     Number { input: usize, mean: f64 },
     /// One if the row has the level, and else zero.
     Level { input: usize, level: usize, share: f64 },
+    /// The weight of one time of an autoregressive process.
+    Knot(Knot),
 }
 
 impl Part {
     /// The input that it reads.
     pub fn input(self) -> usize {
-        let (Self::Number { input, .. } | Self::Level { input, .. }) = self;
+        let (Self::Number { input, .. }
+        | Self::Level { input, .. }
+        | Self::Knot(Knot { input, .. })) = self;
         input
     }
 
@@ -29,6 +34,8 @@ impl Part {
                 f64::from(row[input] == level as f64)
             }
             Self::Level { share, .. } => share,
+            Self::Knot(knot) if row[knot.input] == BLANK => f64::from(knot.at.is_none()),
+            Self::Knot(knot) => knot.weight(row[knot.input]),
         }
     }
 }

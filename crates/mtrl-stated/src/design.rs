@@ -2,13 +2,16 @@
 
 use std::ops::Range;
 
+use mtrl_data::Tasks;
 use mtrl_frame::limits::MAX_TERMS;
 use mtrl_frame::{
-    Encoding, Feature, Formula, FormulaError, FormulaProblem, Framing, Predictor, Term, Terms,
+    Encoding, Feature, Formula, FormulaError, FormulaProblem, Framing, Predictor, Structure, Term,
+    Terms,
 };
 use mtrl_spec::{Block, Grouping, Part};
 
 use crate::error::Error;
+use crate::knots;
 
 /// A column and its name, such as `Time:Diet=2`.
 #[derive(Debug, Clone)]
@@ -34,6 +37,8 @@ pub(crate) struct RandomTerm {
     pub grouping: Grouping,
     pub columns: Vec<Column>,
     pub rank: usize,
+    /// If it is a process, its column of times.
+    pub time: Option<String>,
 }
 
 pub(crate) struct Design {
@@ -50,7 +55,7 @@ struct Variables<'a>(Vec<(usize, &'a Feature)>);
 
 impl Design {
     /// That of the target, and that of any extra zeros.
-    pub fn list(framing: &Framing, encoding: &Encoding) -> Result<Vec<Self>, Error> {
+    pub fn list(framing: &Framing, encoding: &Encoding, tasks: &Tasks) -> Result<Vec<Self>, Error> {
         let formula = &framing.formula;
         let of_zeros = formula.zeros.clone().map(|Predictor { fixed, random }| Formula {
             fixed,
@@ -61,11 +66,16 @@ impl Design {
         [formula]
             .into_iter()
             .chain(&of_zeros)
-            .map(|own| Self::new(own, framing, encoding))
+            .map(|own| Self::new(own, framing, encoding, tasks))
             .collect()
     }
 
-    fn new(formula: &Formula, framing: &Framing, encoding: &Encoding) -> Result<Self, Error> {
+    fn new(
+        formula: &Formula,
+        framing: &Framing,
+        encoding: &Encoding,
+        tasks: &Tasks,
+    ) -> Result<Self, Error> {
         let find = |name: &str| {
             let found = encoding.features.iter().enumerate().find(|(_, own)| own.name == name);
             found.ok_or(mtrl_frame::Error::NoFeatures)
@@ -108,8 +118,13 @@ impl Design {
 
         let mut random = Vec::new();
         for own in &formula.random {
-            let (name, columns) =
-                (&framing.groupings[own.grouping], variables.columns(&own.effects)?.0);
+            let name = &framing.groupings[own.grouping];
+            let time = (own.structure == Structure::Autoregressive)
+                .then(|| variables.0[own.effects.terms[0][0]]);
+            let columns = match time {
+                Some((input, feature)) => knots::columns(tasks, input, feature)?,
+                None => variables.columns(&own.effects)?.0,
+            };
             let grouping = match *name == encoding.columns.task {
                 true => Grouping::Task,
                 false => find(name).map(|(input, feature)| Grouping::Category {
@@ -121,7 +136,8 @@ impl Design {
             random.push(RandomTerm {
                 group,
                 grouping,
-                rank: own.rank.unwrap_or(columns.len()),
+                rank: if let Structure::Rank(rank) = own.structure { rank } else { columns.len() },
+                time: time.map(|own| own.1.name.clone()),
                 columns,
             });
         }

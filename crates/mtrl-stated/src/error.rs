@@ -26,6 +26,17 @@ pub enum Error {
     Rank { group: String, rank: usize, count: usize },
     #[error("`{0}` is a category, so it cannot be an offset")]
     CategoryAsOffset(String),
+    /// An `ar1` term has no times.
+    #[error(
+        "`{0}` is a category, and `ar1` needs numbers or dates; write ar1(t | g), without factor()"
+    )]
+    CategoryAsTime(String),
+    /// It has too few or too many.
+    #[error(
+        "`ar1` takes from 2 to {} distinct times, and `{column}` has {count}; to forecast longer series, fit --model auto --time",
+        crate::knots::MOST_TIMES
+    )]
+    Times { column: String, count: usize },
     #[error("--loss {0} cannot have {1}")]
     Unsupported(LossKind, &'static str),
     #[error(

@@ -12,7 +12,7 @@ use crate::approximate;
 use crate::design::Design;
 use crate::error::Error;
 use crate::grid::Variable;
-use crate::study::{Coefficient, Likelihoods, RandomPart, Study, TermTest};
+use crate::study::{Coefficient, Likelihoods, Process, RandomPart, Study, TermTest};
 
 /// The most effects of one level in one term, and the most variance parameters of that term.
 const WIDEST_TERM: usize = 100;
@@ -75,7 +75,7 @@ pub fn fit(
     let draft = Draft::of_frame(&frame, &options, notices)?;
     let (loss, variables) = (draft.loss, Variable::list(&frame, &draft)?);
     let (encoding, encoded) = draft.encode(frame.table, &options, notices)?;
-    let designs = Design::list(&frame.framing, &encoding)?;
+    let designs = Design::list(&frame.framing, &encoding, &encoded.tasks)?;
     let spec = state(&designs, &encoding, &encoded.tasks, loss, request.zeros)?;
     let totals = totals(&encoded, &spec.response);
     designs.iter().try_for_each(|design| check(design, &spec, &encoded.tasks, totals[0]))?;
@@ -146,12 +146,16 @@ impl Naming<'_> {
             column: own.term,
             score: own.score,
         };
-        let part = |(term, component): (&crate::design::RandomTerm, _)| RandomPart {
-            group: term.group.clone(),
-            levels: n_levels(term.grouping, self.tasks),
-            effects: term.columns.iter().map(|own| own.name.clone()).collect(),
-            component,
-        };
+        let phis =
+            found.model.spec().random.iter().map(|term| Some(term.blocks.first()?.knot()?.phi));
+        let part =
+            |((term, component), phi): ((&crate::design::RandomTerm, _), Option<f64>)| RandomPart {
+                process: term.time.clone().zip(phi).map(|(time, phi)| Process { time, phi }),
+                group: term.group.clone(),
+                levels: n_levels(term.grouping, self.tasks),
+                effects: term.columns.iter().map(|own| own.name.clone()).collect(),
+                component,
+            };
         let likelihoods = Likelihoods {
             log_likelihood: found.log_likelihood,
             by_laplace: found.laplace_log_likelihood,
@@ -163,7 +167,7 @@ impl Naming<'_> {
             terms: Vec::new(),
             inference: found.inference,
             separated: found.separated,
-            random: self.design.random.iter().zip(found.components).map(part).collect(),
+            random: self.design.random.iter().zip(found.components).zip(phis).map(part).collect(),
             levels: found.levels,
             likelihoods: Some(likelihoods),
             noise_interval: found.noise_interval,
@@ -263,6 +267,8 @@ fn check(design: &Design, spec: &Spec, tasks: &Tasks, rows: f64) -> Result<(), E
         let limit = WIDEST_TERM.min((MOST_PARAMETERS + rank * (rank - 1) / 2) / rank);
         if levels < 2 {
             return Err(Error::OneLevel(group));
+        } else if term.time.is_some() {
+            continue;
         } else if rank > count {
             return Err(Error::Rank { group, rank, count });
         } else if count > limit {
@@ -284,7 +290,15 @@ fn check(design: &Design, spec: &Spec, tasks: &Tasks, rows: f64) -> Result<(), E
     let columns = (design.fixed.len() + random) * n_scores + design.cells.len();
     // The design twice while it is transformed, and a few numbers for each pair of scores.
     let numbers = n_rows as f64 * (2 * columns + 3 * n_scores * n_scores + 12) as f64
-        + 8.0 * (columns as f64).powi(2);
+        + 8.0 * (columns as f64).powi(2)
+        + design
+            .random
+            .iter()
+            .map(|term| {
+                6.0 * n_levels(term.grouping, tasks) as f64
+                    * ((term.columns.len() * n_scores) as f64).powi(2)
+            })
+            .sum::<f64>();
     let size = || format!("{n_rows} rows of {columns} columns");
     Ok(mtrl_data::require_memory("the formula's design", size, numbers)
         .map_err(mtrl_frame::Error::from)?)

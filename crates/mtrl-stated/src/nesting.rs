@@ -105,7 +105,21 @@ impl Pair<'_> {
         let wanted = parts(&self.smaller, own);
         let alike =
             || self.larger.random.iter().filter(|other| parts(&self.larger, other) == wanted);
-        let terms: Vec<Term> = alike().flat_map(|other| other.effects.terms.clone()).collect();
+        let is_process =
+            |term: &RandomTerms| term.structure == mtrl_frame::Structure::Autoregressive;
+        let time = |formula: &Formula, term: &RandomTerms| {
+            formula.variables[term.effects.terms[0][0]].label()
+        };
+        if is_process(own) {
+            return alike().any(|other| {
+                is_process(other) && time(&self.larger, other) == time(&self.smaller, own)
+            });
+        }
+        // A process that never moves is an intercept, and it has no slope.
+        let terms: Vec<Term> = alike()
+            .filter(|other| !is_process(other))
+            .flat_map(|other| other.effects.terms.clone())
+            .collect();
         let has_intercept =
             alike().any(|other| other.effects.intercept) || self.is_covered(&Term::new(), &terms);
 

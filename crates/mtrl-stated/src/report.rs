@@ -5,7 +5,7 @@ use mtrl_frame::{Notice, quoted};
 use mtrl_spec::Spec;
 use serde::Serialize;
 
-use crate::study::{RandomPart, Study, TermTest};
+use crate::study::{Process, RandomPart, Study, TermTest};
 
 /// Rows are called overdispersed if they vary this many times as much as their loss allows, beyond chance.
 const OVERDISPERSED: f64 = 1.2;
@@ -29,6 +29,9 @@ pub struct RandomEffects {
     pub sd_upper: Vec<Option<f64>>,
     /// Their correlations, which are zero between terms and for an effect that does not vary.
     pub correlation: Vec<Vec<f64>>,
+    /// An `ar1` term stands alone, with one effect. This is its correlation with itself one step later.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub phi: Option<f64>,
 }
 
 /// A stated model's tests, its variances, and its fit as a whole.
@@ -76,7 +79,9 @@ impl Study {
         };
         let mut groups: Vec<Vec<&RandomPart>> = Vec::new();
         for part in &self.random {
-            match groups.iter_mut().find(|parts| parts[0].group == part.group) {
+            match groups.iter_mut().find(|parts| {
+                parts[0].group == part.group && parts[0].process.is_none() && part.process.is_none()
+            }) {
                 Some(parts) => parts.push(part),
                 None => groups.push(vec![part]),
             }
@@ -143,7 +148,10 @@ impl Study {
     }
 }
 
-fn singularity(RandomPart { effects, component, .. }: &RandomPart) -> String {
+fn singularity(RandomPart { effects, component, process, .. }: &RandomPart) -> String {
+    if let Some(Process { time, .. }) = process {
+        return format!("the process in `{time}` does not move");
+    }
     let constant: Vec<&String> = effects
         .iter()
         .enumerate()
@@ -162,11 +170,13 @@ fn singularity(RandomPart { effects, component, .. }: &RandomPart) -> String {
 }
 
 fn random_effects(parts: &[&RandomPart]) -> RandomEffects {
+    let process = parts[0].process.as_ref();
     let effects = || {
         parts
             .iter()
             .enumerate()
             .flat_map(|(term, part)| (0..part.effects.len()).map(move |j| (term, j)))
+            .take(if process.is_some() { 1 } else { usize::MAX })
     };
     let sd = |(term, j): (usize, usize)| parts[term].component.covariance[(j, j)].sqrt();
     let end = |side: usize| {
@@ -183,7 +193,15 @@ fn random_effects(parts: &[&RandomPart]) -> RandomEffects {
     RandomEffects {
         group: parts[0].group.clone(),
         levels: parts[0].levels,
-        effects: parts.iter().flat_map(|part| part.effects.clone()).collect(),
+        effects: effects()
+            .map(|(term, j)| {
+                process.map_or_else(
+                    || parts[term].effects[j].clone(),
+                    |own| format!("ar1({})", own.time),
+                )
+            })
+            .collect(),
+        phi: process.map(|own| own.phi),
         sd: effects().map(sd).collect(),
         sd_lower: end(0),
         sd_upper: end(1),

@@ -95,6 +95,17 @@ pub struct RandomPart {
     pub effects: Vec<String>,
     /// Their covariance.
     pub component: Component,
+    /// If it is an `ar1` term, whose effects are those of its times.
+    pub process: Option<Process>,
+}
+
+/// An autoregressive process.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Process {
+    /// Its column of times.
+    pub time: String,
+    /// Its correlation with itself one step later.
+    pub phi: f64,
 }
 
 /// The greatest log likelihood, and what it took.

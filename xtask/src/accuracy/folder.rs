@@ -39,6 +39,11 @@ impl Folder {
         Ok(Self { path, names })
     }
 
+    /// One whose data sets have no splits.
+    pub fn plain(path: impl Into<PathBuf>) -> Self {
+        Self { path: path.into(), names: Vec::new() }
+    }
+
     pub fn has(&self, file: &str) -> bool {
         self.path.join(file).exists()
     }

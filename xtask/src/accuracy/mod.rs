@@ -5,6 +5,7 @@ mod few_shot;
 mod folder;
 mod grouped;
 mod new_tasks;
+mod panels;
 
 use anyhow::{bail, ensure};
 use folder::Folder;
@@ -40,6 +41,9 @@ pub struct Args {
     /// Score the few-shot text tasks of the Parquet files in this folder instead
     #[arg(long, value_name = "FOLDER", conflicts_with_all = ["names", "new_tasks"])]
     few_shot: Option<std::path::PathBuf>,
+    /// Score forecasts of the panels in this folder instead, by `auto`, and time AutoETS on them if Python has statsforecast
+    #[arg(long, value_name = "FOLDER", conflicts_with_all = ["new_tasks", "few_shot"])]
+    panels: Option<std::path::PathBuf>,
     #[command(flatten)]
     compute: crate::Compute,
 }
@@ -49,6 +53,9 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
     let settings = Settings::new(args.model).seed(args.compute.seed);
     if let Some(folder) = &args.few_shot {
         return few_shot::print(folder, &settings);
+    }
+    if let Some(folder) = &args.panels {
+        return panels::print(folder, &args.names, &settings.model(Family::Auto));
     }
     let paths = ["MTRL_DATA", "MTRL_GROUPED"].into_iter().filter_map(std::env::var_os);
     let mut folders = paths.map(Folder::open).collect::<anyhow::Result<Vec<_>>>()?;

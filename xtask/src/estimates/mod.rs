@@ -70,7 +70,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         args.names.is_empty() || args.names.iter().any(|name| study.name() == name)
     };
     for study in STUDIES.iter().filter(is_wanted) {
-        write!(out, "| {} | `{}` |", study.name(), study.formula.replace('|', "\\|"))?;
+        write!(out, "| {} | `{}` |", study.name(), study.describe().replace('|', "\\|"))?;
         let (differences, [theirs, ours]) = match study.compare(&bench) {
             Err(error) if error.is::<Missing>() => {
                 writeln!(out, " skipped: {error} |")?;
@@ -113,10 +113,20 @@ impl Study {
         self.data.rsplit(':').next().unwrap_or_default()
     }
 
+    fn describe(&self) -> String {
+        let zeros = self.zeros.map(|(formula, is_hurdle)| {
+            format!(", {} {formula}", if is_hurdle { "hurdle" } else { "zeros" })
+        });
+        format!("{}{}", self.formula, zeros.unwrap_or_default())
+    }
+
     /// The differences, and the seconds that R and mtrl took.
     fn compare(&self, bench: &Bench) -> anyhow::Result<(Differences, [f64; 2])> {
         let table = match self.data.split_once("::") {
             Some((package, name)) => bench.r_data(package, name)?,
+            None if self.data == "simulated" => {
+                bench.r_json("simulated.R", &["jsonlite"], &[])?.as_str().unwrap_or_default().into()
+            }
             None => real_data("MTRL_GROUPED", &format!("{}.csv", self.data))?,
         };
         std::fs::write(bench.path("rows.csv"), table)?;
@@ -134,12 +144,23 @@ impl Study {
             "--threads",
             "1",
         ];
+        let (zeros, is_hurdle) = self.zeros.unwrap_or(("~ 0", false));
+        let of_zeros = self
+            .zeros
+            .iter()
+            .flat_map(|_| ["--zeros-formula", zeros])
+            .chain(is_hurdle.then_some("--hurdle"));
+        let (fit, kind) = (
+            Vec::from_iter(fit.into_iter().chain(of_zeros)),
+            if is_hurdle { "hurdle" } else { "inflation" },
+        );
         let seconds = bench.mtrl_with(&fit, 3)?.wall_seconds;
         let ours = bench.mtrl("inspect model.mtrl --json", 1, 1)?.json()?;
         let theirs = bench.r_json(
             "estimates.R",
             &["lmerTest", "emmeans", "jsonlite"],
-            &[&["rows.csv", self.loss, self.method, self.formula], self.means].concat(),
+            &[&["rows.csv", self.loss, self.method, self.formula, zeros, kind], self.means]
+                .concat(),
         )?;
 
         let mut differences = differences(&ours, &theirs);
@@ -175,6 +196,15 @@ fn differences(ours: &Value, theirs: &Value) -> Differences {
             .find(|own| is_same(&own["feature"], &effect["feature"]));
         add_estimate(own.unwrap_or(&Value::Null), effect, &mut all);
     }
+    for effect in list(&theirs["zero_effects"]) {
+        let own = list(&ours["zero_effects"])
+            .iter()
+            .find(|own| is_same(&own["feature"], &effect["feature"]));
+        add_estimate(own.unwrap_or(&Value::Null), effect, &mut all);
+    }
+    all.extend(
+        theirs.get("phi").map(|phi| (Quantity::Deviation, share(&ours["random"][0]["phi"], phi))),
+    );
     for term in list(&theirs["terms"]) {
         let own = list(&ours["terms"])
             .iter()

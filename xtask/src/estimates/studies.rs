@@ -3,21 +3,24 @@
 /// A data set of an R package, and a model of it.
 #[derive(Debug, Clone, Copy)]
 pub struct Study {
-    /// The package, two colons and the name. With no package, it is a table of the folder MTRL_GROUPED.
+    /// The package, two colons and the name. With no package, it is a table of the folder MTRL_GROUPED,
+    /// or `simulated`.
     pub data: &'static str,
     pub loss: &'static str,
     pub method: &'static str,
     pub formula: &'static str,
     /// The `--of`, `--by` and `--slope` of its marginal means, as far as it has them.
     pub means: &'static [&'static str],
+    /// The formula of any extra zeros, and whether they are a hurdle.
+    pub zeros: Option<(&'static str, bool)>,
 }
 
 const fn normal(data: &'static str, formula: &'static str) -> Study {
-    Study { data, loss: "squared", method: "reml", formula, means: &[] }
+    Study { data, loss: "squared", method: "reml", formula, means: &[], zeros: None }
 }
 
 const fn other(data: &'static str, loss: &'static str, formula: &'static str) -> Study {
-    Study { data, loss, method: "ml", formula, means: &[] }
+    Study { data, loss, method: "ml", formula, means: &[], zeros: None }
 }
 
 pub const STUDIES: &[Study] = &[
@@ -98,6 +101,23 @@ pub const STUDIES: &[Study] = &[
         "negative-binomial",
         "SiblingNegotiation ~ FoodTreatment + offset(logBroodSize) + (1 | Nest) + (1 | Nest:SexParent)",
     ),
+    Study {
+        zeros: Some(("~ mined", false)),
+        ..other("glmmTMB::Salamanders", "poisson", "count ~ mined + (1 | site)")
+    },
+    Study {
+        zeros: Some(("~ mined", false)),
+        ..other("glmmTMB::Salamanders", "negative-binomial", "count ~ spp + mined + (1 | site)")
+    },
+    Study {
+        zeros: Some(("~ mined + (1 | site)", true)),
+        ..other("glmmTMB::Salamanders", "negative-binomial", "count ~ mined + (1 | site)")
+    },
+    other("simulated", "gamma", "amount ~ x + (1 | g)"),
+    other("simulated", "tweedie", "claims ~ x + (1 | g)"),
+    other("simulated", "beta", "share ~ x + (1 | g)"),
+    normal("simulated", "reading ~ x + ar1(t | g)"),
+    other("simulated", "poisson", "visits ~ x + ar1(t | g)"),
     other("ordinal::wine", "ordinal", "rating ~ temp + contact + (1 | judge)"),
     other("ordinal::soup", "ordinal", "SURENESS ~ PROD + (1 | RESP) + (1 | RESP:PROD)"),
 ];

@@ -13,8 +13,7 @@ use crate::newcomer::{self, Form};
 use crate::options::{Options, Problem};
 use crate::rules::curves::{self, Strength};
 use crate::rules::rank::Rank;
-use crate::rules::trend::{self, Recipe};
-use crate::rules::{dispersion, kernel, trees};
+use crate::rules::{dispersion, kernel, trees, trend};
 use crate::start::start;
 
 /// The model is for prediction, which needs its variances less exactly than a table of estimates does.
@@ -30,29 +29,29 @@ pub fn auto(problem: &Problem<'_>, options: &Options) -> Result<Chosen, Error> {
     Ok(chosen)
 }
 
-fn for_known_tasks(problem: &Problem<'_>, options: &Options) -> Result<Chosen, Error> {
+/// The same with no model of its own for unseen tasks.
+pub fn for_known_tasks(problem: &Problem<'_>, options: &Options) -> Result<Chosen, Error> {
     let response = Response::new(problem.likelihood.clone(), options.size_input(), problem.tasks)?;
     let tasks = response.checked(problem.tasks)?;
     let n_folds = trees::boosting_folds(tasks.n_rows());
-    let fit = |tasks: &Tasks, recipe: &Recipe| {
+    let fit = |tasks: &Tasks, options: &Options| {
         let folds = match problem.order {
             Order::Groups(groups) => Folds::by_group(tasks, groups, n_folds, options.seed)?,
             Order::Exchangeable | Order::Time(_) => Folds::random(tasks, n_folds, options.seed),
         };
-        fit_in_stages(&Problem { tasks, ..problem.clone() }, recipe, &folds)
+        fit_in_stages(&Problem { tasks, ..problem.clone() }, options, &folds)
     };
     let stopping =
         Stopping { tolerance: LOOSENESS * options.stopping.tolerance, ..options.stopping };
-    let mut recipe = Recipe { options: Options { stopping, ..options.clone() }, has_trees: true };
-    if let Order::Time(times) = problem.order {
-        recipe = trend::choose(&tasks, times, recipe, |tasks, recipe| Ok(fit(tasks, recipe)?.fit))?;
+    let mut options = Options { stopping, ..options.clone() };
+    if let (Order::Time(times), None) = (problem.order, options.recipe) {
+        options.recipe =
+            trend::choose(&tasks, times, &options, |tasks, options| Ok(fit(tasks, options)?.fit))?;
     }
-    fit(&tasks, &recipe)
+    fit(&tasks, &options)
 }
 
-fn fit_in_stages(problem: &Problem<'_>, recipe: &Recipe, folds: &Folds) -> Result<Chosen, Error> {
-    let options = &recipe.options;
-
+fn fit_in_stages(problem: &Problem<'_>, options: &Options, folds: &Folds) -> Result<Chosen, Error> {
     // 1. Straight lines. If counts vary more than the likelihood allows, curves would chase their noise,
     //    so it gives way to one that learns how much they vary.
     let mut fitter = fit_lines(problem, options)?;
@@ -90,7 +89,7 @@ fn fit_in_stages(problem: &Problem<'_>, recipe: &Recipe, folds: &Folds) -> Resul
     }
 
     // 5. Trees on what is left.
-    if recipe.has_trees {
+    if options.recipe.is_none_or(|own| own.has_trees) {
         trees::add_trees(&mut fitter, options, &run.last_step, folds)?;
     }
 

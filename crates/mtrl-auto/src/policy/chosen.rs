@@ -4,8 +4,11 @@ use mtrl_mixed::{AsStated, Error, Fit, Fitter, Run};
 
 use super::selection::Selection;
 use crate::hints::{self, Hint};
-use crate::options::{Options, Trend};
+use crate::options::{Options, Problem, Recipe, Trend};
 use crate::rules::{noise, totals};
+
+/// A way to choose and fit a model.
+pub type Policy = fn(&Problem<'_>, &Options) -> Result<Chosen, Error>;
 
 /// A fitted model, and the choices that its `Spec` does not show.
 #[derive(Debug, Clone)]
@@ -36,6 +39,13 @@ pub(super) fn run_to_end(fitter: &mut Fitter<'_>, options: &Options) -> Result<R
     Ok(run)
 }
 
+impl Recipe {
+    /// The one that gives a model like `chosen`.
+    pub fn of(chosen: &Chosen) -> Self {
+        Self { trend: chosen.trend, has_trees: chosen.fit.model.spec().inputs.forest.is_some() }
+    }
+}
+
 impl Chosen {
     pub(super) fn new(mut fitter: Fitter<'_>, run: Run, options: &Options) -> Result<Self, Error> {
         let hints = Vec::from_iter(hints::on_loss(&fitter));
@@ -48,7 +58,7 @@ impl Chosen {
         Ok(Self {
             fit,
             hints,
-            trend: options.trend,
+            trend: options.recipe.and_then(|own| own.trend),
             rejects_slopes: false,
             ignores_order: false,
             zeros: None,

@@ -6,7 +6,7 @@
 //! link or estimate a median.
 
 use mtrl_data::{Order, Tasks};
-use mtrl_family::{LossKind, Normal, Observation, Propagator, Zeros};
+use mtrl_family::{LossKind, Normal, Observation, Propagator, Support, Zeros};
 use mtrl_mixed::{Error, Fitter};
 use mtrl_zeros::{positive_rows, zeros_rows};
 use rayon::prelude::*;
@@ -96,15 +96,6 @@ pub fn choose_likelihood(
             Err(_) => continue,
             Ok(own) => own,
         };
-        if std::env::var("DEBUG_CHOICE").is_ok() {
-            eprintln!(
-                "CHOICE {choice:?} gain {:?} vs best {:?} mse {:.3} n {}",
-                gain(&own, &normal),
-                gain(&own, &best.1),
-                squared_error(&own, &tasks) / squared_error(&normal, &tasks),
-                own.len()
-            );
-        }
         if is_better(&own, &best.1) && keeps_the_mean(choice, &own, &normal, &tasks) {
             best = (choice, own);
         }
@@ -283,6 +274,8 @@ fn squared_error(forecasts: &[Forecast], tasks: &Tasks) -> f64 {
 
 fn keeps_the_mean(choice: Choice, own: &[Forecast], normal: &[Forecast], tasks: &Tasks) -> bool {
     let allowed = if choice.loss == LossKind::Student { 1.0 } else { 1.0 + HARMLESS };
-    squared_error(own, tasks) < allowed * squared_error(normal, tasks)
+    // Counts are judged by their deviance, for which a mean near zero must be right by a factor.
+    choice.loss.support() == Support::Count
+        || squared_error(own, tasks) < allowed * squared_error(normal, tasks)
         || (choice.loss.support().has_log_link() && gain(own, normal).mean > DECISIVE)
 }

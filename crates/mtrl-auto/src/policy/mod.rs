@@ -7,3 +7,5 @@ pub(crate) mod hierarchical;
 pub(crate) mod likelihood;
 mod selection;
 pub(crate) mod zeros;
+pub use auto::for_known_tasks;
+pub use chosen::Policy;

@@ -9,7 +9,7 @@ use mtrl_mixed::{Error, Fitter};
 use mtrl_zeros::{chance_of_zero, inflated_rows, positive_rows, zeros_rows};
 
 use super::auto::fit_lines;
-use super::chosen::Chosen;
+use super::chosen::{Chosen, Policy};
 use crate::options::{Options, Problem};
 
 const MOST_TURNS: usize = 12;
@@ -20,7 +20,7 @@ const LONGEST_LEAP: f64 = 1.0;
 
 /// Chooses and fits a model with extra `zeros`, by a `policy` such as [`hierarchical`](crate::hierarchical).
 pub fn with_zeros(
-    policy: fn(&Problem<'_>, &Options) -> Result<Chosen, Error>,
+    policy: Policy,
     problem: &Problem<'_>,
     options: &Options,
     zeros: Zeros,

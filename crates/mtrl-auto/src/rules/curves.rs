@@ -63,7 +63,9 @@ pub(crate) fn add_terms(
     is_kernel_open: &mut bool,
 ) -> Result<bool, Error> {
     // Lines that can all but pass through every row leave no residuals to test.
-    if fitter.tasks().n_rows() < 2 * dense_width(&fitter.spec) && options.trend.is_none() {
+    if fitter.tasks().n_rows() < 2 * dense_width(&fitter.spec)
+        && options.recipe.and_then(|own| own.trend).is_none()
+    {
         return Ok(false);
     }
     let (numbers, rows) = (numbers(&fitter.spec), fitter.tasks().rows());
@@ -73,7 +75,9 @@ pub(crate) fn add_terms(
     let kernel = if *is_kernel_open { kernel::try_on(fitter, options, &numbers)? } else { None };
 
     let mut tests = Tests::run(fitter, options, &values, kernel.as_ref())?;
-    if let (Some(time), Some(Trend::Level)) = (options.time_input, options.trend) {
+    if let (Some(time), Some(Trend::Level)) =
+        (options.time_input, options.recipe.and_then(|own| own.trend))
+    {
         replace_line_by_curves(&mut fitter.spec, time, &mut tests);
     }
     let before = fitter.spec.random.len();

@@ -3,41 +3,31 @@
 use mtrl_data::{Folds, Tasks};
 use mtrl_mixed::{Error, Fit};
 
-use crate::options::{Options, Trend};
-
-/// What a flexible model is made of.
-#[derive(Debug, Clone)]
-pub(crate) struct Recipe {
-    pub options: Options,
-    pub has_trees: bool,
-}
+use crate::options::{Options, Recipe, Trend};
 
 /// The recipe that, fitted to the earlier rows of each task, best predicts the latest quarter.
 pub(crate) fn choose(
     tasks: &Tasks,
     times: &[f64],
-
-    whole: Recipe,
-    fit: impl Fn(&Tasks, &Recipe) -> Result<Fit, Error>,
-) -> Result<Recipe, Error> {
+    options: &Options,
+    fit: impl Fn(&Tasks, &Options) -> Result<Fit, Error>,
+) -> Result<Option<Recipe>, Error> {
     let (earlier, latest) = Folds::by_time(tasks, times, 2)?.split(tasks, 1);
     if latest.n_rows() == 0 {
-        return Ok(whole);
+        return Ok(None);
     }
     let judge = |recipe: Recipe| {
-        let loss = fit(&earlier, &recipe)?.model.loss(&latest);
+        let loss = fit(&earlier, &Options { recipe: Some(recipe), ..options.clone() })?
+            .model
+            .loss(&latest);
         Ok::<_, Error>((loss, recipe))
     };
-    let with = |trend| {
-        let mut recipe = Recipe { has_trees: false, ..whole.clone() };
-        recipe.options.trend = whole.options.time_input.map(|_| trend);
-        recipe
-    };
+    let with = |trend| Recipe { trend: options.time_input.map(|_| trend), has_trees: false };
     let mut best = judge(with(Trend::ALL[0]))?;
-    for trend in Trend::ALL[1..].iter().filter(|_| whole.options.time_input.is_some()) {
+    for trend in Trend::ALL[1..].iter().filter(|_| options.time_input.is_some()) {
         let other = judge(with(*trend))?;
         best = if other.0 < best.0 { other } else { best };
     }
-    let with_trees = judge(Recipe { has_trees: true, ..best.1.clone() })?;
-    Ok(if with_trees.0 < best.0 { with_trees.1 } else { best.1 })
+    let with_trees = judge(Recipe { has_trees: true, ..best.1 })?;
+    Ok(Some(if with_trees.0 < best.0 { with_trees.1 } else { best.1 }))
 }

@@ -212,7 +212,10 @@ impl Terms<'_> {
                 value: self.unit,
                 ..Variance::learned(0.5 / count as f64 * self.unit, Pool::TaskMeans)
             };
-            spec.fixed.extend(columns().map(|column| FixedTerm { is_task_mean: true, ..FixedTerm::new(column.block.clone(), variance) }));
+            spec.fixed.extend(columns().map(|column| FixedTerm {
+                is_task_mean: true,
+                ..FixedTerm::new(column.block.clone(), variance)
+            }));
         }
     }
 

@@ -7,6 +7,7 @@ mod compare;
 mod completions;
 mod evaluate;
 mod fit;
+mod forecast;
 mod inspect;
 mod means;
 mod plan;
@@ -23,6 +24,7 @@ mod transform;
 pub enum Command {
     Fit(fit::Args),
     Predict(predict::Args),
+    Forecast(forecast::Args),
     Score(score::Args),
     Adapt(adapt::Args),
     Update(adapt::UpdateArgs),
@@ -44,6 +46,7 @@ impl Command {
         match self {
             Self::Fit(args) => fit::run(args),
             Self::Predict(args) => predict::run(args),
+            Self::Forecast(args) => forecast::run(args),
             Self::Score(args) => score::run(args),
             Self::Adapt(args) => adapt::run(args),
             Self::Update(args) => adapt::update(args),

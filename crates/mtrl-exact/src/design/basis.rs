@@ -48,6 +48,8 @@ struct Section {
     term: Option<usize>,
     /// Columns that are written as combinations of these.
     followers: Range<usize>,
+    /// Whether they are the knots of a process, whose covariance is stated for them as they are.
+    stays: bool,
 }
 
 impl Basis {
@@ -64,11 +66,16 @@ impl Basis {
             (sections(spec, layout, shards[0].design.n_columns()), shards[0].design.n_columns());
         let standardiser = Standardiser::new(shards, &sections)?;
         shards.par_iter_mut().for_each(|shard| standardiser.apply(&mut shard.design));
-        let Orthonormal { transform, projections } = orthonormalise(shards, &mut sections)?;
+        let Orthonormal { mut transform, projections } = orthonormalise(shards, &mut sections)?;
 
         let mut kept: Vec<usize> =
             sections.iter().flat_map(|section| section.kept.clone()).collect();
         let rms = unit * (shards.iter().map(Rows::len).sum::<usize>() as f64).sqrt();
+        sections
+            .iter()
+            .filter(|own| own.stays)
+            .flat_map(|own| &own.kept)
+            .for_each(|j| transform[(*j, *j)] = unit / rms);
         let mut design = Matrix::from_fn(width, kept.len() + 1, |i, j| {
             kept.get(j).map_or(0.0, |j| rms * transform[(i, *j)])
         });
@@ -103,6 +110,7 @@ fn sections(spec: &Spec, layout: &Layout, width: usize) -> Vec<Section> {
         columns,
         term,
         followers: 0..0,
+        stays: false,
     };
     let mut sections = Vec::new();
     for (group, placed) in
@@ -110,7 +118,10 @@ fn sections(spec: &Spec, layout: &Layout, width: usize) -> Vec<Section> {
     {
         let constant =
             spec.random[placed.term].blocks.iter().position(|block| *block == Block::Constant);
-        sections.push(section(group.columns_of(placed), constant, Some(placed.term)));
+        sections.push(Section {
+            stays: placed.process.is_some(),
+            ..section(group.columns_of(placed), constant, Some(placed.term))
+        });
     }
     let (first_fixed, mut start) = (sections.len(), layout.n_random());
     for columns in layout.fixed.chunk_by(|a, b| a.score == b.score) {
@@ -156,6 +167,10 @@ impl Standardiser {
             let reach = (most[j] - centres[j]).max(centres[j] - least[j]);
             scales[j] = if reach > ROUNDING * size { reach } else { 0.0 };
         }
+        sections
+            .iter()
+            .filter(|own| own.stays)
+            .for_each(|own| scales[own.columns.clone()].fill(1.0));
         Ok(Self { centres, scales, constants })
     }
 
@@ -210,7 +225,7 @@ fn orthonormalise(shards: &[Rows], sections: &mut [Section]) -> Result<Orthonorm
     let gram = gram_matrix(shards, None);
     loop {
         let (mut first, mut is_close) = (Matrix::identity(gram.n_rows()), false);
-        for Section { kept, .. } in &*sections {
+        for Section { kept, .. } in sections.iter().filter(|own| !own.stays) {
             let mut root = select(&gram, kept);
             (0..kept.len()).for_each(|j| {
                 root[(j, j)] = (1.0 + SHIFT) * root[(j, j)] + f64::from(root[(j, j)] == 0.0)
@@ -229,7 +244,7 @@ fn orthonormalise(shards: &[Rows], sections: &mut [Section]) -> Result<Orthonorm
         };
 
         let mut is_final = true;
-        for section in &mut *sections {
+        for section in sections.iter_mut().filter(|own| !own.stays) {
             let least = |j: &usize| ALIASED * gram[(*j, *j)] * first[(*j, *j)].powi(2);
             let aliased = dependent(
                 select(&rough, &section.kept),
@@ -256,7 +271,7 @@ fn refine(
 ) -> Result<Orthonormal, Error> {
     let size = gram.n_rows();
     let mut second = Matrix::identity(size);
-    for Section { kept, .. } in sections {
+    for Section { kept, .. } in sections.iter().filter(|own| !own.stays) {
         let mut root = select(rough, kept);
         inverse_root(&mut root)?;
         place(&root, kept, &mut second);

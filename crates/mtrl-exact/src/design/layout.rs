@@ -6,6 +6,8 @@ use std::ops::Range;
 use mtrl_family::Support;
 use mtrl_spec::{Covariance, Error, Grouping, Spec};
 
+use super::autoregression::Autoregression;
+
 /// A term's column, in the linear predictor of one score.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct FixedColumn {
@@ -49,6 +51,7 @@ pub(crate) struct Placement {
     pub term: usize,
     pub score: usize,
     pub rank: usize,
+    pub process: Option<Autoregression>,
     /// Its place among a level's effects.
     pub effects: Range<usize>,
 }
@@ -163,7 +166,13 @@ fn groups(spec: &Spec, n_tasks: usize) -> Result<Vec<Group>, Error> {
         for score in term.score.map_or(0..spec.response.likelihood.scores(), |own| own..own + 1) {
             let effects = group.width()..group.width() + term.blocks.len();
             group.columns.end = effects.end;
-            group.terms.push(Placement { term: j, score, rank: covariance.rank, effects });
+            group.terms.push(Placement {
+                term: j,
+                score,
+                rank: covariance.rank,
+                process: Autoregression::of(&term.blocks),
+                effects,
+            });
         }
     }
     Ok(groups)

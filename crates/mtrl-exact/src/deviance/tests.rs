@@ -43,9 +43,30 @@ fn columns(count: usize) -> Vec<Block> {
     [Block::Constant, number(0), number(1)][..count].to_vec()
 }
 
-/// One grouping with slopes; and crossed slopes, with a reduced rank.
-fn structures() -> [Vec<RandomTerm>; 2] {
+/// One grouping with slopes; crossed slopes, with a reduced rank; and a process beside an intercept.
+fn structures() -> [Vec<RandomTerm>; 3] {
+    let steps = mtrl_spec::Steps { length: 1.0, are_whole: true };
+    let knots = [
+        (None, Some(-1.0), Some(0.0)),
+        (Some(-1.0), Some(0.0), Some(2.0)),
+        (Some(0.0), Some(2.0), None),
+        (Some(-1.0), None, Some(2.0)),
+    ];
+    let knot = |(before, at, after)| {
+        Block::product(vec![Part::Knot(mtrl_spec::Knot {
+            input: 0,
+            before,
+            at,
+            after,
+            steps,
+            phi: 0.5,
+        })])
+    };
     [
+        vec![
+            RandomTerm::correlated(Grouping::Task, columns(1), 1),
+            RandomTerm::correlated(Grouping::Task, knots.map(knot).to_vec(), 4),
+        ],
         vec![RandomTerm::correlated(Grouping::Task, columns(2), 2)],
         vec![
             RandomTerm::correlated(Grouping::Task, columns(3), 2),
@@ -147,7 +168,7 @@ fn so_are_those_of_every_other_family() {
 fn the_normal_likelihood_is_that_of_all_the_rows_as_one_vector() {
     for seed in 0..5 {
         let tasks = tasks(Support::Number, &mut Random::new(seed, &[]));
-        let [_, crossed] = structures();
+        let [.., crossed] = structures();
         let spec = spec(LossKind::Squared, &tasks, crossed);
         let fit = crate::fit(&Problem::new(&tasks, &spec, Method::Ml)).unwrap();
 

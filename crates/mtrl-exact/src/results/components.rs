@@ -60,6 +60,20 @@ fn variance_of(slopes: &[f64], root: &Matrix) -> f64 {
     dot(&whitened, &whitened)
 }
 
+/// The squared standard error of the `variance` of this `combination` of a term's effects.
+fn squared_error(ending: &Ending<'_>, term: Term<'_>, combination: &[f64], variance: f64) -> f64 {
+    let Ending { optimum, loadings, .. } = ending;
+    let slope = |k: usize| match loadings.entries[k].group == term.g {
+        true => dot(combination, &term.square_of(&loadings.direction(k)).apply(combination)),
+        false => 0.0,
+    };
+    let mut slopes: Vec<f64> = (0..loadings.entries.len()).map(slope).collect();
+    optimum.noise.iter().for_each(|noise| axpy(variance, &noise.slopes, &mut slopes));
+    let of_noise =
+        optimum.noise.as_ref().map_or(0.0, |noise| 2.0 * variance * variance / noise.freedom);
+    variance_of(&slopes, &optimum.theta_root) + of_noise
+}
+
 /// The deviance ν (m / (v + c) + ln(v + c)).
 struct Profile {
     freedom: f64,
@@ -70,7 +84,18 @@ struct Profile {
 impl Profile {
     /// One for each effect, unless the rows do not tell the effects apart.
     fn of_term(ending: &Ending<'_>, copies: &[Term<'_>], covariance: &Matrix) -> Option<Vec<Self>> {
-        let (Ending { optimum, loadings, .. }, term) = (ending, copies[0]);
+        let (optimum, term) = (ending.optimum, copies[0]);
+        if term.placed.process.is_some() {
+            // Its knots have one variance, which is taken to be a mean square.
+            let (mean_square, transform) = (covariance[(0, 0)], ending.transform(term));
+            let freedom = 2.0 * mean_square.powi(2)
+                / squared_error(ending, term, transform.row(0), mean_square);
+            return Some(
+                (0..covariance.n_rows())
+                    .map(|_| Self { freedom, mean_square, floor: 0.0 })
+                    .collect(),
+            );
+        }
         let total = |sums: &[Matrix]| {
             crate::system::evidence::sum(copies.iter().map(|copy| copy.square_of(&sums[term.g])))
         };
@@ -91,20 +116,7 @@ impl Profile {
                     floor,
                 };
             }
-            let slope = |entry: &crate::design::loadings::Entry| match entry.group == term.g {
-                true => dot(
-                    transform.row(j),
-                    &term.square_of(&loadings.direction(entry)).apply(transform.row(j)),
-                ),
-                false => 0.0,
-            };
-            let mut slopes: Vec<f64> = loadings.entries.iter().map(slope).collect();
-            optimum.noise.iter().for_each(|noise| axpy(variance, &noise.slopes, &mut slopes));
-            let of_noise = optimum
-                .noise
-                .as_ref()
-                .map_or(0.0, |noise| 2.0 * variance * variance / noise.freedom);
-            let error = variance_of(&slopes, &optimum.theta_root) + of_noise;
+            let error = squared_error(ending, term, transform.row(j), variance);
             let freedom = (0.5 * error / (share * share)).min(most_freedom + 1.0);
             let mean_square = (0.5 * freedom * error).sqrt().max(variance);
             Self {

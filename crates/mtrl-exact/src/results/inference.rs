@@ -201,9 +201,8 @@ fn sensitivities(ending: &Ending<'_>) -> Vec<Matrix> {
             ending.of_group(g, ending.absorbed.iter().map(|own| &own.pulls)),
             (group.width() * rank).max(1),
         );
-        for (j, entry) in loadings.entries.iter().enumerate().filter(|(_, entry)| entry.group == g)
-        {
-            let (direction, mut turned) = (loadings.direction(entry), pulls.clone());
+        for (j, _) in loadings.entries.iter().enumerate().filter(|(_, entry)| entry.group == g) {
+            let (direction, mut turned) = (loadings.direction(j), pulls.clone());
             for (level, out) in
                 pulls.values().chunks_exact(size).zip(turned.values_mut().chunks_exact_mut(size))
             {

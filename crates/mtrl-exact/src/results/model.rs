@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use mtrl_linalg::{Matrix, axpy, triangulate};
 use mtrl_mixed::{Model, Shared, SharedMean, Spread, TaskArrays, trapezoid};
-use mtrl_spec::{Block, Covariance, Grouping, Spec};
+use mtrl_spec::{Block, Covariance, Grouping, Knot, Part, Spec};
 
 use super::ending::{Ending, Term};
 use super::inference::Inference;
@@ -65,6 +65,12 @@ pub(crate) fn learned_spec(ending: &Ending<'_>) -> Spec {
         if let Covariance::Correlated(covariance) = &mut spec.random[term.placed.term].covariance {
             covariance.loadings =
                 ending.stated_loadings(term).scaled(ending.optimum.unit_variance().sqrt());
+        }
+        let phi = ending.loadings.phi(term.g, term.placed.effects.start);
+        for block in &mut spec.random[term.placed.term].blocks {
+            if let Some((knot, phi)) = block.knot().zip(phi) {
+                *block = Block::product(vec![Part::Knot(Knot { phi, ..knot })]);
+            }
         }
     }
     spec

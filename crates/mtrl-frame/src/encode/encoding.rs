@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 
-use mtrl_data::{ColumnKind, Table};
+use mtrl_data::{ColumnKind, Table, Tasks};
+use mtrl_spec::BLANK;
 
 use super::derived::Derived;
 use super::feature::{Feature, Source};
@@ -81,6 +82,32 @@ impl Encoding {
     /// The scale of the targets of `task`.
     pub fn target_scale(&self, task: Option<&str>) -> Scale {
         task.and_then(|task| self.units.get(task)).copied().unwrap_or(self.target.scale())
+    }
+
+    /// The exposure or the trials of a `row` of inputs, which is one if it has none.
+    pub fn size_of(&self, row: &[f64]) -> f64 {
+        row.last().copied().filter(|size| self.has_size() && *size != BLANK).unwrap_or(1.0)
+    }
+
+    /// The targets of encoded `tasks` with these `names`, in the table's units and for one unit of exposure or one trial.
+    pub fn rates(&self, tasks: &Tasks, names: &[String]) -> Vec<f64> {
+        let mut rates = Vec::with_capacity(tasks.n_rows());
+        for (task, name) in tasks.iter().zip(names) {
+            let scale = self.target_scale(Some(name));
+            // Standard units may have rounded a target to just beyond its bounds.
+            let rate = |(row, target): (&[f64], &f64)| {
+                self.bounds.cut(scale.invert(*target)) / self.size_of(row)
+            };
+            rates.extend(task.inputs.iter().zip(task.targets).map(rate));
+        }
+        rates
+    }
+
+    /// The input that holds the time, if that is a feature and no category.
+    pub fn time_input(&self) -> Option<usize> {
+        self.features
+            .iter()
+            .position(|own| Some(&own.name) == self.columns.time.as_ref() && !own.is_category())
     }
 
     pub fn is_wide(&self) -> bool {

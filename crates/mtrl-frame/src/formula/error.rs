@@ -27,7 +27,7 @@ pub enum FormulaProblem {
     TooMany(&'static str),
     #[error(
         "calls `{0}`, which mtrl does not have; it has log, log2, log10, log1p, sqrt, exp, abs, I, factor, scale, \
-         offset, cbind and rr{instead}",
+         offset, cbind, rr and ar1{instead}",
         instead = alternative(.0)
     )]
     UnknownFunction(String),

@@ -25,8 +25,18 @@ pub struct RandomTerms {
     pub effects: Terms,
     /// Its place in [`Formula::groupings`].
     pub grouping: usize,
+    pub structure: Structure,
+}
+
+/// What is assumed of a random term's covariance.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Structure {
+    /// Nothing.
+    Free,
     /// The rank that `rr` gives it.
-    pub rank: Option<usize>,
+    Rank(usize),
+    /// That of `ar1`, whose one effect is the time.
+    Autoregressive,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -199,15 +209,25 @@ impl Formula {
             ),
             Kind::Dot => Ok(Sum::default()),
             Kind::Brackets(inner) if split_bar(inner).is_some() => {
-                self.take_random(inner, None, allowed)
+                self.take_random(inner, Structure::Free, allowed)
             }
             Kind::Brackets(inner) | Kind::Unary("+", inner) => self.sum(inner, allowed),
             Kind::Unary("-", inner) => Ok(Sum::default().less(self.sum(inner, false)?)),
             Kind::Call(function, arguments) if function == "rr" => match reduced_rank(arguments) {
-                Some((bar, rank)) => self.take_random(bar, Some(rank), allowed),
+                Some((bar, rank)) => self.take_random(bar, Structure::Rank(rank), allowed),
                 None => Err(FormulaProblem::Arguments {
                     function: function.clone(),
                     usage: "rr(x + z | g, d = 2)",
+                }
+                .at(expression.place)),
+            },
+            Kind::Call(function, arguments) if function == "ar1" => match &arguments[..] {
+                [bar] if split_bar(&bar.value).is_some_and(|own| own.1 == "|") => {
+                    self.take_random(&bar.value, Structure::Autoregressive, allowed)
+                }
+                _ => Err(FormulaProblem::Arguments {
+                    function: function.clone(),
+                    usage: "ar1(t | g)",
                 }
                 .at(expression.place)),
             },
@@ -289,7 +309,7 @@ impl Formula {
     fn take_random(
         &mut self,
         bar: &Expression,
-        rank: Option<usize>,
+        structure: Structure,
         allowed: bool,
     ) -> Result<Sum, FormulaError> {
         let Some((effects, operator, grouping)) = split_bar(bar).filter(|_| allowed) else {
@@ -301,6 +321,11 @@ impl Formula {
         let effects = self.terms(effects, false)?;
         if !effects.intercept && effects.terms.is_empty() {
             return Err(FormulaProblem::Expected("an effect that varies").at(bar.place));
+        }
+        if structure == Structure::Autoregressive
+            && !matches!(&effects.terms[..], [only] if only.len() == 1)
+        {
+            return Err(FormulaProblem::Expected("one column of times").at(bar.place));
         }
         let apart =
             effects.terms.iter().map(|term| Terms { intercept: false, terms: vec![term.clone()] });
@@ -323,7 +348,7 @@ impl Formula {
                 .unwrap_or(self.groupings.len());
             self.groupings.extend((grouping == self.groupings.len()).then_some(found));
             for effects in blocks.iter().cloned() {
-                let term = RandomTerms { effects, grouping, rank };
+                let term = RandomTerms { effects, grouping, structure };
                 self.random.extend((!self.random.contains(&term)).then_some(term));
             }
             if self.random.len() > MAX_TERMS / 10 {

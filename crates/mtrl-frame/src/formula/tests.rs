@@ -53,7 +53,7 @@ fn random_terms_are_those_of_lme4() {
         "0 f | g",
     ];
     assert_eq!(Vec::from_iter(formula.random.iter().map(spell)), expected);
-    assert_eq!(formula.random[7].rank, Some(3));
+    assert_eq!(formula.random[7].structure, crate::Structure::Rank(3));
 }
 
 #[test]

@@ -179,7 +179,19 @@ impl Model {
             part.model.take_tasks(&adapted, &Vec::from_iter(slots.iter().copied().enumerate()))?;
             part.study.iter_mut().for_each(|study| study.take_tasks(&part.model, &touched));
         }
+        let mut timeline = self.timeline.clone();
+        if let Some(timeline) = &mut timeline {
+            let rates = &encoding.rates(&encoded.tasks, &encoded.names);
+            timeline.advance(
+                mtrl_time::Rows { tasks: &encoded.tasks, rates },
+                &touched,
+                known == Known::Continue,
+            );
+            // The process follows what has moved, and the model beside it is expected to fall behind.
+            notices.retain(|own| timeline.weight < 0.5 || !matches!(own, Notice::Drift { .. }));
+        }
         let parts = Parts {
+            timeline,
             settings: self.settings.clone(),
             report: self.report.clone(),
             encoding,

@@ -1,6 +1,7 @@
 //! What a fitted model does with a later table.
 
 pub(crate) mod adapt;
+pub(crate) mod forecast;
 pub(crate) mod outcome;
 pub(crate) mod predict;
 pub(crate) mod purpose;

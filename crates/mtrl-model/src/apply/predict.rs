@@ -80,7 +80,7 @@ pub struct Predictions {
 
 impl Predictions {
     /// Room for `count` predictions of `model`, with what `options` ask for.
-    fn blank(model: &Model, options: &PredictOptions, count: usize) -> Self {
+    pub(super) fn blank(model: &Model, options: &PredictOptions, count: usize) -> Self {
         Self {
             width: model.encoding.columns.targets.len().max(1),
             scores: vec![0.0; count],
@@ -90,7 +90,7 @@ impl Predictions {
         }
     }
 
-    fn append(&mut self, more: Self) {
+    pub(super) fn append(&mut self, more: Self) {
         self.scores.extend(more.scores);
         self.probabilities.extend(more.probabilities);
         self.quantiles.extend(more.quantiles);

@@ -43,6 +43,7 @@ pub(crate) struct Answer {
 
 /// Answers question after question. It is quickest when those about one task come together.
 pub(crate) struct Answerer<'a> {
+    model: &'a Model,
     engine: Engine<'a>,
     /// The values that the loss takes the targets to have.
     support: Support,
@@ -70,6 +71,7 @@ impl<'a> Answerer<'a> {
             (Body::Sparse(model), _) => Engine::Sparse(model, table.sparse().map(|rows| &**rows)),
         };
         Self {
+            model,
             engine,
             support: model.loss().support(),
             probabilities: Vec::new(),
@@ -90,6 +92,7 @@ impl<'a> Answerer<'a> {
         answer.score = bounds.cut(scale.invert(answer.score) + bounds.shift);
         answer.interval = answer.interval.map(|ends| ends.map(|end| bounds.cut(scale.invert(end))));
         self.quantiles.iter_mut().for_each(|own| *own = bounds.cut(scale.invert(*own)));
+        self.look_ahead(question, &mut answer);
         let mut all = answer
             .interval
             .iter()
@@ -102,6 +105,54 @@ impl<'a> Answerer<'a> {
         } else {
             Ok(answer)
         }
+    }
+
+    /// Gives the process in time its share in an `answer`, if the row comes after its task's.
+    fn look_ahead(
+        &mut self,
+        Question { head, inputs, coverage, quantiles, .. }: Question<'_>,
+        answer: &mut Answer,
+    ) {
+        let Some(timeline) = &self.model.timeline else { return };
+        let Some(forecast) = head.index.and_then(|task| timeline.forecast(task, inputs)) else {
+            return;
+        };
+        let (size, support) = (self.model.encoding.size_of(inputs), self.support);
+        let blend = |rate: f64, other: f64| {
+            let own = match support {
+                Support::Number => head.bounds.cut(rate),
+                Support::Share | Support::Successes => size * rate.clamp(0.0, 1.0),
+                _ => size * rate.max(0.0),
+            };
+            if timeline.weight == 1.0 {
+                own
+            } else {
+                timeline.weight * own + (1.0 - timeline.weight) * other
+            }
+        };
+        let quantile = |probability: f64, other: f64| {
+            let value = blend(forecast.quantile(probability), other);
+            if matches!(support, Support::Count | Support::Successes) {
+                value.round()
+            } else {
+                value
+            }
+        };
+        // No count is ruled out.
+        let least = if support.has_log_link() {
+            1e-3 * answer.score.min(size * timeline.forecaster.unit)
+        } else {
+            f64::MIN
+        };
+        answer.score = blend(forecast.mean(), answer.score).max(least);
+        answer.is_vague &= timeline.weight < 0.5;
+        answer.interval = answer.interval.zip(coverage).map(|([lower, upper], coverage)| {
+            [quantile(0.5 - 0.5 * coverage, lower), quantile(0.5 + 0.5 * coverage, upper)]
+        });
+        self.quantiles
+            .iter_mut()
+            .zip(quantiles)
+            .for_each(|(own, probability)| *own = quantile(*probability, *own));
     }
 
     fn in_standard_units(&mut self, question: Question<'_>) -> Answer {

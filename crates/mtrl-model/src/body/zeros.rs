@@ -49,6 +49,7 @@ impl Model {
             findings,
             study,
             zeros: None,
+            timeline: None,
         })
     }
 

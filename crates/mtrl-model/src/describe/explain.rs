@@ -70,6 +70,23 @@ pub struct Used {
     /// Which trends go on after the last time, if the model has a column of times.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub trend: Option<Trend>,
+    /// The process that forecasts, if there is one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub process: Option<ProcessUsed>,
+}
+
+/// What a process in time is made of.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ProcessUsed {
+    /// One step, such as `1 week`.
+    pub step: String,
+    /// The steps that each season takes.
+    pub seasons: Vec<f64>,
+    /// Whether the tasks have a series in common.
+    pub common: bool,
+    /// Its share in a forecast. The rest is that of the curves and trees.
+    pub weight: f64,
 }
 
 impl Model {
@@ -88,7 +105,13 @@ impl Model {
             trees: spec.inputs.forest.iter().flat_map(|forest| &forest.trees).map(Vec::len).sum(),
             kernel_features: spec.inputs.kernel.as_ref().map_or(0, |kernel| kernel.width()),
             overdispersion: spec.response.likelihood.kind() != self.loss(),
-            trend: self.trend,
+            trend: self.trend.filter(|_| self.timeline.as_ref().is_none_or(|own| own.weight < 1.0)),
+            process: self.timeline.as_ref().map(|own| ProcessUsed {
+                step: own.grid.spell_step(),
+                seasons: own.periods(),
+                common: own.forecaster.members[0].common.is_some(),
+                weight: own.weight,
+            }),
         })
     }
 

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use mtrl_auto::{Chosen, Hint, Input, Options, Problem};
+use mtrl_auto::{Chosen, Hint, Input, Options, Policy, Problem, Recipe};
+use mtrl_data::{Order, Tasks};
 use mtrl_family::LossKind;
 use mtrl_frame::{Encoded, Encoding, Feature, Notice};
 use mtrl_opt::Observer;
@@ -18,29 +19,16 @@ pub(super) fn choose(
     encoded: &Encoded,
     encoding: &Encoding,
     settings: &mut Settings,
-    observer: Option<Arc<dyn Observer>>,
+    recipe: Option<Recipe>,
+    observer: Option<&Arc<dyn Observer>>,
     notices: &mut Vec<Notice>,
 ) -> Result<Chosen, Error> {
-    let (model, loss) = (settings.model, settings.loss.unwrap_or(LossKind::Squared));
-    let mut likelihood =
-        loss.likelihood().ok_or(SettingError::Conflict("a mixed model takes no hinge"))?;
-    likelihood.set_classes(encoding.target.classes().len());
-    let options = options(encoding, settings)?;
+    let (model, mut options) = (settings.model, options(encoding, settings)?);
+    options.recipe = recipe;
     let policy =
         if model.description().is_linear { mtrl_auto::hierarchical } else { mtrl_auto::auto };
-    let mut chosen = watched(observer.as_ref(), |observer| {
-        let problem =
-            Problem { tasks: &encoded.tasks, likelihood, order: encoded.order(), observer };
-        match settings.zeros {
-            true => mtrl_auto::with_zeros(
-                policy,
-                &problem,
-                &options,
-                settings.zeros_beside(loss.support()),
-            ),
-            false => policy(&problem, &options),
-        }
-    })?;
+    let mut chosen =
+        apply(policy, (&encoded.tasks, encoded.order()), encoding, settings, &options, observer)?;
 
     // A constant target is predicted exactly, though its variances may go on falling for ever.
     if encoding.bounds.is_one_value() {
@@ -54,6 +42,33 @@ pub(super) fn choose(
     notices.extend(chosen.ignores_order.then_some(Notice::RandomFolds));
     notices.extend(chosen.hints.iter().filter_map(|hint| notice(*hint, encoding)));
     Ok(chosen)
+}
+
+/// What a `policy` makes of some rows, with a model of any extra zeros.
+pub(super) fn apply(
+    policy: Policy,
+    (tasks, order): (&Tasks, Order<'_>),
+    encoding: &Encoding,
+    settings: &Settings,
+    options: &Options,
+    observer: Option<&Arc<dyn Observer>>,
+) -> Result<Chosen, Error> {
+    let loss = settings.loss.unwrap_or(LossKind::Squared);
+    let mut likelihood =
+        loss.likelihood().ok_or(SettingError::Conflict("a mixed model takes no hinge"))?;
+    likelihood.set_classes(encoding.target.classes().len());
+    Ok(watched(observer, |observer| {
+        let problem = Problem { tasks, likelihood, order, observer };
+        match settings.zeros {
+            true => mtrl_auto::with_zeros(
+                policy,
+                &problem,
+                options,
+                settings.zeros_beside(loss.support()),
+            ),
+            false => policy(&problem, options),
+        }
+    })?)
 }
 
 pub(super) fn options(encoding: &Encoding, settings: &Settings) -> Result<Options, Error> {
@@ -77,10 +92,7 @@ pub(super) fn options(encoding: &Encoding, settings: &Settings) -> Result<Option
         )
         .into());
     }
-    let is_time = |feature: &Feature| {
-        Some(&feature.name) == encoding.columns.time.as_ref() && !feature.is_category()
-    };
-    options.time_input = encoding.features.iter().position(is_time);
+    options.time_input = encoding.time_input();
     options.intercept = settings.intercept;
     options.task_traits = settings.model.is_mixed();
     options.stopping.tolerance = settings.tolerance.unwrap_or(options.stopping.tolerance);

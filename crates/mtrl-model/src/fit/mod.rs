@@ -5,6 +5,7 @@ mod mixed;
 mod separation;
 mod sparse;
 mod stated;
+mod time;
 mod tune;
 
 use std::borrow::Cow;
@@ -72,12 +73,31 @@ impl Model {
         }
 
         let (mut findings, mut zeros) = (Findings::default(), None);
+        let mut timeline = time::learn(&encoded, &encoding, &settings, observer.as_ref())?;
         let (Solved { body, report, .. }, trend) = if let Some(rows) = &sparse {
             let sample = mtrl_sparse::Sample { rows, tasks: &encoded.tasks };
             (sparse::fit(sample, &encoding, &settings, observer)?, None)
         } else if encoding.indexed {
-            let mut chosen =
-                mixed::choose(&encoded, &encoding, &mut settings, observer, &mut notices)?;
+            let recipe = timeline.as_ref().and_then(|_| time::backdrop(&encoding));
+            let mut chosen = mixed::choose(
+                &encoded,
+                &encoding,
+                &mut settings,
+                recipe,
+                observer.as_ref(),
+                &mut notices,
+            )?;
+            if let Some(timeline) = &mut timeline {
+                chosen.fit.report.converged &= timeline.forecaster.converged;
+                timeline.weight = time::weight(
+                    timeline,
+                    &chosen,
+                    &encoded,
+                    &encoding,
+                    &settings,
+                    observer.as_ref(),
+                )?;
+            }
             let find = |fit: &mut mtrl_mixed::Fit, notices: &mut Vec<_>| match settings
                 .model
                 .description()
@@ -131,6 +151,7 @@ impl Model {
             findings,
             study: None,
             zeros,
+            timeline,
         };
         Fitted::new(parts, report, counts, notices)
     }

@@ -61,6 +61,7 @@ pub(super) fn fit(
         rows,
         body: Body::Mixed(model.into()),
         trend: None,
+        timeline: None,
         findings: Default::default(),
         study: Some(study),
         zeros: zeros.map(|(model, study)| ZerosPart {

@@ -5,11 +5,11 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
 use mtrl_opt::Learned;
+use mtrl_records::mixed::Posteriors;
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensorError, SafeTensors};
 
 use super::contents::Contents;
-use super::mixed::Posteriors;
 use crate::error::FileFault;
 use crate::model::Model;
 

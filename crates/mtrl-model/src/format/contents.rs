@@ -3,10 +3,10 @@
 use std::borrow::Cow;
 
 use mtrl_opt::Learned;
+use mtrl_records::{Record, encoding, mixed, sparse, stated, time, v1, v2};
 use serde::{Deserialize, Serialize};
 
-use super::record::Record;
-use super::{common, mixed, sparse, stated, v1, v2};
+use super::common;
 use crate::body::engines::Body;
 use crate::body::zeros::ZerosPart;
 use crate::error::FileFault;
@@ -22,7 +22,7 @@ pub(super) struct Contents<'a, L> {
     pub format: u64,
     settings: common::Settings,
     fit: common::Fit,
-    encoding: common::Encoding,
+    encoding: encoding::Encoding,
     pub tasks: Cow<'a, [String]>,
     pub rows: Cow<'a, [usize]>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -34,7 +34,7 @@ pub(super) struct Contents<'a, L> {
     #[serde(skip_serializing_if = "Option::is_none")]
     trend: Option<mixed::Trend>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    findings: Option<mixed::Findings>,
+    findings: Option<common::Findings>,
     #[serde(skip_serializing_if = "Option::is_none")]
     study: Option<stated::Study>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -45,6 +45,8 @@ pub(super) struct Contents<'a, L> {
     sparse: Option<sparse::Model>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub zeros: Option<Zeros<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    timeline: Option<time::Timeline>,
     #[serde(skip_serializing)]
     pub checksum: Option<String>,
 }
@@ -54,7 +56,7 @@ pub(super) struct Contents<'a, L> {
 #[serde(deny_unknown_fields)]
 pub(super) struct Zeros<'a> {
     mixed: mixed::Shared,
-    findings: mixed::Findings,
+    findings: common::Findings,
     #[serde(skip_serializing_if = "Option::is_none")]
     study: Option<stated::Study>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -106,6 +108,7 @@ impl<'a> Contents<'a, &'a Learned> {
             own_levels: mixed.map_or_else(Vec::new, |(_, tasks)| Record::of(&tasks.levels)),
             sparse,
             zeros: model.zeros.as_ref().map(Zeros::of),
+            timeline: Record::of(&model.timeline),
             checksum: None,
         }
     }
@@ -162,6 +165,7 @@ impl<L: IntoBody> Contents<'_, L> {
             findings: self.findings.restore().unwrap_or_default(),
             study: self.study.restore(),
             zeros: self.zeros.map(Zeros::restore).transpose()?,
+            timeline: self.timeline.restore(),
         };
         parts.assemble().map_err(FileFault::damaged)
     }

@@ -3,12 +3,12 @@
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 
 use mtrl_opt::Learned;
+use mtrl_records::v1;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::checksum::{Summed, trailer};
 use super::contents::{Contents, FORMAT, IntoBody};
-use super::v1;
 use crate::error::FileFault;
 use crate::model::Model;
 

@@ -5,12 +5,6 @@ mod common;
 mod compact;
 mod contents;
 mod json;
-mod mixed;
-mod record;
-mod sparse;
-mod stated;
-mod v1;
-mod v2;
 
 use std::fs::File;
 use std::io::{self, Read, Write};

@@ -24,6 +24,7 @@ pub enum Setting {
     Landmarks,
     Slopes,
     Method,
+    Season,
 }
 
 impl Setting {
@@ -44,6 +45,7 @@ impl Setting {
             Self::Landmarks => "landmarks",
             Self::Slopes => "slopes",
             Self::Method => "method",
+            Self::Season => "season",
         }
     }
 }
@@ -96,7 +98,7 @@ impl Family {
             },
             Self::Auto => Description {
                 is_linear: false,
-                settings: &[Rank, Slopes],
+                settings: &[Rank, Slopes, Season],
                 ..Self::Hierarchical.description()
             },
             Self::Independent => Description {

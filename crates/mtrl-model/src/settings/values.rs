@@ -78,6 +78,9 @@ pub struct Settings {
     /// What a formula is fitted by: by default REML for the squared loss, and ML for the others.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub method: Option<Method>,
+    /// The steps that a season takes, where the dates do not say.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub season: Option<f64>,
     /// Whether each task has an intercept; true by default.
     pub intercept: bool,
     /// Whether features and regression targets are standardised; true by default.
@@ -130,6 +133,7 @@ impl Settings {
             landmarks: None,
             slopes: None,
             method: None,
+            season: None,
             intercept: true,
             standardize: true,
             tolerance: None,
@@ -156,6 +160,7 @@ impl Settings {
         bandwidth: f64,
         landmarks: usize,
         method: Method,
+        season: f64,
         intercept: bool,
         standardize: bool,
         tolerance: f64,
@@ -198,6 +203,7 @@ impl Settings {
             landmarks,
             slopes,
             method,
+            season,
         } = self;
         fn sift<T>(
             value: &mut Option<T>,
@@ -222,6 +228,7 @@ impl Settings {
             sift(landmarks, Setting::Landmarks, &keep),
             sift(slopes, Setting::Slopes, &keep),
             sift(method, Setting::Method, &keep),
+            sift(season, Setting::Season, &keep),
         ];
         given.into_iter().flatten().collect()
     }
@@ -240,6 +247,7 @@ impl Settings {
         settings.validate()?;
         let conflict = match &roles.formula {
             None if self.method.is_some() => "--method needs --formula",
+            None if self.season.is_some() && roles.time.is_none() => "--season needs --time",
             None => return Ok(settings),
             Some(_) if self.model != Family::Hierarchical => {
                 "--formula states the model, so --model has no use with it"
@@ -306,6 +314,7 @@ impl Settings {
         }
         let not_negative = |x: f64| x >= 0.0 && x.is_finite();
         check("shared-penalty", self.shared_penalty, not_negative, "a finite number, 0 or more")?;
+        check("season", self.season, |x| (2.0..=1e6).contains(&x), "from 2 to a million steps")?;
         check("tolerance", self.tolerance, |x| x > 0.0 && x < 1.0, "above 0 and below 1")?;
         check("max-iterations", self.max_iterations, |n| n > 0, "at least 1")?;
         let between = |flag, value, least: usize, most: usize| {

@@ -1,5 +1,6 @@
 """The estimator for numbers, counts and proportions."""
 
+import operator
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -8,11 +9,14 @@ import pandas as pd
 from sklearn.base import RegressorMixin
 from sklearn.metrics import r2_score
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
 
 from . import _columns, _native
 from ._base import PARAMETERS, Column, Multitask, is_updatable
 from ._columns import Labels, Numbers
+from ._names import unspell
 from ._notices import Notices, announce
+from ._report import Report, page_report
 from ._tables import Rows
 
 Self = TypeVar("Self", bound="MultitaskRegressor")
@@ -28,6 +32,12 @@ LOSSES: tuple[str, ...] = (
 LOSSES += ("gamma", "lognormal", "tweedie", "beta")
 
 
+def _steps(horizon: int) -> int:
+    if operator.index(horizon) < 1:
+        raise ValueError(f"horizon is {horizon}, but must be at least 1")
+    return operator.index(horizon)
+
+
 class MultitaskRegressor(RegressorMixin, Multitask):
     """Regression for many related tasks, which share what they have in common.
 
@@ -36,7 +46,8 @@ class MultitaskRegressor(RegressorMixin, Multitask):
     ``exposure`` and ``trials`` name a column of ``X``. By default the loss is ``negative-binomial``
     with the first, ``binomial`` with the second, and otherwise ``squared`` or the choice of
     ``auto``. ``zeros`` gives extra zeros a model of their own. ``hurdle`` makes that a hurdle for
-    counts too, and ``zeros_formula`` states it beside a ``formula``.
+    counts too, and ``zeros_formula`` states it beside a ``formula``. ``season`` is the steps in a
+    season of ``time``, where its dates do not say.
     """
 
     __doc__ = f"{__doc__}{PARAMETERS}"
@@ -47,6 +58,7 @@ class MultitaskRegressor(RegressorMixin, Multitask):
     zeros: bool = False
     hurdle: bool = False
     zeros_formula: str | None = None
+    season: float | None = None
 
     def __init__(
         self,
@@ -69,6 +81,7 @@ class MultitaskRegressor(RegressorMixin, Multitask):
         zeros: bool = False,
         hurdle: bool = False,
         zeros_formula: str | None = None,
+        season: float | None = None,
         exposure: Column | None = None,
         trials: Column | None = None,
         slopes: Sequence[Column] | str | None = None,
@@ -177,6 +190,34 @@ class MultitaskRegressor(RegressorMixin, Multitask):
             raise ValueError("quantiles is empty, but must list probabilities such as 0.5")
         rows = self._rows(X, tasks=tasks, weights=sample_weight)
         return rows.split(self._predict(rows, quantiles=wanted)["quantiles"])
+
+    def forecast(
+        self, horizon: int, *, interval: float | None = None, quantiles: Sequence[float] = ()
+    ) -> pd.DataFrame:
+        """Return the ``horizon`` steps after each task's last row, as ``mtrl forecast`` does.
+
+        The model must be ``auto``, with ``time`` as its only feature. With other features, give
+        ``predict`` a table of their future values.
+        """
+        check_is_fitted(self)
+        columns, are_dates = self._model.forecast(
+            _steps(horizon), interval, [float(own) for own in quantiles], self._threads()
+        )
+        names, values = [name for name, _ in columns], [own for _, own in columns]
+        tasks, times = unspell(self._model.tasks())[values[0].astype(int)], values[1]
+        if are_dates:
+            stamps: Any = np.round(times * 86_400).astype("datetime64[s]")
+        else:
+            stamps = times.astype(int) if np.all(times % 1 == 0) else times
+        return pd.DataFrame(dict(enumerate([tasks, stamps, *values[2:]]))).set_axis(names, axis=1)
+
+    def forecast_report(
+        self, horizon: int, X: Any = None, y: Any = None, tasks: Any = None
+    ) -> Report:
+        """Return a page of fan charts. Any earlier rows that are given are drawn too."""
+        check_is_fitted(self)
+        columns = None if X is None else self._examples(self._rows(X, y, tasks))[0]
+        return page_report(self._model.forecast_page(_steps(horizon), columns, self._threads()))
 
     def score(self, X: Any, y: Any = None, tasks: Any = None, sample_weight: Any = None) -> float:
         """Return R² over all the targets that are not missing, which is one minus the nMSE."""

@@ -26,7 +26,7 @@ _SETTINGS: dict[str, Any] = {
     **dict.fromkeys(("penalty", "shared_penalty", "head_norm", "intercept_penalty", "layers")),
     **dict.fromkeys(("bandwidth", "landmarks", "tolerance", "max_iterations", "threads")),
     **dict.fromkeys(("formula", "method", "reference", "missing", "keep_repeats")),
-    **dict.fromkeys(("zeros", "hurdle", "zeros_formula")),
+    **dict.fromkeys(("zeros", "hurdle", "zeros_formula", "season")),
 }
 
 

@@ -12,6 +12,13 @@ const LISTED: usize = 10;
 /// The verdict and its tables, for a terminal.
 pub fn evaluation_text(evaluation: &Evaluation) -> String {
     let mut parts = vec![evaluation.summary.clone()];
+    parts.extend(
+        evaluation
+            .forecasts
+            .iter()
+            .map(tables::backtest)
+            .map(|(sentence, grid)| format!("Forecasts: {sentence}\n{}", grid.text())),
+    );
     let sections = [("Known tasks", &evaluation.known_tasks), ("New tasks", &evaluation.new_tasks)];
     for (title, comparison) in sections {
         parts.extend(comparison.iter().map(|comparison| {

@@ -61,6 +61,9 @@ fn add_comparisons(page: &mut Page, evaluation: &Evaluation) {
         counted(evaluation.tasks, "task"),
         evaluation.measure.label()
     ));
+    if let Some((sentence, grid)) = evaluation.forecasts.as_ref().map(tables::backtest) {
+        grid.add_to(page.heading("Forecasts").paragraph(&sentence));
+    }
     if let Some(known) = &evaluation.known_tasks {
         comparison(page.heading("Known tasks"), known, evaluation);
     }

@@ -1,7 +1,8 @@
 //! The tables and sentences that the terminal and the page have in common.
 
 use mtrl_evaluate::{
-    Bound, Comparison, Evaluation, Finding, Gain, Measure, ModelResult, Quantity, TaskResult,
+    Backtest, Bound, Comparison, Evaluation, Finding, Gain, Measure, ModelResult, Quantity,
+    TaskResult,
 };
 
 use crate::text::{Grid, counted, mean_count, number, plain};
@@ -35,6 +36,27 @@ pub fn comparison(comparison: &Comparison, measure: Measure) -> Grid {
             ("rank", &ranks),
         ],
     )
+}
+
+/// A sentence on how the forecasts were made, and their errors.
+pub fn backtest(Backtest { origins, horizon, rows, methods, .. }: &Backtest) -> (String, Grid) {
+    let sentence = format!(
+        "{} scored, from {} with a horizon of {horizon}. The scaled error is a task's RMSE over its usual change from one row to the next.",
+        counted(*rows, "row"),
+        counted(*origins, "rolling origin")
+    );
+    let grid = Grid::new(
+        methods,
+        &[
+            ("method", &|own| Some(own.method.clone())),
+            ("scaled error", &|own| Some(number(own.scaled_error))),
+            ("RMSE", &|own| Some(number(own.rmse))),
+            ("90% intervals cover", &|own| {
+                own.coverage.map(|share| format!("{:.0}%", 100.0 * share))
+            }),
+        ],
+    );
+    (sentence, grid)
 }
 
 pub fn curve(evaluation: &Evaluation) -> Grid {

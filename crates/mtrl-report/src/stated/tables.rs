@@ -83,8 +83,11 @@ pub(super) fn random(model: &Model, estimates: &Estimates, statistics: &Statisti
                 .iter()
                 .map(|own| if *own == 0.0 { "    ·".into() } else { format!("{own:5.2}") });
             let correlations = Vec::from_iter(correlations).join(" ");
-            let correlations =
-                if correlations.contains('.') { correlations } else { String::new() };
+            let correlations = if correlations.contains('.') {
+                correlations
+            } else {
+                own.phi.map(|phi| format!("{phi:.3} a step")).unwrap_or_default()
+            };
             rows.push([
                 group,
                 plain(effect),

@@ -19,7 +19,7 @@ const MANY_DEGREES: f64 = 1e12;
 const LEAST_VARIANCE: f64 = 1e-30;
 
 #[derive(Deserialize)]
-pub(super) struct Hierarchical {
+pub struct Hierarchical {
     loss: Loss,
     rule: Rule,
     intercept_penalty: Option<f64>,

@@ -7,10 +7,10 @@ use mtrl_linalg::Matrix;
 use mtrl_trees::{Bins, Tree};
 use serde::{Deserialize, Serialize};
 
-use super::record::{Record, record};
+use crate::{Record, record};
 
 record! {
-    struct Shared for mtrl_mixed::Shared {
+    pub struct Shared for mtrl_mixed::Shared {
         spec: Spec,
         means: Vec<SharedMean>,
         spreads: Vec<Spread>,
@@ -25,7 +25,7 @@ record! {
 }
 
 record! {
-    struct Spec for mtrl_spec::Spec {
+    pub struct Spec for mtrl_spec::Spec {
         response: Response,
         inputs: Inputs,
         fixed: Vec<FixedTerm>,
@@ -34,7 +34,7 @@ record! {
 }
 
 record! {
-    struct Response for mtrl_spec::Response {
+    pub struct Response for mtrl_spec::Response {
         likelihood: Likelihood,
         #[serde(skip_serializing_if = "Option::is_none")] size_input: Option<usize>,
         #[serde(default, skip_serializing_if = "Vec::is_empty")] offsets: Vec<Part>,
@@ -45,7 +45,7 @@ record! {
 }
 
 record! {
-    struct Inputs for mtrl_spec::Inputs {
+    pub struct Inputs for mtrl_spec::Inputs {
         count: usize,
         within_tasks: Vec<usize>,
         fills: Vec<Fill>,
@@ -55,7 +55,7 @@ record! {
 }
 
 record! {
-    struct FixedTerm for mtrl_spec::FixedTerm {
+    pub struct FixedTerm for mtrl_spec::FixedTerm {
         block: Block,
         #[serde(default, skip_serializing_if = "std::ops::Not::not")] is_task_mean: bool,
         variance: Variance,
@@ -64,7 +64,7 @@ record! {
 }
 
 record! {
-    struct RandomTerm for mtrl_spec::RandomTerm {
+    pub struct RandomTerm for mtrl_spec::RandomTerm {
         grouping: Grouping,
         blocks: Vec<Block>,
         covariance: Covariance,
@@ -73,7 +73,7 @@ record! {
 }
 
 record! {
-    enum Block for mtrl_spec::Block {
+    pub enum Block for mtrl_spec::Block {
         Constant,
         Line { input: usize, centre: f64, slope: f64 },
         Levels { input: usize, first: usize, shares: Vec<f64> },
@@ -87,7 +87,7 @@ record! {
 }
 
 record! {
-    struct Kernel for mtrl_spec::Kernel {
+    pub struct Kernel for mtrl_spec::Kernel {
         columns: Vec<KernelColumn>,
         landmarks: Matrix,
         means: Vec<f64>,
@@ -96,7 +96,7 @@ record! {
 }
 
 record! {
-    struct SharedMean for mtrl_mixed::SharedMean {
+    pub struct SharedMean for mtrl_mixed::SharedMean {
         dense: Vec<f64>,
         root: Vec<f64>,
         #[serde(rename = "indexed")] sparse: Vec<Vec<f64>>,
@@ -106,7 +106,7 @@ record! {
 }
 
 record! {
-    struct TaskNoise for mtrl_spec::TaskNoise {
+    pub struct TaskNoise for mtrl_spec::TaskNoise {
         scale: f64,
         freedom: f64,
         #[serde(rename = "reach")] role: NoiseRole,
@@ -115,7 +115,7 @@ record! {
 }
 
 record! {
-    struct Calibration for mtrl_mixed::Calibration {
+    pub struct Calibration for mtrl_mixed::Calibration {
         shift: f64,
         slope: f64,
         variance_share: f64,
@@ -124,7 +124,7 @@ record! {
 }
 
 record! {
-    struct Answer for mtrl_mixed::Answer {
+    pub struct Answer for mtrl_mixed::Answer {
         question: usize,
         estimate: Estimate,
         common_variance: f64,
@@ -133,7 +133,7 @@ record! {
 }
 
 record! {
-    struct Newcomer for mtrl_mixed::Newcomer {
+    pub struct Newcomer for mtrl_mixed::Newcomer {
         likelihood: Likelihood,
         levels: Vec<LevelMeans>,
         blocks: Vec<Block>,
@@ -145,19 +145,18 @@ record! {
     }
 }
 
-record! { struct OwnLevel for mtrl_mixed::OwnLevel { task: usize, level: NewLevel, effects: Vec<LevelEffect>, } }
-record! { struct NewLevel for mtrl_mixed::NewLevel { term: usize, key: u32, } }
-record! { struct LevelEffect for mtrl_mixed::LevelEffect { mean: f64, variance: f64, slopes: Vec<f64>, } }
-record! { struct Doubt for mtrl_mixed::Doubt { shift: f64, variance_share: f64, } }
-record! { struct HandOver for mtrl_mixed::HandOver { first_task: usize, unexplained: f64, } }
-record! { struct LevelMeans for mtrl_mixed::LevelMeans { input: usize, values: Matrix, } }
-record! { struct Estimate for mtrl_mixed::Estimate { value: f64, standard_error: f64, freedom: f64, } }
-record! { struct Answers for mtrl_mixed::Answers { answers: Vec<Answer>, correlations: Option<Matrix>, } }
-record! { struct Findings for crate::body::questions::Findings { answers: Vec<Answers>, separated: Vec<usize>, } }
+record! { pub struct OwnLevel for mtrl_mixed::OwnLevel { task: usize, level: NewLevel, effects: Vec<LevelEffect>, } }
+record! { pub struct NewLevel for mtrl_mixed::NewLevel { term: usize, key: u32, } }
+record! { pub struct LevelEffect for mtrl_mixed::LevelEffect { mean: f64, variance: f64, slopes: Vec<f64>, } }
+record! { pub struct Doubt for mtrl_mixed::Doubt { shift: f64, variance_share: f64, } }
+record! { pub struct HandOver for mtrl_mixed::HandOver { first_task: usize, unexplained: f64, } }
+record! { pub struct LevelMeans for mtrl_mixed::LevelMeans { input: usize, values: Matrix, } }
+record! { pub struct Estimate for mtrl_mixed::Estimate { value: f64, standard_error: f64, freedom: f64, } }
+record! { pub struct Answers for mtrl_mixed::Answers { answers: Vec<Answer>, correlations: Option<Matrix>, } }
 
-record! { enum Grouping for mtrl_spec::Grouping { Population, Task, Category { input: usize, levels: usize }, } }
+record! { pub enum Grouping for mtrl_spec::Grouping { Population, Task, Category { input: usize, levels: usize }, } }
 record! {
-    enum Covariance for mtrl_spec::Covariance {
+    pub enum Covariance for mtrl_spec::Covariance {
         Scalar(variance: Variance),
         Factor(factor: Factor),
         Correlated(covariance: Correlated),
@@ -165,26 +164,30 @@ record! {
 }
 
 record! {
-    enum Part for mtrl_spec::Part {
+    pub enum Part for mtrl_spec::Part {
         Number { input: usize, mean: f64 },
         Level { input: usize, level: usize, share: f64 },
+        Knot(knot: Knot),
     }
 }
 
-record! { struct Product for mtrl_spec::Product { factor: f64, parts: Vec<Part>, } }
-record! { struct Correlated for mtrl_spec::Correlated { rank: usize, loadings: Matrix, } }
-record! { struct Factor for mtrl_spec::Factor { atoms: Matrix, uncertainty: Vec<f64>, } }
-record! { struct ScoreOrigin for Origin { centre: f64, unit: f64, } }
-record! { enum NoiseRole for mtrl_spec::NoiseRole { Noise, Intervals, } }
-record! { struct Fill for mtrl_spec::Fill { input: usize, centre: f64, cells: f64, } }
-record! { struct KernelColumn for mtrl_spec::KernelColumn { input: usize, centre: f64, slope: f64, } }
-record! { struct Forest for mtrl_spec::Forest { bins: Bins, trees: Vec<Vec<Tree>>, } }
-record! { struct Spread for mtrl_mixed::Spread { variance: f64, freedom: f64, } }
-record! { enum Trend for mtrl_auto::Trend { Own, Shared, Level, } }
+record! { pub struct Knot for mtrl_spec::Knot { input: usize, before: Option<f64>, at: Option<f64>, after: Option<f64>, steps: Steps, phi: f64, } }
+record! { pub struct Steps for mtrl_spec::Steps { length: f64, are_whole: bool, } }
+
+record! { pub struct Product for mtrl_spec::Product { factor: f64, parts: Vec<Part>, } }
+record! { pub struct Correlated for mtrl_spec::Correlated { rank: usize, loadings: Matrix, } }
+record! { pub struct Factor for mtrl_spec::Factor { atoms: Matrix, uncertainty: Vec<f64>, } }
+record! { pub struct ScoreOrigin for Origin { centre: f64, unit: f64, } }
+record! { pub enum NoiseRole for mtrl_spec::NoiseRole { Noise, Intervals, } }
+record! { pub struct Fill for mtrl_spec::Fill { input: usize, centre: f64, cells: f64, } }
+record! { pub struct KernelColumn for mtrl_spec::KernelColumn { input: usize, centre: f64, slope: f64, } }
+record! { pub struct Forest for mtrl_spec::Forest { bins: Bins, trees: Vec<Vec<Tree>>, } }
+record! { pub struct Spread for mtrl_mixed::Spread { variance: f64, freedom: f64, } }
+record! { pub enum Trend for mtrl_auto::Trend { Own, Shared, Level, } }
 
 /// A fitted model has no more use for a variance's prior.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Variance(f64);
+pub struct Variance(f64);
 
 impl Record for Variance {
     type Live = mtrl_spec::Variance;
@@ -201,7 +204,7 @@ impl Record for Variance {
 /// The tasks' arrays, which are too large to copy.
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Posteriors<'a> {
+pub struct Posteriors<'a> {
     pub rows: Cow<'a, [u32]>,
     pub heads: Cow<'a, [f64]>,
     pub roots: Cow<'a, [f32]>,

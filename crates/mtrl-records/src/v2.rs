@@ -10,15 +10,15 @@ use mtrl_spec::{
 };
 use serde::Deserialize;
 
-use super::mixed;
-use super::record::Record;
+use crate::Record;
+use crate::mixed;
 
 /// Up to this many levels were fixed effects.
 const MOST_FIXED_LEVELS: usize = 6;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Shared {
+pub struct Shared {
     likelihood: Likelihood,
     size_input: Option<usize>,
     mean_weight: f64,

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub(super) trait Record {
+pub trait Record {
     /// The type that it is the record of.
     type Live;
 
@@ -14,12 +14,13 @@ pub(super) trait Record {
 }
 
 /// Defines the record of a struct or of an enum, field by field under the same names.
+#[macro_export]
 macro_rules! record {
-    ($(#[$about:meta])* struct $name:ident for $live:ty { $($(#[$key:meta])* $field:ident: $kind:ty,)+ }) => {
+    ($(#[$about:meta])* $scope:vis struct $name:ident for $live:ty { $($(#[$key:meta])* $field:ident: $kind:ty,)+ }) => {
         #[derive(serde::Serialize, serde::Deserialize)]
         #[serde(deny_unknown_fields)]
         $(#[$about])*
-        pub(super) struct $name { $($(#[$key])* pub $field: $kind,)+ }
+        $scope struct $name { $($(#[$key])* pub $field: $kind,)+ }
 
         impl Record for $name {
             type Live = $live;
@@ -33,13 +34,13 @@ macro_rules! record {
             }
         }
     };
-    ($(#[$about:meta])* enum $name:ident for $live:ty {
+    ($(#[$about:meta])* $scope:vis enum $name:ident for $live:ty {
         $($variant:ident $({ $($field:ident: $kind:ty),+ })? $(($inner:ident: $wrapped:ty))?,)+
     }) => {
         #[derive(serde::Serialize, serde::Deserialize)]
         #[serde(rename_all = "snake_case", deny_unknown_fields)]
         $(#[$about])*
-        pub(super) enum $name { $($variant $({ $($field: $kind),+ })? $(($wrapped))?,)+ }
+        $scope enum $name { $($variant $({ $($field: $kind),+ })? $(($wrapped))?,)+ }
 
         impl Record for $name {
             type Live = $live;
@@ -63,9 +64,9 @@ macro_rules! record {
         }
     };
 }
-pub(super) use record;
 
 /// Types that are their own records: plain values, and those whose crates promise their saved form.
+#[macro_export]
 macro_rules! verbatim {
     ($($kind:ty),+ $(,)?) => {$(
         impl Record for $kind {
@@ -96,7 +97,6 @@ verbatim!(
     mtrl_trees::Tree
 );
 verbatim!(mtrl_exact::Method, mtrl_family::Likelihood, mtrl_family::LossKind);
-verbatim!(crate::Family, crate::Constraint, crate::Activation, crate::Solver);
 
 impl<R: Record> Record for Vec<R> {
     type Live = Vec<R::Live>;

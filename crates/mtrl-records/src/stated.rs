@@ -3,10 +3,10 @@
 use mtrl_exact::Method;
 use mtrl_linalg::Matrix;
 
-use super::record::{Record, record};
+use crate::{Record, record};
 
 record! {
-    struct Study for mtrl_stated::Study {
+    pub struct Study for mtrl_stated::Study {
         method: Method,
         coefficients: Vec<Coefficient>,
         inference: Inference,
@@ -25,7 +25,7 @@ record! {
 }
 
 record! {
-    struct Inference for mtrl_exact::Inference {
+    pub struct Inference for mtrl_exact::Inference {
         coefficients: Vec<f64>,
         root: Matrix,
         noise_freedom: Option<f64>,
@@ -36,7 +36,7 @@ record! {
 }
 
 record! {
-    struct TermTest for mtrl_stated::TermTest {
+    pub struct TermTest for mtrl_stated::TermTest {
         term: String,
         columns: Vec<String>,
         df: usize,
@@ -47,16 +47,17 @@ record! {
 }
 
 record! {
-    struct RandomPart for mtrl_stated::RandomPart {
+    pub struct RandomPart for mtrl_stated::RandomPart {
         group: String,
         levels: usize,
         effects: Vec<String>,
         component: Component,
+        #[serde(skip_serializing_if = "Option::is_none")] process: Option<Process>,
     }
 }
 
 record! {
-    struct Component for mtrl_exact::Component {
+    pub struct Component for mtrl_exact::Component {
         covariance: Matrix,
         intervals: Vec<Option<[f64; 2]>>,
         is_singular: bool,
@@ -64,7 +65,7 @@ record! {
 }
 
 record! {
-    struct LevelEffects for mtrl_exact::LevelEffects {
+    pub struct LevelEffects for mtrl_exact::LevelEffects {
         term: usize,
         score: usize,
         deviations: Matrix,
@@ -74,7 +75,7 @@ record! {
 }
 
 record! {
-    struct Likelihoods for mtrl_stated::Likelihoods {
+    pub struct Likelihoods for mtrl_stated::Likelihoods {
         log_likelihood: f64,
         by_laplace: Option<f64>,
         parameters: usize,
@@ -82,13 +83,14 @@ record! {
 }
 
 record! {
-    enum Values for mtrl_stated::Values {
+    pub enum Values for mtrl_stated::Values {
         Levels(levels: Vec<String>),
         Numbers { points: Vec<f64>, deviation: f64, is_date: bool },
     }
 }
 
-record! { struct Coefficient for mtrl_stated::Coefficient { name: String, column: usize, score: usize, } }
-record! { struct VarianceParts for mtrl_exact::VarianceParts { fixed: f64, random: f64, residual: f64, } }
-record! { struct Residuals for mtrl_exact::Residuals { chi_square: f64, quantiles: Vec<[f64; 2]>, } }
-record! { struct Variable for mtrl_stated::Variable { column: String, values: Values, } }
+record! { pub struct Process for mtrl_stated::Process { time: String, phi: f64, } }
+record! { pub struct Coefficient for mtrl_stated::Coefficient { name: String, column: usize, score: usize, } }
+record! { pub struct VarianceParts for mtrl_exact::VarianceParts { fixed: f64, random: f64, residual: f64, } }
+record! { pub struct Residuals for mtrl_exact::Residuals { chi_square: f64, quantiles: Vec<[f64; 2]>, } }
+record! { pub struct Variable for mtrl_stated::Variable { column: String, values: Values, } }
