@@ -13,6 +13,7 @@ mod formats;
 mod guards;
 mod hard_tables;
 mod learning;
+mod related;
 mod samples;
 mod school;
 mod shell;

@@ -30,8 +30,8 @@ mod rules;
 mod start;
 
 pub use hints::Hint;
-pub use options::Recipe;
 pub use options::{Input, Options, Problem, Sharing, Trend};
+pub use options::{Recipe, TaskPrior};
 pub use policy::auto::auto;
 pub use policy::chosen::Chosen;
 pub use policy::hierarchical::hierarchical;

@@ -71,6 +71,17 @@ impl Trend {
     pub(crate) const ALL: [Self; 3] = [Self::Level, Self::Shared, Self::Own];
 }
 
+/// How the tasks' heads are spread.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TaskPrior {
+    /// As one normal population.
+    Normal,
+    /// With heavy tails, so that a few may be unlike the rest.
+    Student,
+    /// In clusters.
+    Mixture,
+}
+
 /// The choices that only later rows can judge.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Recipe {
@@ -108,6 +119,12 @@ pub struct Options {
     pub questions: Vec<Question>,
     /// What `auto` is made of. By default the latest rows decide that, if the rows come in time.
     pub recipe: Option<Recipe>,
+    /// How the heads are spread. By default that is normal in [`hierarchical`](crate::hierarchical), and chosen in [`auto`](crate::auto).
+    pub task_prior: Option<TaskPrior>,
+    /// The number of a mixture's clusters. By default the evidence decides.
+    pub clusters: Option<usize>,
+    /// The tasks' neighbours. Tasks after the last one with rows are added to the model.
+    pub graph: Option<std::sync::Arc<mtrl_related::Graph>>,
 }
 
 impl Options {
@@ -125,6 +142,9 @@ impl Options {
             seed: 0,
             questions: Vec::new(),
             recipe: None,
+            task_prior: None,
+            clusters: None,
+            graph: None,
         }
     }
 

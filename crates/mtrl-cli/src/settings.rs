@@ -1,9 +1,15 @@
 //! Flags that set a model's settings.
 
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use mtrl_model::{Activation, Constraint, Family, LossKind, Method, Settings, Solver};
+use mtrl_data::ColumnKind;
+use mtrl_model::{
+    Activation, Constraint, Family, LossKind, Method, Neighbours, Settings, Solver, TaskPrior,
+};
+
+use crate::table::{self, FileFlags};
 
 /// A `value_parser` for one of the library's named choices, such as `choice(Family::ALL, Family::name)`.
 pub fn choice<T>(all: &'static [T], name: fn(T) -> &'static str) -> impl TypedValueParser<Value = T>
@@ -71,6 +77,15 @@ pub struct SettingFlags {
     /// The steps in a season of --time, where its dates do not say
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     season: Option<f64>,
+    /// How tasks are spread: normally, with outliers, or in clusters [default: normal, or the choice of `auto`]
+    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = choice(TaskPrior::ALL, TaskPrior::name))]
+    task_prior: Option<TaskPrior>,
+    /// The number of clusters; implies --task-prior mixture
+    #[arg(long, value_name = "K")]
+    clusters: Option<usize>,
+    /// A table of two task columns and perhaps a weight; neighbours are drawn together as far as that helps
+    #[arg(long, visible_alias = "neighbors", value_name = "EDGES")]
+    pub neighbours: Option<PathBuf>,
     /// Fit no intercepts
     #[arg(long)]
     no_intercept: bool,
@@ -87,7 +102,7 @@ pub struct SettingFlags {
 
 impl SettingFlags {
     /// The settings as given. [`Settings::validate`] says whether they suit `model`.
-    pub fn settings(&self, model: Family, seed: u64) -> Settings {
+    pub fn settings(&self, model: Family, seed: u64) -> anyhow::Result<Settings> {
         let mut settings = Settings::new(model)
             .seed(seed)
             .zeros(self.zeros)
@@ -112,6 +127,17 @@ impl SettingFlags {
         settings.season = self.season;
         settings.tolerance = self.tolerance;
         settings.max_iterations = self.max_iterations;
-        settings
+        (settings.task_prior, settings.clusters) = (self.task_prior, self.clusters);
+        settings.neighbours = self.neighbours.as_deref().map(read_neighbours).transpose()?;
+        Ok(settings)
     }
+}
+
+fn read_neighbours(path: &Path) -> anyhow::Result<Neighbours> {
+    let reader = FileFlags::default().open(path, Vec::new())?;
+    let (name, mut kinds) = (reader.name().to_owned(), vec![ColumnKind::Id; reader.names().len()]);
+    if let [_, _, weight] = &mut kinds[..] {
+        *weight = ColumnKind::Number;
+    }
+    Neighbours::new(&table::read_all(reader, &kinds)?).map_err(table::in_file(&name))
 }

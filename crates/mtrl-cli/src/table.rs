@@ -146,7 +146,7 @@ impl ColumnFlags {
     }
 }
 
-#[derive(Debug, Clone, clap::Args)]
+#[derive(Debug, Clone, Default, clap::Args)]
 #[command(next_help_heading = "File format (worked out from the file unless given)")]
 pub struct FileFlags {
     /// The character between cells, or `tab` or `space`

@@ -10,7 +10,7 @@ use crate::error::Error;
 use crate::result::INDEPENDENT;
 use crate::sample::Problem;
 
-const DELTA: f64 = 0.05;
+pub(crate) const DELTA: f64 = 0.05;
 
 /// The certificates whose assumptions the roles leave standing. A note explains each other one.
 pub(crate) fn all(

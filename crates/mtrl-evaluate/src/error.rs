@@ -14,6 +14,9 @@ pub enum Error {
          one model with fit and score"
     )]
     OneTask(String),
+    /// The table does not meet what a PAC-Bayes bound assumes.
+    #[error("a PAC-Bayes bound needs {0}")]
+    NoPacBayes(&'static str),
     #[error("nothing can be held out. {}", .0.join(" "))]
     NothingHeldOut(Vec<String>),
     #[error("the held-out targets do not vary, so models cannot be compared on them")]

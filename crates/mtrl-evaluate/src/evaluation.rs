@@ -81,7 +81,15 @@ impl Evaluation {
         let (verdict, summary) = verdict::judge(&comparison, subject, measure, known.is_some());
         let backtest = || crate::backtest::run(&data, &problem, options.folds, &observer);
         let forecasts = test.is_none().then(backtest).transpose()?.flatten();
+        let rank = comparison.models[subject].ranks.iter().copied().fold(1, usize::max);
         Ok(Self {
+            training_bounds: crate::pac_bayes::TrainingBounds::of(
+                &data,
+                &problem,
+                rank,
+                certify::DELTA,
+                &observer,
+            )?,
             forecasts,
             verdict,
             summary,

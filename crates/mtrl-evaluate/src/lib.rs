@@ -28,6 +28,7 @@ mod error;
 mod evaluation;
 mod growth;
 mod options;
+mod pac_bayes;
 mod plan;
 mod result;
 mod review;
@@ -42,6 +43,7 @@ pub use error::Error;
 pub use growth::{Advice, Growth, SizedError};
 pub use mtrl_theory::{Bound, Quantity};
 pub use options::EvaluateOptions;
+pub use pac_bayes::{PacBayes, TrainingBounds};
 pub use result::{
     Comparison, CurvePoint, Evaluation, Finding, Gain, Measure, ModelResult, TaskResult,
 };

@@ -41,6 +41,9 @@ pub struct Evaluation {
     /// Bounds on a classifier's error rate, for the model of the first fold or, with a test table,
     /// of the whole table. Each holds on its own with 95% confidence.
     pub certificates: Vec<Bound>,
+    /// Bounds that hold no row out, for a table of two classes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub training_bounds: Option<crate::pac_bayes::TrainingBounds>,
     /// What each model was given; the rest was tuned in each fold.
     pub settings: Vec<Settings>,
     /// How many fits stopped before they met their tolerance.

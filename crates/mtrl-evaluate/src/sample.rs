@@ -83,6 +83,11 @@ impl Problem {
             .unwrap_or(&self.roles)
     }
 
+    /// The number of inputs that the features become if each level has one.
+    pub fn width(&self) -> usize {
+        self.reader.width()
+    }
+
     /// Whether the targets are no classes.
     pub fn has_numbers(&self) -> bool {
         !self.reader.target.has_classes()

@@ -16,6 +16,10 @@ pub enum Notice {
     FewValues { count: usize },
     #[error("chose --loss {loss}{}, which predicts held-out rows better than normal noise does", if *.hurdle { " --hurdle" } else { "" })]
     ChosenLoss { loss: String, hurdle: bool },
+    #[error("--neighbours names {} with no rows, which can only borrow from the others: {}", counted(.tasks.len(), "task"), quoted(.tasks))]
+    RowlessNeighbours { tasks: Vec<String> },
+    #[error("neighbours are not clearly more alike than other tasks, so --neighbours is not used")]
+    UselessNeighbours,
     #[error("the target is the same on every row")]
     ConstantTarget,
     #[error("imputed {} of `{column}` with the training mean", counted(*.count, "missing value"))]

@@ -18,6 +18,8 @@ pub enum Error {
     Table(#[from] mtrl_frame::Error),
     #[error(transparent)]
     Unsuited(#[from] Unsuited),
+    #[error(transparent)]
+    Neighbours(#[from] NeighbourError),
     #[error("{place}: the values are too large for this model to give a result")]
     Overflow { place: Place },
     #[error("{work} needs about {} of memory, and there are {}; {advice}", spell_bytes(*.needed), spell_bytes(*.present))]
@@ -234,4 +236,19 @@ impl From<mtrl_stated::Error> for Error {
             error => Self::Stated(error),
         }
     }
+}
+
+/// What is wrong with a table of neighbours.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message explains its variant")]
+pub enum NeighbourError {
+    #[error(
+        "a table of neighbours has two columns of tasks and perhaps one of weights, but this has {0}"
+    )]
+    Columns(usize),
+    #[error("{0}: the weight of two neighbours must be a number, 0 or more")]
+    Weight(Place),
+    #[error("no edge of --neighbours names a task of the table, such as {}", quoted(.0))]
+    NoTasks(Vec<String>),
 }

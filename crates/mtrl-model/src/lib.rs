@@ -53,8 +53,9 @@ pub use body::engines::FitReport;
 pub use describe::effects::{Category, Effect, Estimates, GroupEffects, TaskEffect};
 pub use describe::explain::{Curve, Importance, ProcessUsed, UnusualTask, Used};
 pub use describe::map::TaskMap;
+pub use describe::related::{ClusterEffect, RelatedTasks};
 pub use describe::summary::{Coefficients, Summary};
-pub use error::{Error, FileFault, SettingError, Unsuited};
+pub use error::{Error, FileFault, NeighbourError, SettingError, Unsuited};
 pub use footprint::check_refit;
 pub use format::FORMAT;
 pub use model::{Fitted, Model};
@@ -70,6 +71,7 @@ pub use mtrl_stated::{
     Comparison, Contrast, Mean, Means, MeansOptions, RandomEffects, Statistics, TermTest, Values,
     Variable,
 };
-pub use names::{Activation, Constraint, Family, Solver, UnknownTask};
+pub use names::{Activation, Constraint, Family, Solver, TaskPrior, UnknownTask};
 pub use settings::family::Setting;
+pub use settings::neighbours::Neighbours;
 pub use settings::values::Settings;

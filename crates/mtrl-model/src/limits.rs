@@ -17,3 +17,6 @@ pub(crate) const DEFAULT_LAYERS: [usize; 1] = [128];
 
 /// The most rows of one forecast, over all tasks and steps.
 pub const MAX_FORECASTS: usize = 20_000_000;
+
+/// The most clusters that can be asked for.
+pub const MAX_CLUSTERS: usize = 100;

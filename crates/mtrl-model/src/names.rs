@@ -75,3 +75,17 @@ named! {
         Error = "error",
     }
 }
+
+named! {
+    /// How the tasks' heads are spread.
+    #[derive(Default)]
+    TaskPrior for "task-prior" {
+        /// As one normal population.
+        #[default]
+        Normal = "normal",
+        /// With heavy tails, so that a few may be unlike the rest.
+        Student = "student",
+        /// In clusters.
+        Mixture = "mixture",
+    }
+}

@@ -193,6 +193,16 @@ impl<'py> Keywords<'_, 'py> {
         settings.slopes = self.get("slopes", "a sequence of names")?;
         settings.method = self.choice("method")?;
         settings.season = self.number("season")?;
+        settings.task_prior = self.choice("task_prior")?;
+        settings.clusters = self.count("clusters")?;
+        let edges = self
+            .0
+            .get_item("edges")?
+            .filter(|own| !own.is_none())
+            .map(|own| table(own.extract()?))
+            .transpose()?;
+        settings.neighbours =
+            edges.as_ref().map(mtrl_model::Neighbours::new).transpose().map_err(exception)?;
         settings.intercept = self.need(Self::switch, "intercept")?;
         settings.standardize = self.need(Self::switch, "standardize")?;
         settings.tolerance = self.number("tolerance")?;

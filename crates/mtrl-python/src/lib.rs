@@ -21,7 +21,7 @@ mod _native {
     #[pymodule_export]
     use super::spell::{spell_numbers, spell_times, tidy};
     #[pymodule_export]
-    use super::study::{evaluate, growth};
+    use super::study::{evaluate, growth, pac_bayes};
     #[pymodule_export]
     use super::theory::{bounds, data_bounds, plan};
     use super::*;

@@ -107,3 +107,19 @@ pub fn growth(
     let page = mtrl_report::growth_page(None, &found);
     Shown::new(&found, mtrl_report::growth_text(&found), &page, &found.notices)
 }
+
+/// What `mtrl bounds pac-bayes` gives, as JSON and as text.
+#[pyfunction]
+pub fn pac_bayes(
+    py: Python<'_>,
+    columns: Columns<'_>,
+    roles: &str,
+    delta: f64,
+    seed: u64,
+    threads: Option<usize>,
+) -> PyResult<(String, String)> {
+    let (roles, table) = (convert::roles(roles)?, convert::table(columns)?);
+    let work = |observer| mtrl_evaluate::PacBayes::run(&table, &roles, delta, seed, Some(observer));
+    let (found, _) = run(py, threads, work)?.map_err(exception)?;
+    Ok((convert::json(&found)?, found.report.to_string()))
+}

@@ -9,6 +9,7 @@
 pub mod encoding;
 pub mod mixed;
 mod record;
+pub mod related;
 pub mod sparse;
 pub mod stated;
 pub mod time;

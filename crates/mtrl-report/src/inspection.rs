@@ -1,12 +1,14 @@
 //! What `mtrl inspect` shows.
 
 use mtrl_evaluate::Review;
-use mtrl_model::{Coefficients, Estimates, Importance, Model, Statistics, Summary, Used};
+use mtrl_model::{
+    Coefficients, Estimates, Importance, Model, RelatedTasks, Statistics, Summary, Used,
+};
 use mtrl_plot::Page;
 use serde::Serialize;
 
 use crate::text::{counted, number, plain, table};
-use crate::{describe, effects, fits, shared, stated, summary};
+use crate::{describe, effects, fits, related, shared, stated, summary};
 
 /// How many features, and how many directions, the text shows.
 const SHOWN_FEATURES: usize = 30;
@@ -30,6 +32,8 @@ pub struct Inspection<'a> {
     importances: Vec<Importance>,
     #[serde(skip_serializing_if = "Option::is_none")]
     used: Option<Used>,
+    #[serde(flatten)]
+    related: RelatedTasks,
 }
 
 impl<'a> Inspection<'a> {
@@ -45,6 +49,7 @@ impl<'a> Inspection<'a> {
             estimates: model.estimates().ok(),
             importances: model.importances(),
             used: model.used(),
+            related: model.related_tasks(),
         }
     }
 
@@ -67,6 +72,9 @@ impl<'a> Inspection<'a> {
             )),
             (None, None) => {}
         }
+        parts.extend(related::findings(&self.related).map(|(sentence, grid)| {
+            sentence + &grid.map(|own| format!("\n{}", own.text())).unwrap_or_default()
+        }));
         if self.used.is_some() && !self.importances.is_empty() {
             let row = |own: &Importance| vec![plain(&own.feature), number(own.sd)];
             parts.push(format!(
@@ -215,6 +223,10 @@ impl<'a> Inspection<'a> {
             .iter()
             .for_each(|estimates| effects::add_sections(page, self.model, estimates));
         review.iter().for_each(|review| fits::add_sections(page, review));
+        if let Some((sentence, grid)) = related::findings(&self.related) {
+            page.heading("How the tasks are related").paragraph(&sentence);
+            grid.into_iter().for_each(|own| own.add_to(page));
+        }
         effects::add_unusual(page, self.model);
         shared::atoms(page.heading("What the tasks share"), self.model);
         shared::map(page.heading("Map of the tasks"), self.model, marked);

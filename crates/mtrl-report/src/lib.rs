@@ -26,6 +26,7 @@ mod fits;
 mod forecast;
 mod growth;
 mod inspection;
+mod related;
 mod shared;
 mod stated;
 mod summary;

@@ -31,17 +31,22 @@ pub enum Inequality {
 pub fn kl_upper(mean: f64, count: f64, delta: f64) -> Result<Bound> {
     let mean = unit_interval("mean", mean)?;
     let budget = -check_delta(delta)?.ln() / at_least("count", count, 1.0)?;
+    let upper = kl_inverse(mean, budget);
+    let terms = [("held_out_loss", mean), ("confidence", upper - mean)];
+    let mut bound = Bound::new("Binary KL", Quantity::Risk, Some(delta), &terms)?;
+    bound.value = upper;
+    Ok(bound.with_range(1.0).assuming(&[HELD_OUT]))
+}
+
+/// The largest q with kl(`mean` ‖ q) ≤ `budget`.
+pub(crate) fn kl_inverse(mean: f64, budget: f64) -> f64 {
     // Written in q − mean, so that a tiny budget is not lost to rounding.
     let part = |share: f64, step: f64| match share {
         0.0 => 0.0,
         _ if (step / share).is_finite() => -share * (step / share).ln_1p(),
         _ => 0.0,
     };
-    let upper = bisect(mean, 1.0, |q| part(mean, q - mean) + part(1.0 - mean, mean - q) > budget);
-    let terms = [("held_out_loss", mean), ("confidence", upper - mean)];
-    let mut bound = Bound::new("Binary KL", Quantity::Risk, Some(delta), &terms)?;
-    bound.value = upper;
-    Ok(bound.with_range(1.0).assuming(&[HELD_OUT]))
+    bisect(mean, 1.0, |q| part(mean, q - mean) + part(1.0 - mean, mean - q) > budget)
 }
 
 /// The empirical Bernstein bound of Maurer and Pontil from the `mean` and unbiased `variance` of

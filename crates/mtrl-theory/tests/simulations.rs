@@ -234,3 +234,26 @@ fn an_improvement_is_certified_when_real_and_covered_at_its_rate() {
         assert_eq!(slack - gain < 0.0, certified, "{slack}");
     }
 }
+
+#[test]
+fn the_pac_bayes_bound_fails_no_more_often_than_it_says() {
+    // Labels are coin flips, so every risk is a half. Each task takes the better of two constant heads, which costs ln 2.
+    const DELTA: f64 = 0.2;
+    let random = &mut Random::new(4, &[]);
+    let mut failures = [0.0; 2];
+    for _ in 0..500 {
+        let mut errors = 0.0;
+        for _ in 0..40 {
+            let heads = (0..5).filter(|_| random.uniform() < 0.5).count();
+            errors += heads.min(5 - heads) as f64;
+        }
+        for (failed, kl) in failures.iter_mut().zip([40.0 * 2f64.ln(), 0.0]) {
+            let bound =
+                pac_bayes(&[Posterior { rows: 200.0, training_error: errors / 200.0, kl }], DELTA)
+                    .unwrap();
+            *failed += f64::from(bound.value < 0.5) / 500.0;
+        }
+    }
+    // Without paying for the choice, it would fail most of the time.
+    assert!(failures[0] <= DELTA && failures[1] > 0.5, "{failures:?}");
+}

@@ -87,3 +87,27 @@ fn json() {
     assert_eq!((&bound["vacuous"], &bound["delta"]), (&true.into(), &0.5.into()));
     assert_eq!(bound["assumes"].as_array().unwrap().len(), 5);
 }
+
+#[test]
+fn pac_bayes_bounds() {
+    let mut table = String::from(
+        "the bound at δ = 0.05 for two equal halves, at KL / n = 0, 0.01, 0.05, 0.2\n",
+    );
+    for (rows, training_error) in [(100.0, 0.0), (100.0, 0.2), (1e4, 0.0), (1e4, 0.2), (1e6, 0.2)] {
+        table += &format!("n = {rows:7}, training error {training_error:.1}:");
+        for share in [0.0, 0.01, 0.05, 0.2] {
+            table += &format!(
+                "{:8.4}",
+                pac_bayes(&[Posterior { rows, training_error, kl: share * rows }; 2], 0.05)
+                    .unwrap()
+                    .value
+            );
+        }
+        table += "\n";
+    }
+    assert_snapshot!(table);
+    // With no error, kl(0 ‖ q) = −ln(1 − q).
+    let found =
+        pac_bayes(&[Posterior { rows: 100.0, training_error: 0.0, kl: 3.0 }], 0.05).unwrap().value;
+    assert!((found - (1.0 - (-(3.0 + 400f64.ln()) / 100.0).exp())).abs() < 1e-9);
+}

@@ -13,7 +13,7 @@ use crate::newcomer::{self, Form};
 use crate::options::{Options, Problem};
 use crate::rules::curves::{self, Strength};
 use crate::rules::rank::Rank;
-use crate::rules::{dispersion, kernel, trees, trend};
+use crate::rules::{dispersion, kernel, related, trees, trend};
 use crate::start::start;
 
 /// The model is for prediction, which needs its variances less exactly than a table of estimates does.
@@ -26,6 +26,7 @@ pub fn auto(problem: &Problem<'_>, options: &Options) -> Result<Chosen, Error> {
     let mut chosen =
         few_shot::or_else(problem, options, |problem| for_known_tasks(problem, options))?;
     newcomer::add(&mut chosen.fit, problem, options, Form::Trees)?;
+    related::relate(&mut chosen.fit.model, problem, options, None)?;
     Ok(chosen)
 }
 

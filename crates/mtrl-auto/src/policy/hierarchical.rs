@@ -7,8 +7,8 @@ use super::chosen::{Chosen, run_to_end};
 use super::few_shot;
 use crate::hints;
 use crate::newcomer::{self, Form};
-use crate::options::{Options, Problem, Sharing};
-use crate::rules::simpler;
+use crate::options::{Options, Problem, Sharing, TaskPrior};
+use crate::rules::{related, simpler};
 use crate::start::start;
 
 /// Chooses and fits a model that is linear in its inputs.
@@ -16,6 +16,7 @@ pub fn hierarchical(problem: &Problem<'_>, options: &Options) -> Result<Chosen, 
     let mut chosen =
         few_shot::or_else(problem, options, |problem| for_known_tasks(problem, options))?;
     newcomer::add(&mut chosen.fit, problem, options, Form::Lines)?;
+    related::relate(&mut chosen.fit.model, problem, options, Some(TaskPrior::Normal))?;
     Ok(chosen)
 }
 

@@ -10,6 +10,7 @@ pub(crate) mod kernel;
 pub(crate) mod knots;
 pub(crate) mod noise;
 pub(crate) mod rank;
+pub(crate) mod related;
 pub(crate) mod rule;
 pub(crate) mod simpler;
 pub(crate) mod slopes;

@@ -50,7 +50,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let settings = args.settings.settings(Family::default(), args.compute.seed);
+    let settings = args.settings.settings(Family::default(), args.compute.seed)?;
     let options = EvaluateOptions::new().models(args.models).settings(settings).folds(args.folds);
     options.validate()?;
     let inputs: Vec<&Path> = [&*args.data].into_iter().chain(args.test.as_deref()).collect();

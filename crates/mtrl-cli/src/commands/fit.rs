@@ -40,9 +40,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
-    let settings = args.settings.settings(args.model, args.compute.seed);
+    let settings = args.settings.settings(args.model, args.compute.seed)?;
     args.table.check(&settings)?;
-    models::check_destination(&args.output, &[&args.data])?;
+    let inputs =
+        Vec::from_iter([&*args.data].into_iter().chain(args.settings.neighbours.as_deref()));
+    models::check_destination(&args.output, &inputs)?;
     args.compute.start()?;
     let (table, roles) = args.table.load(&args.data)?;
     let fitted =

@@ -5,6 +5,7 @@ use mtrl_spec::{Design, Spec, require};
 
 use super::calibration::Calibration;
 use super::newcomer::Newcomer;
+use super::related::Related;
 use super::store::{Shape, Store, Stored, TaskArrays};
 use super::trapezoid;
 use crate::error::Error;
@@ -16,6 +17,7 @@ pub struct Model {
     pub(crate) shared: Shared,
     pub(crate) design: Design,
     pub(crate) tasks: Store,
+    pub(crate) related: Option<Related>,
 }
 
 /// All of a [`Model`] that does not belong to one task.
@@ -123,6 +125,7 @@ impl Model {
             tasks: Store::from_arrays(tasks, Shape::new(&shared.spec, &design))?,
             shared,
             design,
+            related: None,
         })
     }
 
@@ -177,8 +180,16 @@ impl Model {
         Shape::new(&self.shared.spec, &self.design)
     }
 
-    /// The posterior of `task`, if it has had any rows.
+    /// What predicts for `task`, if it or its neighbours have had any rows.
     pub(crate) fn stored(&self, task: Option<usize>) -> Option<Stored<'_>> {
+        let Some(related) = self.related_to(task) else { return self.normal_posterior(task) };
+        let own = self.tasks.get(task?)?;
+        let means = if own.rows > 0 { own.means } else { &self.shared.population_means };
+        Some(Stored { heads: related.revised.heads.row(task?), means, ..own })
+    }
+
+    /// The posterior of `task` under the normal prior, if it has had any rows.
+    pub(crate) fn normal_posterior(&self, task: Option<usize>) -> Option<Stored<'_>> {
         self.tasks.get(task?).filter(|own| own.rows > 0)
     }
 
@@ -208,6 +219,6 @@ impl Model {
         added
             .filter_map(|(from, _)| source.tasks.get(*from))
             .for_each(|task| self.tasks.push(task));
-        Ok(())
+        self.related.take().map_or(Ok(()), |own| self.relate(own.relations))
     }
 }

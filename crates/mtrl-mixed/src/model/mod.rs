@@ -10,6 +10,7 @@ pub(crate) mod newcomer;
 mod own_levels;
 pub(crate) mod predict;
 pub(crate) mod question;
+pub(crate) mod related;
 pub(crate) mod report;
 pub(crate) mod store;
 pub(crate) mod summary;

@@ -57,14 +57,19 @@ impl Model {
 
     /// The weighted sum of the losses of `tasks`, each under this model's task of the same number.
     pub fn loss(&self, tasks: &Tasks) -> f64 {
-        let (mut predictor, mut sum) = (self.predictor(), 0.0);
+        self.losses(tasks).iter().sum()
+    }
+
+    /// The same task by task.
+    pub fn losses(&self, tasks: &Tasks) -> Vec<f64> {
+        let (mut predictor, mut sums) = (self.predictor(), vec![0.0; tasks.n_tasks()]);
         for (t, task) in tasks.iter().enumerate() {
             for (inputs, row) in task.inputs.iter().zip(self.spec().response.observations(task)) {
                 predictor.forecast(Some(t), inputs);
-                sum += row.weight * self.likelihood().loss(predictor.expectations(), row);
+                sums[t] += row.weight * self.likelihood().loss(predictor.expectations(), row);
             }
         }
-        sum
+        sums
     }
 }
 
@@ -107,6 +112,12 @@ impl<'a> Predictor<'a> {
         &self.scores
     }
 
+    /// The first score of a `row` by the shared mean alone, and what a head multiplies in it.
+    pub fn split(&mut self, row: &[f64]) -> (f64, &[f64]) {
+        self.load(None, row, None);
+        (self.scores[0].mean, self.features.heads.values())
+    }
+
     /// Makes the last row's beliefs those of a newcomer with these `marginal` scores and this `doubt`.
     pub fn assume(&mut self, marginal: &[f64], doubt: Doubt) {
         for (score, marginal) in self.scores.iter_mut().zip(marginal) {
@@ -117,8 +128,10 @@ impl<'a> Predictor<'a> {
     }
 
     fn newcomer_for(&self, task: Option<usize>) -> Option<&'a Newcomer> {
-        let is_young =
-            |own: &Newcomer| own.hand_over.is_some_and(|own| task >= Some(own.first_task));
+        let is_young = |own: &Newcomer| {
+            self.model.related_to(task).is_none()
+                && own.hand_over.is_some_and(|own| task >= Some(own.first_task))
+        };
         self.model
             .shared
             .newcomer
@@ -277,6 +290,8 @@ impl<'a> Predictor<'a> {
             noise_freedom: shared.noise_freedom,
         };
         predictive.score.variance += self.extrapolation_variance;
+        let revised = model.related_to(self.cached).filter(|_| self.task.is_some());
+        predictive.weight *= revised.map_or(1.0, |own| own.relations.prior.precision);
         if let Some((prior, noise)) =
             shared.spec.response.task_noise.zip(model.likelihood().gaussian_variance())
         {
@@ -320,6 +335,16 @@ impl<'a> Predictor<'a> {
                 .iter_mut()
                 .enumerate()
                 .for_each(|(k, reduction)| reduction.set(own.root(k), width));
+            let revised =
+                self.model.related_to(task).zip(self.model.normal_posterior(task).or(Some(own)));
+            let covariance = revised.and_then(|(related, own)| {
+                related.relations.covariance(&self.model.factor(own).ok()?).ok()
+            });
+            for (k, reduction) in self.reductions.iter_mut().enumerate() {
+                reduction.whole = covariance
+                    .as_ref()
+                    .map(|all| all.block(k * width..(k + 1) * width, k * width..(k + 1) * width));
+            }
             self.cached = task;
         }
         &self.reductions

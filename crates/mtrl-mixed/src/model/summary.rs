@@ -61,23 +61,29 @@ impl Model {
         let zeros = vec![0.0; design.head_width()];
         let head = stored.map_or(&zeros[..], |task| task.head(score));
 
-        let mut linear = self.combine_atoms(&head[design.code_entries()]);
+        let mut linear = self.linear_of_head(head);
         for placed in design.row_blocks() {
             linear.add_block(&placed.block, &mean.dense[placed.columns.clone()]);
         }
         for (placed, coefficients) in design.sparse.iter().zip(&mean.sparse) {
             linear.add_block(&placed.block.written_out(), coefficients);
         }
-        for placed in &design.heads {
+        let task_means = stored.map_or(&self.shared.population_means[..], |task| task.means);
+        linear.intercept +=
+            design.centre + dot(&mean.dense[design.task_mean_columns.clone()], task_means);
+        linear
+    }
+
+    /// What one score's `head` adds to the shared mean.
+    pub fn linear_of_head(&self, head: &[f64]) -> Linear {
+        let mut linear = self.combine_atoms(&head[self.design.code_entries()]);
+        for placed in &self.design.heads {
             let deviation = placed.variance.value.sqrt();
             linear.add_block(
                 &placed.block,
                 &Vec::from_iter(head[placed.columns.clone()].iter().map(|x| x * deviation)),
             );
         }
-        let task_means = stored.map_or(&self.shared.population_means[..], |task| task.means);
-        linear.intercept +=
-            design.centre + dot(&mean.dense[design.task_mean_columns.clone()], task_means);
         linear
     }
 

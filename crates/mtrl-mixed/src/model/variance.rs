@@ -12,11 +12,14 @@ pub(crate) struct Reduction {
     g: Matrix,
     root: Matrix,
     inverse: Matrix,
+    /// The covariance itself, where another prior may have made it larger than I.
+    pub whole: Option<Matrix>,
 }
 
 impl Reduction {
     /// From the packed R for which the precision is I + RᵀR.
     pub fn set(&mut self, packed: &[f32], width: usize) {
+        self.whole = None;
         trapezoid::unpack(packed, width, &mut self.root);
         self.inverse.set_product(self.root.view(), self.root.t());
         (0..self.root.n_rows())
@@ -30,6 +33,9 @@ impl Reduction {
 
     /// The variance of the head's inner product with `z`.
     pub fn variance(&self, z: &[f64]) -> f64 {
+        if let Some(covariance) = &self.whole {
+            return dot(&covariance.apply(z), z).max(0.0);
+        }
         (dot(z, z) - self.g.rows().iter().map(|row| dot(row, z).powi(2)).sum::<f64>()).max(0.0)
     }
 }

@@ -218,7 +218,12 @@ impl Model {
             examples.rename_tasks(examples.tasks.iter().map(own_name).collect());
         }
         let slots: Vec<_> = examples.tasks.iter().map(|name| self.tasks.exact(name)).collect();
-        let had: Vec<_> = slots.iter().flatten().map(|t| self.tasks()[*t].clone()).collect();
+        let had: Vec<_> = slots
+            .iter()
+            .flatten()
+            .filter(|t| self.rows[**t] > 0)
+            .map(|t| self.tasks()[*t].clone())
+            .collect();
         if !had.is_empty() && known == Known::Refuse {
             return Err(Unsuited::KnownTasks(had).into());
         }

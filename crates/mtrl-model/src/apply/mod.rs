@@ -2,6 +2,7 @@
 
 pub(crate) mod adapt;
 pub(crate) mod forecast;
+mod gibbs;
 pub(crate) mod outcome;
 pub(crate) mod predict;
 pub(crate) mod purpose;

@@ -11,12 +11,13 @@ use mtrl_opt::Observer;
 use crate::body::engines::watched;
 use crate::body::questions::questions;
 use crate::error::{Error, SettingError};
+use crate::names::TaskPrior;
 use crate::settings::family::Setting;
 use crate::settings::values::Settings;
 
-/// Fits the rows, and fills in what was chosen of `settings`.
+/// Fits the rows, and fills in what was chosen of `settings`. Neighbours that have no rows are added to the tasks' names.
 pub(super) fn choose(
-    encoded: &Encoded,
+    encoded: &mut Encoded,
     encoding: &Encoding,
     settings: &mut Settings,
     recipe: Option<Recipe>,
@@ -25,6 +26,23 @@ pub(super) fn choose(
 ) -> Result<Chosen, Error> {
     let (model, mut options) = (settings.model, options(encoding, settings)?);
     options.recipe = recipe;
+    if let Some(count) = settings.clusters.filter(|count| *count > encoded.names.len()) {
+        let allowed = format!("at most {}, the number of tasks", encoded.names.len());
+        return Err(
+            SettingError::Range { flag: "clusters", value: count.to_string(), allowed }.into()
+        );
+    }
+    if let Some(neighbours) = settings.neighbours.take() {
+        let (graph, others) = neighbours.graph(&encoded.names, notices)?;
+        if encoding.is_wide() && !others.is_empty() {
+            return Err(SettingError::Conflict(
+                "--neighbours names a task that is none of --targets",
+            )
+            .into());
+        }
+        options.graph = Some(graph.into());
+        encoded.names.extend(others);
+    }
     let policy =
         if model.description().is_linear { mtrl_auto::hierarchical } else { mtrl_auto::auto };
     let mut chosen =
@@ -38,6 +56,19 @@ pub(super) fn choose(
     if chosen.rejects_slopes {
         settings.slopes = Some(vec!["none".into()]);
     }
+    let relations = chosen.fit.model.relations().map(|own| own.0);
+    match relations {
+        Some(own) if own.prior.freedom.is_some() => settings.task_prior = Some(TaskPrior::Student),
+        Some(own) if own.field.is_none() => {
+            (settings.task_prior, settings.clusters) =
+                (Some(TaskPrior::Mixture), Some(own.prior.components.len()))
+        }
+        _ => {}
+    }
+    notices.extend(
+        (options.graph.is_some() && relations.is_none_or(|own| own.field.is_none()))
+            .then_some(Notice::UselessNeighbours),
+    );
     settings.rank = model.takes(Setting::Rank).then(|| chosen.fit.model.rank());
     notices.extend(chosen.ignores_order.then_some(Notice::RandomFolds));
     notices.extend(chosen.hints.iter().filter_map(|hint| notice(*hint, encoding)));
@@ -98,6 +129,12 @@ pub(super) fn options(encoding: &Encoding, settings: &Settings) -> Result<Option
     options.stopping.tolerance = settings.tolerance.unwrap_or(options.stopping.tolerance);
     options.stopping.max_sweeps = settings.max_iterations.unwrap_or(options.stopping.max_sweeps);
     options.seed = settings.seed;
+    options.clusters = settings.clusters;
+    options.task_prior = settings.prior().map(|prior| match prior {
+        TaskPrior::Normal => mtrl_auto::TaskPrior::Normal,
+        TaskPrior::Student => mtrl_auto::TaskPrior::Student,
+        TaskPrior::Mixture => mtrl_auto::TaskPrior::Mixture,
+    });
     if settings.model.description().is_linear {
         options.questions = questions(encoding);
     }

@@ -59,6 +59,12 @@ impl Model {
         }
         settings.loss = Some(draft.loss);
         settings.validate()?;
+        if settings.relates_tasks() && !draft.encoding.indexed {
+            return Err(crate::error::Unsuited::Sparse(
+                "outlying, clustered or neighbouring tasks",
+            )
+            .into());
+        }
         footprint::check(&draft.encoding, &draft.examples, &settings)?;
         let sparse = table.sparse().cloned();
         let (mut encoding, mut encoded) = draft.encode(table, &options, &mut notices)?;
@@ -80,7 +86,7 @@ impl Model {
         } else if encoding.indexed {
             let recipe = timeline.as_ref().and_then(|_| time::backdrop(&encoding));
             let mut chosen = mixed::choose(
-                &encoded,
+                &mut encoded,
                 &encoding,
                 &mut settings,
                 recipe,
@@ -88,6 +94,10 @@ impl Model {
                 &mut notices,
             )?;
             if let Some(timeline) = &mut timeline {
+                timeline.last.resize(
+                    encoded.names.len(),
+                    timeline.last.iter().copied().fold(f64::MIN, f64::max),
+                );
                 chosen.fit.report.converged &= timeline.forecaster.converged;
                 timeline.weight = time::weight(
                     timeline,
@@ -137,7 +147,8 @@ impl Model {
             )
         };
         keep_total(&mut encoding, &body, &encoded.tasks);
-        let rows = encoded.tasks.iter().map(|task| task.len()).collect();
+        let mut rows = Vec::from_iter(encoded.tasks.iter().map(|task| task.len()));
+        rows.resize(encoded.names.len(), 0);
         let counts = (encoded.names.len(), encoded.tasks.n_rows());
         drop(encoded.tasks);
         let parts = Parts {

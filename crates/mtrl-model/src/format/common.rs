@@ -6,9 +6,26 @@ use mtrl_family::LossKind;
 use mtrl_records::mixed::Answers;
 use mtrl_records::{Record, record, verbatim};
 
-use crate::names::{Activation, Constraint, Family, Solver};
+use crate::names::{Activation, Constraint, Family, Solver, TaskPrior};
+use crate::settings::neighbours::Neighbours;
 
-verbatim!(Family, Constraint, Activation, Solver);
+verbatim!(Family, Constraint, Activation, Solver, TaskPrior);
+
+/// A model keeps the graph among its relations, and only if it helped.
+#[derive(Default)]
+pub(super) struct NoNeighbours;
+
+impl Record for NoNeighbours {
+    type Live = Option<Neighbours>;
+
+    fn of(_: &Self::Live) -> Self {
+        Self
+    }
+
+    fn restore(self) -> Self::Live {
+        None
+    }
+}
 
 record! {
     pub(super) struct Settings for crate::settings::values::Settings {
@@ -31,6 +48,9 @@ record! {
         #[serde(skip_serializing_if = "Option::is_none")] slopes: Option<Vec<String>>,
         #[serde(skip_serializing_if = "Option::is_none")] method: Option<Method>,
         #[serde(skip_serializing_if = "Option::is_none")] season: Option<f64>,
+        #[serde(skip_serializing_if = "Option::is_none")] task_prior: Option<TaskPrior>,
+        #[serde(skip_serializing_if = "Option::is_none")] clusters: Option<usize>,
+        #[serde(skip)] neighbours: NoNeighbours,
         #[serde(default = "yes")] intercept: bool,
         #[serde(default = "yes")] standardize: bool,
         #[serde(skip_serializing_if = "Option::is_none")] tolerance: Option<f64>,

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use mtrl_opt::Learned;
-use mtrl_records::{Record, encoding, mixed, sparse, stated, time, v1, v2};
+use mtrl_records::{Record, encoding, mixed, related, sparse, stated, time, v1, v2};
 use serde::{Deserialize, Serialize};
 
 use super::common;
@@ -42,6 +42,8 @@ pub(super) struct Contents<'a, L> {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     own_levels: Vec<mixed::OwnLevel>,
     #[serde(skip_serializing_if = "Option::is_none")]
+    relations: Option<related::Relations>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     sparse: Option<sparse::Model>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub zeros: Option<Zeros<'a>>,
@@ -62,6 +64,8 @@ pub(super) struct Zeros<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub posteriors: Option<mixed::Posteriors<'a>>,
     own_levels: Vec<mixed::OwnLevel>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    relations: Option<related::Relations>,
 }
 
 impl<'a> Zeros<'a> {
@@ -73,13 +77,13 @@ impl<'a> Zeros<'a> {
             study: Record::of(&part.study),
             posteriors: Some(mixed::Posteriors::of(tasks)),
             own_levels: Record::of(&tasks.levels),
+            relations: relations_of(&part.model),
         }
     }
 
     fn restore(self) -> Result<ZerosPart, FileFault> {
         let tasks = self.posteriors.ok_or_else(misfit)?.restore(self.own_levels.restore());
-        let model = mtrl_mixed::Model::from_parts(self.mixed.restore(), tasks)
-            .map_err(FileFault::damaged)?;
+        let model = mixed_model(self.mixed.restore(), tasks, self.relations)?;
         Ok(ZerosPart { model, findings: self.findings.restore(), study: self.study.restore() })
     }
 }
@@ -106,6 +110,7 @@ impl<'a> Contents<'a, &'a Learned> {
             study: Record::of(&model.study),
             posteriors: mixed.map(|(_, tasks)| mixed::Posteriors::of(tasks)),
             own_levels: mixed.map_or_else(Vec::new, |(_, tasks)| Record::of(&tasks.levels)),
+            relations: model.body.mixed().and_then(relations_of),
             sparse,
             zeros: model.zeros.as_ref().map(Zeros::of),
             timeline: Record::of(&model.timeline),
@@ -141,9 +146,14 @@ impl<L: IntoBody> Contents<'_, L> {
         let body = match (self.learned, self.shared, self.mixed, self.posteriors, self.sparse) {
             (None, None, None, None, Some(sparse)) => Body::Sparse(sparse.restore().into()),
             (Some(learned), None, None, None, None) => learned.into_body(&mut encoding)?,
-            (None, None, Some(shared), Some(tasks), None) => {
-                mixed_body(shared.restore(), tasks.restore(self.own_levels.restore()))?
-            }
+            (None, None, Some(shared), Some(tasks), None) => Body::Mixed(
+                mixed_model(
+                    shared.restore(),
+                    tasks.restore(self.own_levels.restore()),
+                    self.relations,
+                )?
+                .into(),
+            ),
             (None, Some(mut shared), None, Some(tasks), None) => {
                 trend = shared.trend.take();
                 mixed_body(shared.migrate().ok_or_else(misfit)?, tasks.restore(Vec::new()))?
@@ -179,7 +189,21 @@ fn mixed_body(
     shared: mtrl_mixed::Shared,
     tasks: mtrl_mixed::TaskArrays,
 ) -> Result<Body, FileFault> {
-    Ok(Body::Mixed(
-        mtrl_mixed::Model::from_parts(shared, tasks).map_err(FileFault::damaged)?.into(),
-    ))
+    Ok(Body::Mixed(mixed_model(shared, tasks, None)?.into()))
+}
+
+fn mixed_model(
+    shared: mtrl_mixed::Shared,
+    tasks: mtrl_mixed::TaskArrays,
+    relations: Option<related::Relations>,
+) -> Result<mtrl_mixed::Model, FileFault> {
+    let mut model = mtrl_mixed::Model::from_parts(shared, tasks).map_err(FileFault::damaged)?;
+    relations
+        .map_or(Ok(()), |own| model.relate(own.restore().into()))
+        .map_err(FileFault::damaged)?;
+    Ok(model)
+}
+
+fn relations_of(model: &mtrl_mixed::Model) -> Option<related::Relations> {
+    model.relations().map(|own| Record::of(own.0))
 }

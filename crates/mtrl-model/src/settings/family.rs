@@ -25,6 +25,9 @@ pub enum Setting {
     Slopes,
     Method,
     Season,
+    TaskPrior,
+    Clusters,
+    Neighbours,
 }
 
 impl Setting {
@@ -46,6 +49,9 @@ impl Setting {
             Self::Slopes => "slopes",
             Self::Method => "method",
             Self::Season => "season",
+            Self::TaskPrior => "task-prior",
+            Self::Clusters => "clusters",
+            Self::Neighbours => "neighbours",
         }
     }
 }
@@ -92,13 +98,13 @@ impl Family {
                 engine: Engine::Mixed,
                 hinges: &[],
                 sharing: Some(Sharing::Partial),
-                settings: &[Rank, Slopes, Method],
+                settings: &[Rank, Slopes, Method, TaskPrior, Clusters, Neighbours],
                 is_linear: true,
                 has_mean_direction: true,
             },
             Self::Auto => Description {
                 is_linear: false,
-                settings: &[Rank, Slopes, Season],
+                settings: &[Rank, Slopes, Season, TaskPrior, Clusters, Neighbours],
                 ..Self::Hierarchical.description()
             },
             Self::Independent => Description {

@@ -7,9 +7,10 @@ use mtrl_opt::Loss;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, SettingError};
-use crate::limits::{MAX_LAYERS, MAX_RANK};
-use crate::names::{Activation, Constraint, Family, Solver};
+use crate::limits::{MAX_CLUSTERS, MAX_LAYERS, MAX_RANK};
+use crate::names::{Activation, Constraint, Family, Solver, TaskPrior};
 use crate::settings::family::Setting;
+use crate::settings::neighbours::Neighbours;
 
 /// The model to fit. Whatever is left as `None` gets a default or is chosen by cross-validation
 /// on the training rows. Penalties and norms are in standardised units.
@@ -81,6 +82,15 @@ pub struct Settings {
     /// The steps that a season takes, where the dates do not say.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub season: Option<f64>,
+    /// How the tasks' heads are spread. By default that is normal, or the choice of `auto`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task_prior: Option<TaskPrior>,
+    /// The number of clusters, which implies a mixture. By default the evidence decides.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub clusters: Option<usize>,
+    /// The tasks that are drawn together, as far as held-out rows support that. A model's own settings leave them out.
+    #[serde(skip)]
+    pub neighbours: Option<Neighbours>,
     /// Whether each task has an intercept; true by default.
     pub intercept: bool,
     /// Whether features and regression targets are standardised; true by default.
@@ -134,6 +144,9 @@ impl Settings {
             slopes: None,
             method: None,
             season: None,
+            task_prior: None,
+            clusters: None,
+            neighbours: None,
             intercept: true,
             standardize: true,
             tolerance: None,
@@ -161,6 +174,9 @@ impl Settings {
         landmarks: usize,
         method: Method,
         season: f64,
+        task_prior: TaskPrior,
+        clusters: usize,
+        neighbours: Neighbours,
         intercept: bool,
         standardize: bool,
         tolerance: f64,
@@ -204,6 +220,9 @@ impl Settings {
             slopes,
             method,
             season,
+            task_prior,
+            clusters,
+            neighbours,
         } = self;
         fn sift<T>(
             value: &mut Option<T>,
@@ -229,6 +248,9 @@ impl Settings {
             sift(slopes, Setting::Slopes, &keep),
             sift(method, Setting::Method, &keep),
             sift(season, Setting::Season, &keep),
+            sift(task_prior, Setting::TaskPrior, &keep),
+            sift(clusters, Setting::Clusters, &keep),
+            sift(neighbours, Setting::Neighbours, &keep),
         ];
         given.into_iter().flatten().collect()
     }
@@ -254,6 +276,9 @@ impl Settings {
             }
             Some(_) if self.rank.is_some() || self.slopes.is_some() || !self.intercept => {
                 "--rank, --slopes and --no-intercept have no use with --formula; write rr(x + z | g, d = 2), (x | g) or 0 + x in it"
+            }
+            Some(_) if self.relates_tasks() => {
+                "a formula's random effects are normal, so --task-prior, --clusters and --neighbours have no use with it"
             }
             Some(_) if self.tolerance.is_some() => {
                 "--tolerance has no use with --formula, which is fitted to a fixed accuracy"
@@ -287,6 +312,14 @@ impl Settings {
                 && self.loss.is_none_or(|loss| loss.support().has_log_link()))
         {
             "--zeros and --hurdle need a mixed model of counts or amounts, such as --loss negative-binomial or gamma"
+        } else if self.clusters.is_some()
+            && self.task_prior.is_some_and(|own| own != TaskPrior::Mixture)
+        {
+            "--clusters needs --task-prior mixture, or none"
+        } else if self.neighbours.is_some()
+            && self.prior().is_some_and(|own| own != TaskPrior::Normal)
+        {
+            "--neighbours is a prior of its own, so it does not go with outliers or clusters"
         } else if self.penalty.is_some() && self.head_norm.is_some() {
             "--penalty and --head-norm are alternatives; give one of them"
         } else if self.intercept_penalty.is_some() && !self.intercept {
@@ -321,6 +354,7 @@ impl Settings {
             check(flag, value, |n| (least..=most).contains(&n), &format!("from {least} to {most}"))
         };
         between("rank", self.rank, usize::from(!self.model.is_mixed()), MAX_RANK)?;
+        between("clusters", self.clusters, 1, MAX_CLUSTERS)?;
         // The most landmarks are a limit on those that are drawn, which depends on the table.
         check("landmarks", self.landmarks, |n| n > 0, "at least 1")?;
         if let Some(layers) = &self.layers {
@@ -330,6 +364,16 @@ impl Settings {
             layers.iter().try_for_each(|width| between("layers", Some(*width), 1, MAX_RANK))?;
         }
         Ok(())
+    }
+
+    /// The prior that is asked for.
+    pub(crate) fn prior(&self) -> Option<TaskPrior> {
+        self.task_prior.or(self.clusters.map(|_| TaskPrior::Mixture))
+    }
+
+    /// Whether more is asked of the heads than to be normal.
+    pub(crate) fn relates_tasks(&self) -> bool {
+        self.neighbours.is_some() || self.prior().is_some_and(|own| own != TaskPrior::Normal)
     }
 
     fn has_zeros(&self) -> bool {

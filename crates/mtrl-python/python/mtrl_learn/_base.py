@@ -53,6 +53,12 @@ PARAMETERS = """
         no other role.
     slopes : sequence of str or int, or "none", optional
         The features whose effects may differ between tasks. By default, all that vary within tasks.
+    task_prior : {"normal", "student", "mixture"}, optional
+        How tasks are spread: normally, with outliers, or in clusters. ``auto`` chooses by default.
+    clusters : int, optional
+        The number of clusters, which implies a mixture. By default the evidence decides.
+    neighbours : data frame or sequence of tuples, optional
+        Pairs of tasks, perhaps with a weight, which are drawn together as far as that helps.
     ignore, categorical : sequence of str or int, optional
         Columns of ``X`` that are not features, and numeric ones that are categories.
     missing : sequence, optional
@@ -141,6 +147,9 @@ class Multitask(TransformerMixin, BaseEstimator):
     keep_repeats: bool = False
     features: Sequence[Column] | None = None
     slopes: Sequence[Column] | str | None = None
+    task_prior: str | None = None
+    clusters: int | None = None
+    neighbours: Any = None
     _finds_weights = True
 
     def _configure(self, parameters: dict[str, Any]) -> None:
@@ -184,9 +193,14 @@ class Multitask(TransformerMixin, BaseEstimator):
     def _fit(self, rows: Rows) -> Notices:
         raise NotImplementedError
 
+    def _settings(self, loss: str | None, names: list[str]) -> dict[str, Any]:
+        """Return the parameters as the library takes them, for a table with these ``names``."""
+        slopes, edges = _roles.slopes(self.slopes, names), _columns.edges(self.neighbours)
+        return self.get_params() | {"loss": loss, "slopes": slopes, "edges": edges}
+
     def _learn_stated(self, rows: Rows, loss: str | None, more: dict[str, Any]) -> Notices:
         """Fit the formula with this ``loss``, and with ``more`` roles."""
-        settings = self.get_params() | {"loss": loss, "slopes": _roles.slopes(self.slopes, [])}
+        settings = self._settings(loss, [])
         columns, roles = _stated.training_table(rows, settings, more, self._target_cells)
         model, notices = _native.Model.fit(columns, roles, settings, self._threads())
         self._adopt(model, notices)
@@ -201,7 +215,7 @@ class Multitask(TransformerMixin, BaseEstimator):
         if self.formula is not None:
             return self._learn_stated(rows, loss, more)
         given = list(rows.frame.columns) if rows.named else default_names(rows.frame.shape[1])
-        settings = self.get_params() | {"loss": loss, "slopes": _roles.slopes(self.slopes, given)}
+        settings = self._settings(loss, given)
         roles, names = _roles.resolve(settings, given) | more, header(given)
         if not wide and "task" not in roles and rows.tasks is None:
             roles |= _forgotten_task(names, roles)

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from . import _native, _times
-from ._frames import as_series
+from ._frames import as_pandas, as_series
 from ._names import spell
 from ._sparse import Sparse
 
@@ -138,3 +138,13 @@ def _is_category(column: "pd.Series[Any]") -> bool:
     One whose levels hardly repeat is left to the library, which refuses an id.
     """
     return isinstance(column.dtype, pd.CategoricalDtype) and 2 * column.nunique() <= column.count()
+
+
+def edges(neighbours: Any) -> Columns | None:
+    """Return a table of neighbours: two columns of tasks, and perhaps one of weights."""
+    if neighbours is None:
+        return None
+    frame = pd.DataFrame(as_pandas(neighbours))
+    kinds = ["label", "label", *["number"] * frame.shape[1]]
+    names = [f"column {j + 1}" for j in range(frame.shape[1])]
+    return [(name, cells(name, frame.iloc[:, j], kinds[j])) for j, name in enumerate(names)]

@@ -27,6 +27,7 @@ _SETTINGS: dict[str, Any] = {
     **dict.fromkeys(("bandwidth", "landmarks", "tolerance", "max_iterations", "threads")),
     **dict.fromkeys(("formula", "method", "reference", "missing", "keep_repeats")),
     **dict.fromkeys(("zeros", "hurdle", "zeros_formula", "season")),
+    **dict.fromkeys(("task_prior", "clusters", "neighbours")),
 }
 
 
@@ -65,6 +66,7 @@ class _Study:
             raise TypeError(f"there is no keyword {name!r}")
         table, settings = _named_columns(data), _SETTINGS | flags
         settings["slopes"] = _roles.slopes(settings["slopes"], [name for name, _ in table])
+        settings["edges"] = _columns.edges(settings["neighbours"])
         learns_time = "auto" in [*models, settings["model"]]
         found, roles = _columns.training_kinds(table, _given_roles(flags), learns_time=learns_time)
         kinds = {name: kind for (name, _), kind in zip(table, found, strict=True) if kind}
@@ -148,3 +150,13 @@ def plan(
         raise TypeError(f"plan takes no keyword {name!r} with a table")
     study = _Study.read(data, flags | {"rank": rank})
     return page_report(_native.growth(study.columns, study.roles, study.settings, study.threads))
+
+
+def pac_bayes(data: Any, *, delta: float = 0.05, **flags: Any) -> Report:
+    """Bound the error on further rows of a table with two classes, without holding any row out.
+
+    The keywords name the columns, as for ``evaluate``.
+    """
+    study = _Study.read(data, flags)
+    seed = study.settings["seed"]
+    return text_report(_native.pac_bayes(study.columns, study.roles, delta, seed, study.threads))

@@ -13,9 +13,9 @@ from sklearn.utils import check_array
 from . import _native
 from ._columns import aligned
 from ._report import Report, text_report
-from ._studies import plan
+from ._studies import pac_bayes, plan
 
-__all__ = ["Report", "data", "general", "halfspace", "plan", "stability", "subspace"]
+__all__ = ["Report", "data", "general", "halfspace", "pac_bayes", "plan", "stability", "subspace"]
 
 
 def halfspace(

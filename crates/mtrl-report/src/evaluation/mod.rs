@@ -36,6 +36,13 @@ pub fn evaluation_text(evaluation: &Evaluation) -> String {
         let lines = evaluation.certificates.iter().map(|b| format!("\n  {}", tables::claim(b)));
         parts.push(tables::certified(evaluation) + &lines.collect::<String>());
     }
+    parts.extend(
+        evaluation
+            .training_bounds
+            .iter()
+            .map(tables::training_bounds)
+            .map(|(title, lines)| format!("{title}\n  {}", lines.join("\n  "))),
+    );
     if !evaluation.notes.is_empty() {
         parts.push(evaluation.notes.join("\n"));
     }

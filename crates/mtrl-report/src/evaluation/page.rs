@@ -82,6 +82,9 @@ fn add_comparisons(page: &mut Page, evaluation: &Evaluation) {
         page.paragraph(&tables::certified(evaluation));
         page.list(evaluation.certificates.iter().map(tables::claim));
     }
+    if let Some((title, lines)) = evaluation.training_bounds.as_ref().map(tables::training_bounds) {
+        page.heading("Bounds from the training rows").paragraph(title).list(lines);
+    }
 }
 
 fn comparison(page: &mut Page, comparison: &Comparison, evaluation: &Evaluation) {

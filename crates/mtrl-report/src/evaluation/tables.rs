@@ -2,7 +2,7 @@
 
 use mtrl_evaluate::{
     Backtest, Bound, Comparison, Evaluation, Finding, Gain, Measure, ModelResult, Quantity,
-    TaskResult,
+    TaskResult, TrainingBounds,
 };
 
 use crate::text::{Grid, counted, mean_count, number, plain};
@@ -110,6 +110,25 @@ pub fn certified(evaluation: &Evaluation) -> String {
         "Certificates for one fit of {}, each with 95% confidence if tasks and \
          rows are independent draws:",
         evaluation.model
+    )
+}
+
+/// What introduces the bounds that hold no row out, and a sentence on each.
+pub fn training_bounds(
+    TrainingBounds { pac_bayes, paper, rank, .. }: &TrainingBounds,
+) -> (&'static str, Vec<String>) {
+    let own = format!(
+        "PAC-Bayes: on further rows, heads drawn from the default model's posteriors err at most {:.1}% of the time, and {:.1}% in training.",
+        (1000.0 * pac_bayes.bound).ceil() / 10.0,
+        100.0 * pac_bayes.training_error
+    );
+    let of_paper = paper.iter().map(|bound| {
+        let remark = if bound.vacuous { ", which says nothing" } else { "" };
+        format!("The paper's Theorem 4: for a dictionary of rank {rank} with heads of norm 1, the risk exceeds the training loss by at most {}{remark}.", number(bound.value))
+    });
+    (
+        "Bounds that hold no row out, each with 95% confidence if rows are independent draws:",
+        [own].into_iter().chain(of_paper).collect(),
     )
 }
 

@@ -3,6 +3,7 @@
 mod data;
 mod formulas;
 mod model;
+mod pac_bayes;
 
 pub use data::{Encoded, encode};
 use mtrl_model::Notice;
@@ -34,6 +35,7 @@ enum Family {
     Stability(formulas::StabilityArgs),
     Data(data::Args),
     Model(model::Args),
+    PacBayes(pac_bayes::Args),
     Certificate(formulas::CertificateArgs),
 }
 
@@ -45,6 +47,7 @@ pub fn run(args: Args) -> anyhow::Result<()> {
         Family::Stability(args) => args.common.show(&args.report().map_err(blame)?),
         Family::Data(args) => data::run(args),
         Family::Model(args) => model::run(args),
+        Family::PacBayes(args) => pac_bayes::run(args),
         Family::Certificate(args) => args.common.show(&args.report().map_err(blame)?),
     }
 }

@@ -37,9 +37,11 @@ impl Model {
     pub fn unchanged(&self, count: usize, earlier: &[Option<usize>]) -> Self {
         let (mut tasks, empty) = (Store::new(self.shape()), Draft::empty(self.shape()));
         (0..count).for_each(|t| {
-            tasks.push(self.stored(earlier.get(t).copied().flatten()).unwrap_or(empty.stored()))
+            tasks.push(
+                self.normal_posterior(earlier.get(t).copied().flatten()).unwrap_or(empty.stored()),
+            )
         });
-        Self { shared: self.shared.clone(), design: self.design.clone(), tasks }
+        Self { shared: self.shared.clone(), design: self.design.clone(), tasks, related: None }
     }
 
     /// A model of `tasks` alone, in which task t carries on from this model's task `earlier[t]`, if
@@ -55,7 +57,7 @@ impl Model {
             let (mut learner, mut store) = (Learner::new(self), Store::new(self.shape()));
             for t in chunk.tasks.clone() {
                 sample.poll()?;
-                let before = self.stored(earlier.get(t).copied().flatten());
+                let before = self.normal_posterior(earlier.get(t).copied().flatten());
                 match (sample.tasks.range(t).is_empty(), before) {
                     (true, Some(before)) => store.push(before),
                     (true, None) => store.push(Draft::empty(self.shape()).stored()),
