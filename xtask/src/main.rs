@@ -8,6 +8,7 @@ mod figures;
 mod layout;
 mod peers;
 mod process;
+mod r_package;
 mod scale;
 
 use std::process::ExitCode;
@@ -25,6 +26,7 @@ enum Command {
     Estimates(estimates::Args),
     Peers(peers::Args),
     Scale(scale::Args),
+    RPackage(r_package::Args),
     /// The process that `peers` times against pandas
     #[command(hide = true)]
     Read {
@@ -57,6 +59,7 @@ fn main() -> ExitCode {
         Command::Coverage(args) => coverage::run(&args),
         Command::Estimates(args) => estimates::run(&args),
         Command::Scale(args) => scale::run(&args),
+        Command::RPackage(args) => r_package::run(&args),
         Command::Peers(args) => peers::run(&args),
         Command::Read { file } => peers::read(&file),
     };

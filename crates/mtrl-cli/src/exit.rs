@@ -2,7 +2,6 @@
 
 use std::fmt::{self, Display};
 use std::io;
-use std::process::ExitCode;
 
 use crate::output;
 
@@ -24,16 +23,16 @@ pub fn usage(message: impl Display) -> anyhow::Error {
 }
 
 /// Prints the error, if there is one. A reader that closed the pipe has all that it wanted.
-pub fn status(result: anyhow::Result<()>) -> ExitCode {
-    let Err(error) = result else { return ExitCode::SUCCESS };
+pub fn status(result: anyhow::Result<()>) -> u8 {
+    let Err(error) = result else { return 0 };
     let mut io_errors = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
     if io_errors.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe) {
-        return ExitCode::SUCCESS;
+        return 0;
     }
     output::note(format_args!("error: {}", describe(&error)));
     let is_setting = error.downcast_ref().is_some_and(mtrl_model::Error::is_usage)
         || error.downcast_ref().is_some_and(mtrl_evaluate::Error::is_usage);
-    ExitCode::from(if error.is::<Usage>() || is_setting { 2 } else { 1 })
+    if error.is::<Usage>() || is_setting { 2 } else { 1 }
 }
 
 /// The error and its causes, without those that an outer message already quotes.

@@ -282,7 +282,9 @@ impl Model {
         }
     }
 
-    pub(crate) fn stated(&self) -> Option<Stated<'_>> {
+    /// The parts of a stated model.
+    #[doc(hidden)]
+    pub fn stated(&self) -> Option<Stated<'_>> {
         Some(Stated {
             study: self.study.as_ref()?,
             zeros: self.zeros.as_ref().and_then(|own| own.study.as_ref()),

@@ -26,6 +26,12 @@ mod _native {
     use super::theory::{bounds, data_bounds, plan};
     use super::*;
 
+    /// Runs the `mtrl` command, and returns its exit status.
+    #[pyfunction]
+    fn command(py: Python<'_>, arguments: Vec<std::ffi::OsString>) -> u8 {
+        py.detach(|| mtrl_cli::run(arguments))
+    }
+
     #[pymodule_init]
     fn init(module: &Bound<'_, PyModule>) -> PyResult<()> {
         module.add("__version__", env!("CARGO_PKG_VERSION"))

@@ -92,3 +92,12 @@ def test_threads_that_add_tasks_lose_none(train, new, method):
         parts = [part for _, part in new.groupby("shop")]
         list(pool.map(lambda part: getattr(model, method)(part, part["y"]), parts))
     assert (len(model.tasks_), model.summary_["rows"]) == (50, len(train) + len(new))
+
+
+def test_the_package_brings_the_command(mtrl):
+    script = "import sys, mtrl_command; s = mtrl_command.main(); print('pandas' in sys.modules, s)"
+    line = "bounds halfspace --dim 50 --rank 2 --samples 150 --tasks 150"
+    found = subprocess.run(
+        [sys.executable, "-c", script, *line.split()], capture_output=True, text=True
+    )
+    assert found.stdout == mtrl(line) + "False 0\n"

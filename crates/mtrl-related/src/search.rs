@@ -62,14 +62,23 @@ pub fn mixture(
 ) -> Result<Learned, Error> {
     let least = count.unwrap_or(1);
     let most = (factors.len() / 10).min(FIRST_CENTRES.max(2 * least)).max(least.max(2));
-    let mut found =
-        refine(factors, Prior::around(far_apart(factors, most), 0.5), ROUNDS, is_normal, observer)?;
-    let mut best = found.clone();
-    while found.prior.components.len() > least {
-        found = refine(factors, without_least_needed(&found), FEW_ROUNDS, is_normal, observer)?;
-        if count.is_some() || found.evidence > best.evidence {
-            best = found.clone();
+    let descend = |start: Prior| {
+        let mut found = refine(factors, start, ROUNDS, is_normal, observer)?;
+        let mut best = found.clone();
+        while found.prior.components.len() > least {
+            found = refine(factors, without_least_needed(&found), FEW_ROUNDS, is_normal, observer)?;
+            if count.is_some() || found.evidence > best.evidence {
+                best = found.clone();
+            }
         }
+        Ok::<_, Error>(best)
+    };
+    let mut best = descend(Prior::around(far_apart(factors, most), 0.5))?;
+    // Two clusters may have been left with one centre between them.
+    if (2..most).contains(&best.prior.components.len()) {
+        best = std::cmp::max_by(descend(halved(&best.prior))?, best, |a, b| {
+            a.evidence.total_cmp(&b.evidence)
+        });
     }
     let mut order = Vec::from_iter(0..best.prior.components.len());
     order.sort_by(|a, b| {
@@ -105,6 +114,22 @@ fn far_apart(factors: &[Factor], count: usize) -> Matrix {
         centres.row_mut(k).copy_from_slice(centre);
     }
     centres
+}
+
+/// A mixture with two centres a little apart for each of the `prior`'s.
+fn halved(prior: &Prior) -> Prior {
+    let (mut doubled, random) = (
+        prior.select(&Vec::from_iter((0..prior.components.len()).flat_map(|k| [k, k]))),
+        &mut Random::new(1, &[]),
+    );
+    for (k, j) in
+        (0..prior.components.len()).flat_map(|k| (0..prior.variances.len()).map(move |j| (k, j)))
+    {
+        let step = 0.5 * prior.variances[j].sqrt() * random.normal();
+        doubled.centres[(2 * k, j)] += step;
+        doubled.centres[(2 * k + 1, j)] -= step;
+    }
+    doubled
 }
 
 /// A mixture without the centre whose tasks the others explain best.

@@ -33,6 +33,7 @@ pub(crate) fn task(model: &Model) -> String {
 /// What the score is, in words.
 pub(crate) fn scale(model: &Model, estimates: &Estimates) -> String {
     match (estimates.ratio, model.classes(), model.loss()) {
+        (.., loss) if loss.has_other_link() => format!("{loss} of a success"),
         (None, ..) => target(model),
         (_, [_, positive], LossKind::Logistic) => format!("log odds of {positive}"),
         (_, _, LossKind::Ordinal) => format!("log odds of a higher {}", target(model)),

@@ -25,7 +25,9 @@ const PROVISIONAL: f64 = 10.0;
 pub fn auto(problem: &Problem<'_>, options: &Options) -> Result<Chosen, Error> {
     let mut chosen =
         few_shot::or_else(problem, options, |problem| for_known_tasks(problem, options))?;
-    newcomer::add(&mut chosen.fit, problem, options, Form::Trees)?;
+    let form =
+        if options.recipe.is_none_or(|own| own.has_trees) { Form::Trees } else { Form::Lines };
+    newcomer::add(&mut chosen.fit, problem, options, form)?;
     related::relate(&mut chosen.fit.model, problem, options, None)?;
     Ok(chosen)
 }

@@ -50,12 +50,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
+    args.compute.start()?;
     let settings = args.settings.settings(Family::default(), args.compute.seed)?;
     let options = EvaluateOptions::new().models(args.models).settings(settings).folds(args.folds);
     options.validate()?;
     let inputs: Vec<&Path> = [&*args.data].into_iter().chain(args.test.as_deref()).collect();
     check_paths(&inputs, args.report.as_deref())?;
-    args.compute.start()?;
     let (table, roles) = args.table.load(&args.data)?;
     let test = args.test.as_ref().map(|path| load_test(&args.table.file, path, &table, &roles));
     let test = test.transpose()?;

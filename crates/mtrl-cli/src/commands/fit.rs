@@ -40,12 +40,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
+    args.compute.start()?;
     let settings = args.settings.settings(args.model, args.compute.seed)?;
     args.table.check(&settings)?;
     let inputs =
         Vec::from_iter([&*args.data].into_iter().chain(args.settings.neighbours.as_deref()));
     models::check_destination(&args.output, &inputs)?;
-    args.compute.start()?;
     let (table, roles) = args.table.load(&args.data)?;
     let fitted =
         models::watched("fitting", |observer| Model::fit(table, &roles, &settings, observer))?;

@@ -68,6 +68,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> anyhow::Result<()> {
+    args.compute.start()?;
     // Only a fit may have a rank of zero.
     let rank = |text: &String| match text.trim() {
         "0" if args.data.is_some() => Ok(0),
@@ -89,7 +90,6 @@ fn measure(args: &Args, data: &Path, rank: Option<usize>) -> anyhow::Result<()> 
     (settings.loss, settings.rank, settings.slopes) = (args.loss, rank, args.slopes.clone());
     args.table.check(&settings)?;
     args.report.iter().try_for_each(|path| pages::check(path, &[data]))?;
-    args.compute.start()?;
     let (table, roles) = args.table.load(data)?;
     let growth = models::watched("measuring", |observer| {
         Growth::measure(&table, &roles, &settings, observer)

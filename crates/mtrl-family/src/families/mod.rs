@@ -11,6 +11,7 @@ mod logistic;
 mod multiclass;
 mod negative_binomial;
 mod ordinal;
+mod other_links;
 mod poisson;
 mod student;
 mod tweedie;
@@ -121,6 +122,10 @@ families! {
     Tweedie = "tweedie" in tweedie::Tweedie,
     /// Shares from 0 to 1.
     Beta = "beta" in beta::Beta,
+    /// Successes under the probit link.
+    Probit = "probit" in other_links::Probit,
+    /// Successes under the complementary log-log link.
+    Cloglog = "cloglog" in other_links::Cloglog,
 }
 
 impl LossKind {
@@ -132,6 +137,11 @@ impl LossKind {
     /// Whether only a mixed model takes it. The others are also the losses of penalised risks.
     pub fn needs_mixed_model(self) -> bool {
         !matches!(self, Self::Squared | Self::Logistic | Self::Hinge | Self::TruncatedHinge)
+    }
+
+    /// Whether its score gives a probability, and yet is no log odds.
+    pub fn has_other_link(self) -> bool {
+        matches!(self, Self::Probit | Self::Cloglog)
     }
 
     /// The loss that learns how much rows vary, if this one takes that as known.
@@ -168,6 +178,9 @@ impl Likelihood {
     pub fn attenuation(&self, variance: f64) -> f64 {
         match self.support() {
             Support::Number | Support::Count | Support::Amount => 1.0,
+            _ if self.kind().has_other_link() => {
+                (1.0 + variance / self.latent_variance(0.0)).sqrt().recip()
+            }
             _ => (1.0 + 0.346 * variance).sqrt().recip(),
         }
     }
@@ -178,6 +191,7 @@ impl Likelihood {
         match (self, self.support()) {
             (_, Support::Number) => Self::Gaussian(Gaussian { variance: 1.0 }),
             (_, Support::Count | Support::Amount) => Self::Poisson(Poisson::default()),
+            _ if self.kind().has_other_link() => self.clone(),
             (_, Support::Successes | Support::Share) => Self::Binomial(Binomial::default()),
             (Self::Ordinal(own), _) => Self::Ordinal(Ordinal {
                 cuts: own.cuts.iter().map(|cut| cut * self.attenuation(variance)).collect(),

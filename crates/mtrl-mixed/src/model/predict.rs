@@ -292,9 +292,13 @@ impl<'a> Predictor<'a> {
         predictive.score.variance += self.extrapolation_variance;
         let revised = model.related_to(self.cached).filter(|_| self.task.is_some());
         predictive.weight *= revised.map_or(1.0, |own| own.relations.prior.precision);
-        if let Some((prior, noise)) =
-            shared.spec.response.task_noise.zip(model.likelihood().gaussian_variance())
-        {
+        // Under the normal prior, a task whose head is unusual looks like one whose noise is.
+        let task_noise = shared
+            .spec
+            .response
+            .task_noise
+            .filter(|own| revised.is_none() || own.role == NoiseRole::Noise);
+        if let Some((prior, noise)) = task_noise.zip(model.likelihood().gaussian_variance()) {
             let residuals = self.task.and_then(|task| task.residuals).unwrap_or_default();
             let factor = residuals.variance(prior) / noise;
             predictive.weight /= factor;

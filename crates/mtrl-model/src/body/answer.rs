@@ -5,6 +5,7 @@ use mtrl_family::{Normal, Support};
 use mtrl_frame::{Bounds, Scale};
 use mtrl_mixed::Predictor;
 use mtrl_opt::Learned;
+use mtrl_time::{Forecast, Timeline};
 use mtrl_zeros::PairPredictor;
 
 use super::engines::Body;
@@ -87,12 +88,22 @@ impl<'a> Answerer<'a> {
     ) -> Result<Answer, Error> {
         self.probabilities.clear();
         self.quantiles.clear();
-        let (mut answer, Head { scale, bounds, .. }) =
-            (self.in_standard_units(question), question.head);
+        let (timeline, Question { head, inputs, .. }) = (self.model.timeline.as_ref(), question);
+        let ahead = timeline.and_then(|own| Some((own, own.forecast(head.index?, inputs)?)));
+        // Quantiles are costly, so those that will have no share are left out.
+        let is_alone = ahead.as_ref().is_some_and(|own| own.0.weight == 1.0);
+        let asked = if is_alone {
+            Question { coverage: None, quantiles: &[], ..question }
+        } else {
+            question
+        };
+        let (mut answer, Head { scale, bounds, .. }) = (self.in_standard_units(asked), head);
         answer.score = bounds.cut(scale.invert(answer.score) + bounds.shift);
         answer.interval = answer.interval.map(|ends| ends.map(|end| bounds.cut(scale.invert(end))));
         self.quantiles.iter_mut().for_each(|own| *own = bounds.cut(scale.invert(*own)));
-        self.look_ahead(question, &mut answer);
+        ahead.iter().for_each(|(timeline, forecast)| {
+            self.look_ahead(timeline, forecast, question, &mut answer)
+        });
         let mut all = answer
             .interval
             .iter()
@@ -107,16 +118,15 @@ impl<'a> Answerer<'a> {
         }
     }
 
-    /// Gives the process in time its share in an `answer`, if the row comes after its task's.
+    /// Gives the `forecast` of a process in time its share in an `answer`.
     fn look_ahead(
         &mut self,
-        Question { head, inputs, coverage, quantiles, .. }: Question<'_>,
+        timeline: &Timeline,
+        forecast: &Forecast,
+        question: Question<'_>,
         answer: &mut Answer,
     ) {
-        let Some(timeline) = &self.model.timeline else { return };
-        let Some(forecast) = head.index.and_then(|task| timeline.forecast(task, inputs)) else {
-            return;
-        };
+        let Question { head, inputs, coverage, quantiles, .. } = question;
         let (size, support) = (self.model.encoding.size_of(inputs), self.support);
         let blend = |rate: f64, other: f64| {
             let own = match support {
@@ -146,9 +156,10 @@ impl<'a> Answerer<'a> {
         };
         answer.score = blend(forecast.mean(), answer.score).max(least);
         answer.is_vague &= timeline.weight < 0.5;
-        answer.interval = answer.interval.zip(coverage).map(|([lower, upper], coverage)| {
-            [quantile(0.5 - 0.5 * coverage, lower), quantile(0.5 + 0.5 * coverage, upper)]
-        });
+        let [lower, upper] = answer.interval.unwrap_or_default();
+        answer.interval = coverage
+            .map(|own| [quantile(0.5 - 0.5 * own, lower), quantile(0.5 + 0.5 * own, upper)]);
+        self.quantiles.resize(quantiles.len(), 0.0);
         self.quantiles
             .iter_mut()
             .zip(quantiles)

@@ -122,6 +122,8 @@ impl Model {
     /// What the exponential of an effect is, where the link is a logarithm.
     pub(super) fn ratio(&self) -> Option<&'static str> {
         match self.loss().support() {
+            _ if self.loss() == LossKind::Cloglog => Some("hazard ratio"),
+            _ if self.loss() == LossKind::Probit => None,
             Support::Number => None,
             Support::Count => Some("rate ratio"),
             Support::Amount => Some("mean ratio"),

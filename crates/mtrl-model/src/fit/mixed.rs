@@ -56,6 +56,9 @@ pub(super) fn choose(
     if chosen.rejects_slopes {
         settings.slopes = Some(vec!["none".into()]);
     }
+    if chosen.fit.model.relations().is_some() {
+        chosen.hints.retain(|hint| *hint != Hint::HeavyTails);
+    }
     let relations = chosen.fit.model.relations().map(|own| own.0);
     match relations {
         Some(own) if own.prior.freedom.is_some() => settings.task_prior = Some(TaskPrior::Student),

@@ -36,6 +36,11 @@ impl Model {
         Ok(mtrl_io::check_ending(path, &["json", "mtrl"])?)
     }
 
+    /// The model in its compact form, which [`Model::from_json`] reads too.
+    pub fn to_bytes(&self) -> io::Result<Vec<u8>> {
+        compact::encode(self)
+    }
+
     /// Writes the model to `out` as JSON.
     pub fn write_json(&self, out: impl Write) -> io::Result<()> {
         json::encode(self, out)

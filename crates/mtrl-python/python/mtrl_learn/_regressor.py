@@ -29,7 +29,8 @@ LOSSES: tuple[str, ...] = (
     "binomial",
     "beta-binomial",
 )
-LOSSES += ("gamma", "lognormal", "tweedie", "beta")
+LOSSES += ("gamma", "lognormal", "tweedie", "beta", "probit", "cloglog")
+_SUCCESSES = ("binomial", "beta-binomial", "probit", "cloglog")
 
 
 def _steps(horizon: int) -> int:
@@ -42,7 +43,7 @@ class MultitaskRegressor(RegressorMixin, Multitask):
     """Regression for many related tasks, which share what they have in common.
 
     ``loss`` is ``squared``, ``student``, ``poisson``, ``negative-binomial``, ``binomial``,
-    ``beta-binomial``, ``gamma``, ``lognormal``, ``tweedie`` or ``beta``.
+    ``beta-binomial``, ``probit``, ``cloglog``, ``gamma``, ``lognormal``, ``tweedie`` or ``beta``.
     ``exposure`` and ``trials`` name a column of ``X``. By default the loss is ``negative-binomial``
     with the first, ``binomial`` with the second, and otherwise ``squared`` or the choice of
     ``auto``. ``zeros`` gives extra zeros a model of their own. ``hurdle`` makes that a hurdle for
@@ -225,7 +226,7 @@ class MultitaskRegressor(RegressorMixin, Multitask):
     def score(self, X: Any, y: Any = None, tasks: Any = None, sample_weight: Any = None) -> float:
         """Return R² over all the targets that are not missing, which is one minus the nMSE."""
         rows = self._rows(X, y, tasks, sample_weight)
-        if self.summary_["loss"] in ("binomial", "beta-binomial") or self.formula is not None:
+        if self.summary_["loss"] in _SUCCESSES or self.formula is not None:
             truth, predicted, weights = self._outcomes(rows)
         else:
             truth, predicted, weights = self._labelled(rows, self._predict(rows)["score"])

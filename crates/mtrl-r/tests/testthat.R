@@ -1,0 +1,4 @@
+library(testthat)
+library(mtrl)
+
+test_check("mtrl")
