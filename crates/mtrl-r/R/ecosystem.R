@@ -5,7 +5,7 @@ tidy.mtrl <- function(x, effects = c("ran_pars", "fixed"), conf.int = FALSE, con
                       exponentiate = FALSE, ...) {
   effects <- match.arg(effects, c("ran_pars", "fixed", "ran_vals"), several.ok = TRUE)
   parts <- without_nulls(list(
-    if ("fixed" %in% effects) tidy_fixed(x, conf.level, exponentiate),
+    if ("fixed" %in% effects && length(x$beta) > 0) tidy_fixed(x, conf.level, exponentiate),
     if ("ran_pars" %in% effects && length(x$terms) > 0) tidy_deviations(x),
     if ("ran_vals" %in% effects && length(x$terms) > 0) tidy_modes(x)
   ))
@@ -30,16 +30,20 @@ glance.mtrl <- function(x, ...) {
 recover_data.mtrl <- function(object, data = NULL, ...) {
   emmeans::recover_data(
     object$call, delete.response(terms(object)), NULL,
-    data = or_else(data, object$variables), ...
+    data = or_else(data, object$variables), frame = if (is.null(data)) object$frame, ...
   )
 }
 
-emm_basis.mtrl <- function(object, trms, xlev, grid, ...) {
+emm_basis.mtrl <- function(object, trms, xlev, grid, lmer.df = "satterthwaite", mode = lmer.df,
+                           ...) {
+  mode <- match.arg(tolower(mode), c("satterthwaite", "asymptotic", "kenward-roger"))
+  if (mode == "kenward-roger") fail("a fit of mtrl has no Kenward-Roger degrees of freedom")
+  has_freedom <- is_normal(object) && mode == "satterthwaite"
   frame <- model.frame(trms, grid, na.action = na.pass, xlev = xlev)
   x <- model.matrix(trms, frame, contrasts.arg = attr(object$design$x, "contrasts"))
   beta <- fixef(object, add.dropped = TRUE)
   freedom <- function(k) {
-    or_else(if (is_normal(object)) test_hypothesis(object, t(k))$df_error, Inf)
+    or_else(if (has_freedom) test_hypothesis(object, t(k))$df_error, Inf)
   }
   list(
     X = x, bhat = unname(beta), V = vcov(object),

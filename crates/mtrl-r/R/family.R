@@ -22,14 +22,15 @@ loss_of <- function(family) unname(losses[paste(family$family, family$link)])
 
 is_normal <- function(fit) fit$family$family == "gaussian"
 
-# The response as glm has it, with `y` and its prior `weights`; and as Rust has it, with the `target`,
-# and any `trials` and `copies`.
+# The response as glm has it, with `y` and its prior `weights`; and as Rust has it, with the
+# `target`, and any `trials` and `copies`.
 response_of <- function(frame, family) {
   y <- model.response(frame)
   weights <- model.weights(frame)
   if (family$family == "binomial") {
     return(successes_of(y, weights))
   }
+  if (is.logical(y)) y <- y + 0
   if (!is.numeric(y) || NCOL(y) != 1) fail("the response must be one column of numbers")
   list(y = c(y), weights = or_else(weights, rep(1, NROW(y))), target = c(y), copies = weights)
 }

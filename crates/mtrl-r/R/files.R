@@ -12,8 +12,6 @@ write_mtrl <- function(object, path) {
 # A stated model as the command would fit it, which reads the table's own columns. If the command
 # would state another model, as for poly(), it is the one that reads those of R's model matrix.
 on_own_columns <- function(fit) {
-  formula <- fit$formula
-  table <- as.list(fit$variables)
   twin <- fit
   if (is.matrix(model.response(fit$frame))) {
     twin$response$trials <- NULL
@@ -21,12 +19,8 @@ on_own_columns <- function(fit) {
     twin$response$trials <- NULL
     twin$loss <- "logistic"
   }
-  found <- tryCatch(
-    suppressMessages(suppressWarnings(fit_request(twin, table, deparse1(formula)))),
-    mtrl_error = function(error) NULL
-  )
-  likelihoods <- c(found$value$log_likelihood, fit$inspection$log_likelihood)
-  if (length(likelihoods) == 2 && abs(diff(likelihoods)) < 1e-3) {
+  found <- fit_own_columns(twin)
+  if (!is.null(found) && is_same_model(fit, twin, found)) {
     return(found$model)
   }
   warning(
@@ -35,4 +29,25 @@ on_own_columns <- function(fit) {
     call. = FALSE
   )
   fit$model
+}
+
+# The command's fit of the formula, or NULL if it has none.
+fit_own_columns <- function(fit) {
+  formula <- with_offset(fit$formula, fit$call$offset)
+  table <- as.list(fit$variables)
+  tryCatch(
+    suppressMessages(suppressWarnings(fit_request(fit, table, deparse1(formula)))),
+    mtrl_error = function(error) NULL
+  )
+}
+
+# REML's likelihood depends on the contrasts, so the plain likelihood has the last word.
+is_same_model <- function(fit, twin, found) {
+  likelihoods <- c(found$value$log_likelihood, fit$inspection$log_likelihood)
+  is_same <- length(likelihoods) == 2 && abs(diff(likelihoods)) < 1e-3
+  if (is_same || !fit$is_reml) {
+    return(is_same)
+  }
+  twin$is_reml <- FALSE
+  is_same_model(suppressMessages(suppressWarnings(by_likelihood(fit))), twin, fit_own_columns(twin))
 }

@@ -18,13 +18,18 @@ mtrl <- function(formula, data = NULL, family = gaussian(), REML = TRUE, subset,
   framing$formula <- frame_formula(fixed, random)
   framing$data <- data
   framing$drop.unused.levels <- TRUE
+  count <- NROW(eval(formula[[2]], data, environment(formula)))
+  framing$row <- seq_len(count)
   frame <- eval(framing, parent.frame())
+  whole <- with_offset(framing$formula, call$offset)
+  variables <- raw_variables(whole, data, count, frame[["(row)"]])
+  frame[["(row)"]] <- NULL
   if (nrow(frame) == 0 || anyNA(frame)) fail("the model needs rows with no missing value")
 
   fit <- structure(class = "mtrl", list(
     call = call, formula = formula, fixed = fixed, frame = frame, family = family,
     is_reml = REML && family$family == "gaussian", response = response_of(frame, family),
-    variables = raw_variables(framing$formula, data, frame)
+    variables = variables, home = parent.frame()
   ))
   design <- design_of(fixed, random, frame, contrasts)
   # As in lme4, the grouping with the most levels comes first.
@@ -43,16 +48,14 @@ fixed_formula <- function(formula, random, data) {
   stats::formula(terms(formula, data = data[setdiff(names(data), groups)]))
 }
 
-# The variables that a formula names, on the rows of its `frame`.
-raw_variables <- function(formula, data, frame) {
+# The variables that a formula names, on these of their `count` rows.
+raw_variables <- function(formula, data, count, rows) {
   find <- function(name) {
     tryCatch(eval(as.name(name), data, environment(formula)), error = function(error) NULL)
   }
   values <- sapply(all.vars(formula), find, simplify = FALSE)
-  count <- NROW(eval(formula[[2]], data, environment(formula)))
-  rows <- if (is.data.frame(data)) match(rownames(frame), rownames(data)) else rownames(frame)
   is_column <- function(value) is.atomic(value) && is.null(dim(value)) && length(value) == count
-  list2DF(lapply(Filter(is_column, values), `[`, suppressWarnings(as.integer(rows))))
+  list2DF(lapply(Filter(is_column, values), `[`, rows))
 }
 
 # The table that Rust has for the rows of a `design`.
@@ -82,20 +85,32 @@ estimate <- function(fit) {
   labels <- native_names(c(target, design_columns(design)))
   fit$labels <- labels[-1]
   formula <- native_formula(labels[1], design, fit$labels, any(design$offset != 0))
-  found <- fit_request(fit, c(setNames(target, labels[1]), design_table(fit, design)), formula)
+  table <- c(setNames(target, labels[1]), design_table(fit, design))
+  found <- ignoring_outliers(setdiff(labels, names(fit$frame)), fit_request(fit, table, formula))
   parts <- ask("parts", model = found$model)$value
 
   columns <- colnames(design$x)
   kept <- setdiff(seq_along(columns), unlist(parts$aliased) + 1)
   of_kept <- function(values) setNames(as.double(unlist(values))[kept], columns[kept])
-  covariance <- matrix(unlist(parts$covariance), length(columns), dimnames = list(columns, columns))
+  # A family's own parameters, such as the shape of a gamma, follow the coefficients.
+  fit$n_inferred <- NROW(parts$covariance)
+  covariance <- matrix(as.double(unlist(parts$covariance)), fit$n_inferred)
+  covariance <- covariance[kept, kept, drop = FALSE]
+  dimnames(covariance) <- list(columns[kept], columns[kept])
   fit[c("model", "inspection", "beta", "df", "p_values", "covariance", "terms")] <- list(
     found$model, found$value, of_kept(parts$coefficients), of_kept(parts$df),
-    of_kept(parts$p_values), covariance[kept, kept, drop = FALSE],
-    Map(term_estimates, design$terms, parts$terms)
+    of_kept(parts$p_values), covariance, Map(term_estimates, design$terms, parts$terms)
   )
   fit$by_laplace <- parts$by_laplace
   fit
+}
+
+# A far value in one of the columns that R `derived`, such as a contrast, is no slip in the data.
+ignoring_outliers <- function(derived, fitting) {
+  withCallingHandlers(fitting, mtrl_warning = function(notice) {
+    column <- sub(".*, column `(.*)`: \\S+ is far from .*", "\\1", conditionMessage(notice))
+    if (column %in% derived) invokeRestart("muffleWarning")
+  })
 }
 
 term_estimates <- function(term, found) {
@@ -120,11 +135,19 @@ update.mtrl <- function(object, formula., ..., evaluate = TRUE) {
   call$formula <- object$formula
   if (!missing(formula.)) call$formula <- update.formula(object$formula, formula.)
   changes <- match.call(expand.dots = FALSE)$...
+  call <- as.list(call)
   for (name in names(changes)) call[[name]] <- changes[[name]]
+  call <- as.call(call)
   if (!evaluate) {
     return(call)
   }
-  # The data may be known only where the model was fitted.
-  is_known <- all(vapply(all.vars(call$data), exists, TRUE, envir = parent.frame()))
-  eval(call, if (is_known) parent.frame() else environment(object$formula))
+  eval(call, list2env(home_values(object, changes), parent = parent.frame()))
+}
+
+# What the arguments that outlast some `changes` refer to, where the model was fitted.
+home_values <- function(fit, changes) {
+  lasting <- setdiff(c("data", "family", "REML", "na.action", "contrasts"), names(changes))
+  names_in <- function(arguments) as.character(unlist(lapply(arguments, all.vars)))
+  needed <- setdiff(names_in(as.list(fit$call)[lasting]), names_in(changes))
+  without_nulls(sapply(needed, get0, envir = fit$home, simplify = FALSE))
 }

@@ -74,6 +74,12 @@ frame_formula <- function(fixed, random) {
   fixed
 }
 
+# Moves the argument `offset`, unevaluated, into a formula.
+with_offset <- function(formula, offset) {
+  if (is.language(offset)) formula[[3]] <- call("+", formula[[3]], call("offset", offset))
+  formula
+}
+
 # The name that model.frame gives the column of a variable.
 variable_name <- function(expression) deparse1(expression, backtick = !is.name(expression))
 

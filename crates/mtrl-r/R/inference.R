@@ -2,7 +2,7 @@
 
 # Tests that the rows of `hypothesis`, which has a column for each coefficient, are all zero.
 test_hypothesis <- function(fit, hypothesis) {
-  whole <- matrix(0, nrow(hypothesis), ncol(fit$design$x))
+  whole <- matrix(0, nrow(hypothesis), fit$n_inferred)
   whole[, match(names(fit$beta), colnames(fit$design$x))] <- hypothesis
   if (nrow(whole) > 0) ask("test", hypothesis = whole, model = fit$model)$value
 }
@@ -23,45 +23,67 @@ fixed_intervals <- function(fit, level, freedom = fit$df) {
   cbind(fit$beta - reach, fit$beta + reach)
 }
 
-# The 95% intervals of the standard deviations.
+# The 95% intervals of the standard deviations, among empty rows for the correlations.
 deviation_intervals <- function(fit) {
   of_term <- function(term) {
-    labels <- paste0("sd_", colnames(term$modes), "|", term$name)
-    matrix(as.double(term$intervals), ncol = 2, dimnames = list(labels, NULL))
+    pairs <- effect_pairs(term)
+    is_own <- pairs$row == pairs$column
+    labels <- ifelse(is_own, paste0("sd_", pairs$row), paste0("cor_", pairs$row, ".", pairs$column))
+    ends <- matrix(NA_real_, length(labels), 2, dimnames = list(paste0(labels, "|", term$name)))
+    ends[is_own, ] <- as.double(term$intervals)
+    ends
   }
   noise <- unlist(fit$inspection$noise_sd_interval)
   rbind(do.call(rbind, lapply(fit$terms, of_term)), sigma = if (length(noise) == 2) noise)
 }
 
-confint.mtrl <- function(object, parm, level = 0.95, method = "profile", ...) {
+# nolint start: object_name_linter. The arguments are named as lme4's.
+confint.mtrl <- function(object, parm, level = 0.95, method = "profile", oldNames = FALSE, ...) {
   if (!method %in% c("profile", "Wald")) fail("confint() does not support the method ", method)
   fixed <- fixed_intervals(object, level, if (method == "Wald") Inf else object$df)
   deviations <- deviation_intervals(object)
   if (level != 0.95 && !is.null(deviations)) deviations[] <- NA
   ends <- rbind(deviations, fixed)
   colnames(ends) <- paste(format(100 * (0.5 + c(-0.5, 0.5) * level), trim = TRUE), "%")
-  if (missing(parm)) {
-    return(ends)
+  labels <- rownames(deviations)
+  numbered <- ifelse(labels == "sigma", ".sigma", sprintf(".sig%02d", seq_along(labels)))
+  if (oldNames || (!missing(parm) && any(parm %in% numbered))) {
+    rownames(ends)[seq_along(labels)] <- numbered
   }
-  if (identical(parm, "beta_")) parm <- rownames(fixed)
-  if (identical(parm, "theta_")) parm <- rownames(deviations)
-  ends[parm, , drop = FALSE]
+  if (missing(parm)) ends else chosen_rows(ends, parm, length(labels))
 }
 
-anova.mtrl <- function(object, ..., type = "III", refit = TRUE, test = NULL) {
+anova.mtrl <- function(object, ..., type = "III", refit = TRUE, test = NULL, model.names = NULL,
+                       ddf = "Satterthwaite") {
+  if (ddf != "Satterthwaite") fail("anova() does not support ddf = \"", ddf, "\"")
   if (...length() == 0) {
     return(test_terms(object, toupper(as.character(type))))
   }
   fits <- list(object, ...)
-  if (!all(vapply(fits, inherits, TRUE, "mtrl"))) {
-    fail("anova() compares only fits of mtrl(), which also fits models with no random term")
+  if (!all(vapply(fits, inherits, TRUE, c("mtrl", "lm")))) {
+    fail("anova() compares only fits of mtrl(), lm() and glm()")
   }
-  labels <- vapply(as.list(substitute(list(object, ...)))[-1], function(own) deparse(own)[1], "")
-  if (refit && any(vapply(fits, `[[`, TRUE, "is_reml"))) {
+  labels <- vapply(as.list(substitute(list(object, ...)))[-1], label_of, "")
+  is_reml <- vapply(fits, function(fit) isTRUE(fit[["is_reml"]]), TRUE)
+  if (refit && any(is_reml)) {
     message("refitting by ML, since REML cannot compare fixed effects")
-    fits <- lapply(fits, by_likelihood)
+    fits[is_reml] <- lapply(fits[is_reml], by_likelihood)
   }
-  compare_fits(setNames(fits, make.unique(unname(labels))))
+  compare_fits(setNames(fits, make.unique(unname(or_else(model.names, labels)))))
+}
+# nolint end
+
+label_of <- function(argument) if (is.language(argument)) deparse(argument)[1] else "model"
+
+# The rows of `ends` that `parm` names. The first `count` are those of the variances.
+chosen_rows <- function(ends, parm, count) {
+  if (identical(parm, "beta_")) parm <- seq_len(nrow(ends)) > count
+  if (identical(parm, "theta_")) parm <- seq_len(count)
+  unknown <- if (is.character(parm)) setdiff(parm, rownames(ends))
+  if (length(unknown) > 0) {
+    fail("the model has no parameter ", unknown[1], "; it has ", toString(rownames(ends)))
+  }
+  ends[parm, , drop = FALSE]
 }
 
 # A row for each of the columns that are tested, and the term that each belongs to.
@@ -82,7 +104,7 @@ term_hypotheses <- function(fit, type) {
 }
 
 test_terms <- function(fit, type) {
-  hypotheses <- term_hypotheses(fit, type)
+  hypotheses <- if (length(fit$beta) > 0) term_hypotheses(fit, type)
   labels <- attr(terms(fit$fixed), "term.labels")
   test <- function(k) test_hypothesis(fit, hypotheses$rows[hypotheses$terms == k, , drop = FALSE])
   tests <- lapply(seq_along(labels), test)
@@ -100,12 +122,14 @@ test_terms <- function(fit, type) {
 }
 
 compare_fits <- function(fits) {
-  is_alike <- function(fit) isTRUE(all.equal(unname(fit$response$y), unname(fits[[1]]$response$y)))
+  response <- function(fit) unname(response_of(model.frame(fit), family(fit))$y)
+  is_alike <- function(fit) isTRUE(all.equal(response(fit), response(fits[[1]])))
   if (!all(vapply(fits, is_alike, TRUE))) fail("the models were not fitted to the same rows")
   fits <- fits[order(vapply(fits, function(fit) attr(logLik(fit), "df"), 0))]
   counts <- vapply(fits, function(fit) attr(logLik(fit), "df"), 0)
   # Likelihoods are comparable only if they are approximated alike.
-  needs_laplace <- any(vapply(fits, function(fit) is.null(fit$by_laplace) && length(fit$terms), NA))
+  is_mixed <- function(fit) inherits(fit, "mtrl") && length(fit$terms) > 0
+  needs_laplace <- any(vapply(fits, function(fit) is_mixed(fit) && is.null(fit$by_laplace), NA))
   likelihood <- function(fit) or_else(if (needs_laplace) fit$by_laplace, c(logLik(fit)))
   deviances <- -2 * vapply(fits, likelihood, 0)
   statistics <- c(NA, pmax(-diff(deviances), 0))
@@ -115,7 +139,7 @@ compare_fits <- function(fits) {
     logLik = -deviances / 2, deviance = deviances, Chisq = statistics, Df = freedom,
     "Pr(>Chisq)" = ifelse(freedom > 0, pchisq(statistics, freedom, lower.tail = FALSE), NA)
   )
-  formulas <- vapply(fits, function(fit) deparse1(fit$formula), "")
+  formulas <- vapply(fits, function(fit) deparse1(formula(fit)), "")
   as_anova(table, names(fits), c("Models:", paste0(names(fits), ": ", formulas)))
 }
 

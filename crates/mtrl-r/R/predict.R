@@ -3,11 +3,16 @@
 
 predict.mtrl <- function(object, newdata = NULL, re.form = NULL, type = c("link", "response"),
                          allow.new.levels = FALSE, interval = c("none", "prediction", "confidence"),
-                         level = 0.95, na.action = NULL, ...) {
+                         level = 0.95, na.action = na.pass, random.only = FALSE, ...) {
   refuse_others("predict()", ...)
   places <- chosen_terms(object, re.form)
-  design <- new_design(object, newdata, places)
+  design <- new_design(object, newdata, places, na.action)
   if (!allow.new.levels) check_levels(object, design, places)
+  if (random.only) {
+    if (match.arg(interval) != "none") fail("predict() has no interval for random.only")
+    design$x[] <- 0
+    design$offset <- 0
+  }
   score <- linear_predictor(object, design, places)
   invert <- if (match.arg(type) == "response") object$family$linkinv else identity
   found <- switch(match.arg(interval),
@@ -15,23 +20,25 @@ predict.mtrl <- function(object, newdata = NULL, re.form = NULL, type = c("link"
     confidence = invert(confidence_ends(object, design, score, level)),
     prediction = prediction_ends(object, design, score, level, match.arg(type))
   )
-  if (is.null(newdata)) napredict(attr(object$frame, "na.action"), found) else found
+  napredict(design$omitted, found)
 }
 
 simulate.mtrl <- function(object, nsim = 1, seed = NULL, use.u = FALSE, re.form = NA, ...) {
   refuse_others("simulate()", ...)
   if (!is.null(seed)) set.seed(seed)
   kept <- chosen_terms(object, if (!use.u) re.form)
+  rows <- napredict(na.action(object), setNames(seq_len(nobs(object)), rownames(object$frame)))
   draw <- function(...) {
     for (k in setdiff(seq_along(object$terms), kept)) {
       term <- object$terms[[k]]
       normals <- matrix(rnorm(length(term$modes)), nrow(term$modes))
       object$terms[[k]]$modes[] <- normals %*% t(lower_root(term$covariance))
     }
-    draw_responses(object, object$family$linkinv(linear_predictor(object, object$design)))
+    means <- object$family$linkinv(linear_predictor(object, object$design))
+    take_rows(draw_responses(object, means), rows)
   }
   draws <- setNames(lapply(seq_len(nsim), draw), paste0("sim_", seq_len(nsim)))
-  structure(draws, row.names = rownames(object$frame), class = "data.frame")
+  structure(draws, row.names = names(rows), class = "data.frame")
 }
 
 # nolint end
@@ -69,9 +76,10 @@ chosen_terms <- function(fit, form) {
 }
 
 # The design of `newdata`, or else of the training rows, with the random terms at `places`.
-new_design <- function(fit, newdata, places) {
+new_design <- function(fit, newdata, places, on_missing) {
   if (is.null(newdata)) {
-    return(list(x = fit$design$x, terms = fit$design$terms[places], offset = fit$design$offset))
+    kept <- list(terms = fit$design$terms[places], omitted = na.action(fit))
+    return(c(fit$design[c("x", "offset")], kept))
   }
   random <- fit$random[places]
   needed <- with_predvars(delete.response(terms(frame_formula(fit$fixed, random))), fit)
@@ -80,9 +88,19 @@ new_design <- function(fit, newdata, places) {
   levels <- lapply(known[names(known) %in% used], function(own) levels(as.factor(own)))
   newdata[] <- lapply(newdata, function(own) if (is.factor(own)) as.character(own) else own)
   frame <- model.frame(needed, newdata, na.action = na.pass, xlev = levels)
-  design <- design_of(fit$fixed, random, frame, fit$contrasts)
-  design$offset <- design$offset + or_else(eval(fit$call$offset, newdata, environment(needed)), 0)
-  design
+  check_numbers(fit, frame, unlist(lapply(random, function(term) group_parts(term$group))))
+  frame[["(offset)"]] <- eval(fit$call$offset, newdata, environment(needed))
+  frame <- match.fun(on_missing)(frame)
+  c(design_of(fit$fixed, random, frame, fit$contrasts), list(omitted = attr(frame, "na.action")))
+}
+
+# What was a number in training must be one in a new `frame`, unless it is among the `groups`.
+check_numbers <- function(fit, frame, groups) {
+  for (name in setdiff(names(frame), vapply(groups, variable_name, ""))) {
+    if (is.numeric(fit$frame[[name]]) && is.character(frame[[name]])) {
+      fail(name, " held numbers in the fit, but holds labels in newdata")
+    }
+  }
 }
 
 check_levels <- function(fit, design, places) {

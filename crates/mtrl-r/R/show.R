@@ -2,7 +2,7 @@
 
 print.mtrl <- function(x, digits = max(3, getOption("digits") - 3), ...) {
   print_overview(x, digits, "Std.Dev.")
-  print(x$beta, digits = digits)
+  if (length(x$beta) > 0) print(x$beta, digits = digits)
   invisible(x)
 }
 
@@ -17,7 +17,8 @@ summary.mtrl <- function(object, ...) {
 
 print.mtrl_summary <- function(x, digits = max(3, getOption("digits") - 3), ...) {
   print_overview(x$fit, digits, c("Variance", "Std.Dev."))
-  printCoefmat(x$coefficients, digits, cs.ind = 1:2, tst.ind = ncol(x$coefficients) - 1)
+  table <- x$coefficients
+  if (nrow(table) > 0) printCoefmat(table, digits, cs.ind = 1:2, tst.ind = ncol(table) - 1)
   invisible(x)
 }
 
@@ -33,17 +34,18 @@ print_overview <- function(fit, digits, components) {
   print(round(criteria(fit), 1))
   if (!fit$inspection$converged) cat("The fit did NOT converge.\n")
   if (isTRUE(fit$inspection$singular)) cat("The fit is singular.\n")
-  if (length(fit$terms) > 0) {
+  if (length(fit$terms) > 0 || is_normal(fit)) {
     cat("\nRandom effects:\n")
     print(VarCorr(fit), digits = digits, comp = components)
   }
   sizes <- group_sizes(fit)
   cat("Number of obs: ", nobs(fit), sprintf("; %s, %d levels", names(sizes), sizes), sep = "")
-  cat("\n\nFixed effects:\n")
+  cat("\n\nFixed effects:", if (length(fit$beta) == 0) " none", "\n", sep = "")
 }
 
 print.mtrl_varcorr <- function(x, digits = max(3, getOption("digits") - 2), comp = "Std.Dev.",
                                ...) {
+  comp <- match.arg(comp, c("Variance", "Std.Dev."), several.ok = TRUE)
   rows <- as.data.frame(x)
   rows <- rows[is.na(rows$var2), ]
   of_term <- function(covariance) {
@@ -69,9 +71,13 @@ print.mtrl_ranef <- function(x, ...) {
   invisible(x)
 }
 
-plot.mtrl <- function(x, y, xlab = "fitted value", ylab = "Pearson residual", ...) {
+plot.mtrl <- function(x, y, xlab = "fitted value", ylab = "Pearson residual", type = "p", ...) {
   if (!missing(y)) fail("plot() does not support a formula; plot fitted() and residuals() yourself")
-  plot(fitted(x), residuals(x, "pearson"), xlab = xlab, ylab = ylab, ...)
+  unknown <- setdiff(type, c("p", "smooth"))
+  if (length(unknown) > 0) fail("plot() does not support the type ", toString(unknown))
+  points <- na.omit(cbind(fitted(x), residuals(x, "pearson")))
+  plot(points, xlab = xlab, ylab = ylab, type = if ("p" %in% type) "p" else "n", ...)
+  if ("smooth" %in% type) graphics::lines(lowess(points))
   graphics::abline(h = 0, lty = 2)
   invisible(x)
 }

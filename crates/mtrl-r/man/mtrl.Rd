@@ -26,7 +26,8 @@ An object of class \code{mtrl}, which survives \code{saveRDS}. It has methods fo
 \code{summary}, \code{fixef}, \code{ranef}, \code{coef}, \code{VarCorr}, \code{vcov}, \code{sigma},
 \code{logLik}, \code{AIC}, \code{nobs}, \code{fitted}, \code{residuals}, \code{update}, \code{plot},
 \code{tidy} and \code{glance}, for \pkg{emmeans}, and for those in \code{\link{predict.mtrl}}.
-Tests under normal noise have Satterthwaite's degrees of freedom.
+With \pkg{lme4} loaded, it also takes that package's \code{refit}, \code{refitML}, \code{isSingular}, \code{ngrps} and
+plots of \code{ranef}. Tests under normal noise have Satterthwaite's degrees of freedom.
 }
 \examples{
 fit <- mtrl(weight ~ Time * Diet + (Time | Chick), ChickWeight)

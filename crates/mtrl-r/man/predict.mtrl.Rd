@@ -12,10 +12,11 @@
 \method{predict}{mtrl}(object, newdata = NULL, re.form = NULL,
         type = c("link", "response"), allow.new.levels = FALSE,
         interval = c("none", "prediction", "confidence"), level = 0.95,
-        na.action = NULL, ...)
+        na.action = na.pass, random.only = FALSE, ...)
 \method{simulate}{mtrl}(object, nsim = 1, seed = NULL, use.u = FALSE, re.form = NA, ...)
-\method{anova}{mtrl}(object, ..., type = "III", refit = TRUE, test = NULL)
-\method{confint}{mtrl}(object, parm, level = 0.95, method = "profile", ...)
+\method{anova}{mtrl}(object, ..., type = "III", refit = TRUE, test = NULL,
+      model.names = NULL, ddf = "Satterthwaite")
+\method{confint}{mtrl}(object, parm, level = 0.95, method = "profile", oldNames = FALSE, ...)
 }
 \arguments{
 \item{object}{A fit of \code{\link{mtrl}}.}
@@ -33,8 +34,15 @@
 \item{parm}{Names or places of parameters, \code{"beta_"} or \code{"theta_"}.}
 \item{method}{\code{"profile"} gives Student's intervals for fixed effects, and \code{"Wald"} normal
   ones. Those of standard deviations come from an approximate profile in both.}
-\item{na.action, test}{Accepted, and not used.}
-\item{\dots}{For \code{anova}, further fits to the same rows.}
+\item{oldNames}{Whether rows are called \code{.sig01} to \code{.sigma}. \code{parm} takes these
+  names in either case.}
+\item{na.action}{What becomes of the rows of \code{newdata} that have a missing value.}
+\item{random.only}{Whether the fixed effects and the offset are left out.}
+\item{model.names}{Labels for the fits that are compared.}
+\item{ddf}{The degrees of freedom. Any other value is an error.}
+\item{test}{Accepted, and not used.}
+\item{\dots}{For \code{anova}, further fits to the same rows, which may be of \code{lm} or
+  \code{glm}.}
 }
 \value{
 As in \pkg{lme4}. With an \code{interval}, a matrix with the columns \code{fit}, \code{lwr} and
