@@ -46,7 +46,9 @@ fn auto_finds_the_likelihood_and_its_intervals_suit_small_and_large_bills() {
         let [y, means, lower, median, upper] =
             [target, "prediction", "lower", "quantile_0.5", "upper"]
                 .map(|name| found.numbers(name));
-        assert!((mean(means.clone()) / mean(y.clone()) - 1.0).abs() < 0.1, "{target}");
+        let errors = Vec::from_iter(means.iter().zip(&y).map(|(a, b)| a - b));
+        let chance = (2.0 * mean(errors.iter().map(|own| own * own)) / y.len() as f64).sqrt();
+        assert!(mean(errors).abs() < 2.5 * chance, "{target}: the total is off");
         let mut rows = Vec::from_iter(0..y.len());
         rows.sort_by(|a, b| means[*a].total_cmp(&means[*b]));
         assert!(

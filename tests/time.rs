@@ -94,7 +94,7 @@ fn the_next_months_have_their_season_however_dates_are_written() {
     for other in [&forecasts[0], &scratch.csv("p.csv").numbers("prediction")] {
         assert!(other.iter().zip(&forecasts[1]).all(|(a, b)| (a / b - 1.0).abs() < 1e-6));
     }
-    assert_eq!(scratch.read("fans.html").matches("<svg").count(), 30);
+    assert!(scratch.read("fans.html").matches("steps after 2023-08-01").count() >= 30);
 }
 
 #[test]

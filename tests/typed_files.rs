@@ -152,7 +152,7 @@ fn single_precision_is_the_number_that_was_typed() {
 #[test]
 fn typed_text_is_text() {
     let scratch = Scratch::new();
-    for levels in [["10", "20", "35"], ["APAC", "NA", "null"], ["#REF!", "$5", "1.5"]] {
+    for levels in [["10", "20", "35"], ["APAC", "NA", "null"], ["1.5", "#REF!", "$5"]] {
         let cells = rows(|row| (row > 0).then_some(levels[row % 3]));
         let coded: DictionaryArray<Int32Type> = cells.iter().copied().collect();
         for x in [array(StringArray::from(cells)), array(coded)] {

@@ -83,10 +83,9 @@ fn amounts_and_shares_stay_within_their_limits() {
         for model in MODELS {
             let found = study.fit(model, "--interval 0.9").predictions;
             let all = ["prediction", "lower", "upper"].map(|name| found.numbers(name)).concat();
-            assert!(
-                all.iter().all(|own| (0.0..=most).contains(own)) && all.contains(&0.0),
-                "{model}"
-            );
+            assert!(all.iter().all(|own| (0.0..=most).contains(own)), "{model}");
+            // `auto` gives shares a likelihood that needs no cut.
+            assert_eq!(all.contains(&0.0), !(model.contains("auto") && most == 1.0), "{model}");
         }
         assert!(predictions(study, "--model pooled").iter().all(|own| *own >= 0.0));
     }

@@ -56,6 +56,9 @@ impl PacBayes {
         observer: Option<Arc<dyn Observer>>,
     ) -> Result<(Self, Vec<Notice>), Error> {
         pac_bayes(&[Posterior { rows: 8.0, training_error: 0.0, kl: 0.0 }], delta)?;
+        if roles.formula.is_some() {
+            return Err(Error::NoPacBayes("the default model, and so takes no formula"));
+        }
         let mut notices = Vec::new();
         let spelled = roles.spell_out(Cow::Borrowed(table), &mut notices)?;
         let options = EvaluateOptions::new().settings(Settings::default().seed(seed));

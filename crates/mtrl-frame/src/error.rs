@@ -67,7 +67,7 @@ pub enum Error {
     LikeAnId { column: String, texts: usize, rows: usize },
     #[error(
         "`{column}` holds dates such as `{example}`, which could start with the day or the month; write \
-         the year first to make it a number, or name it in --categorical"
+         the year first or, if they are only labels, name the column in --categorical"
     )]
     AmbiguousDates { column: String, example: String },
     #[error("`{column}` reaches {largest:e}, which is too large to fit with --no-standardize")]

@@ -109,11 +109,13 @@ pub enum Notice {
     )]
     Lookalikes { column: String, names: [String; 2] },
     #[error(
-        "{place}, column `{column}`: {} is far from the other values, which run from {} to {}{}; correct it, \
+        "{place}, column `{column}`: {} is far from the other values, which {}{}; correct it, \
          or name it in --missing if it is a code",
         brief(*.value),
-        brief(.others[0]),
-        brief(.others[1]),
+        match .others.map(brief) {
+            [least, most] if least == most => format!("lie around {least}"),
+            [least, most] => format!("run from {least} to {most}"),
+        },
         if *.count > 1 { format!(", like {} in that column", counted(.count - 1, "more cell")) } else { String::new() }
     )]
     WildCells { column: String, count: usize, place: String, value: f64, others: [f64; 2] },

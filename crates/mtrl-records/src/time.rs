@@ -10,6 +10,9 @@ record! {
         grid: Grid,
         covariates: Vec<Covariate>,
         last: Vec<f64>,
+        size_input: Option<usize>,
+        usual_sizes: Vec<f64>,
+        is_whole: bool,
         forecaster: Forecaster,
         weight: f64,
     }
@@ -20,6 +23,7 @@ record! {
         unit: f64,
         levels: Vec<Option<f64>>,
         least_level: Option<f64>,
+        surges: Vec<usize>,
         members: Vec<Member>,
         converged: bool,
     }
@@ -58,7 +62,7 @@ record! { pub struct Effect for mtrl_family::Normal { mean: f64, variance: f64, 
 record! { pub struct Scales for mtrl_time::Scales { typical: f64, power: f64, freedom: f64, } }
 record! { pub struct Autoregression for mtrl_time::Autoregression { variance: f64, correlation: f64, } }
 record! { pub struct Season for mtrl_time::Season { period: f64, harmonics: usize, variance: f64, smoothness: f64, change: f64, } }
-record! { pub struct Common for mtrl_time::Common { positions: Vec<f64>, values: Vec<f64>, weight: f64, population: Population, state: State, } }
+record! { pub struct Common for mtrl_time::Common { positions: Vec<f64>, values: Vec<f64>, turnout: f64, population: Population, state: State, } }
 record! { pub struct State for mtrl_time::State { position: f64, mean: Vec<f64>, covariance: Matrix, squares: f64, count: f64, surprise: f64, } }
 record! { pub struct Memory for mtrl_time::Memory { states: Vec<Option<Kept>>, covariances: Vec<Vec<f32>>, } }
 record! { pub struct Kept for mtrl_time::Kept { position: f64, mean: Vec<f64>, covariance: usize, squares: f64, count: f64, surprise: f64, } }

@@ -82,7 +82,7 @@ fn fan(model: &Model, forecasts: &Forecasts, rows: &[usize], history: &[(f64, f6
     let last = model.timeline().map(|own| forecasts.spell(own.last[task])).unwrap_or_default();
     let mut panel = Panel::new(Axis::linear(format!("steps after {last}")), Axis::linear(""))
         .title(&model.tasks()[task])
-        .size(260, 140);
+        .size(205, 130);
     for lower in [0, 2] {
         let point = |row: &usize| {
             let ends = &all.quantiles[row * FAN.len() + lower..];

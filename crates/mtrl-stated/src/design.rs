@@ -122,7 +122,10 @@ impl Design {
             let time = (own.structure == Structure::Autoregressive)
                 .then(|| variables.0[own.effects.terms[0][0]]);
             let columns = match time {
-                Some((input, feature)) => knots::columns(tasks, input, feature)?,
+                Some((input, feature)) => knots::columns(tasks, input, feature)?
+                    .into_iter()
+                    .map(|(name, block)| Column { name, block })
+                    .collect(),
                 None => variables.columns(&own.effects)?.0,
             };
             let grouping = match *name == encoding.columns.task {

@@ -33,10 +33,9 @@ pub enum Error {
     CategoryAsTime(String),
     /// It has too few or too many.
     #[error(
-        "`ar1` takes from 2 to {} distinct times, and `{column}` has {count}; to forecast longer series, fit --model auto --time",
-        crate::knots::MOST_TIMES
+        "`ar1` takes from 2 to {limit} distinct times, and `{column}` has {count}; to forecast longer series, fit --model auto --time"
     )]
-    Times { column: String, count: usize },
+    Times { column: String, count: usize, limit: usize },
     #[error("--loss {0} cannot have {1}")]
     Unsupported(LossKind, &'static str),
     #[error(

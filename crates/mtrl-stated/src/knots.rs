@@ -4,35 +4,38 @@ use mtrl_data::Tasks;
 use mtrl_frame::{Feature, spell_date};
 use mtrl_spec::{Block, Knot, Part, Steps};
 
-use crate::design::Column;
 use crate::error::Error;
 
 /// The work grows with the cube of the times.
-pub(crate) const MOST_TIMES: usize = 250;
+const MOST_TIMES: usize = 250;
 /// So many steps after the last time have knots too, for the rows of later updates.
 const STEPS_AHEAD: u32 = 8;
 const DAYS_A_MONTH: f64 = 365.25 / 12.0;
 
-/// The knots of the times in `input`, and last the column for what lies beyond them.
+/// The knots of the times in `input`, and last the column for what lies beyond them, each with its name.
 pub(crate) fn columns(
     tasks: &Tasks,
     input: usize,
     feature: &Feature,
-) -> Result<Vec<Column>, Error> {
+) -> Result<Vec<(String, Block)>, Error> {
     let mut times = Vec::from_iter(tasks.rows().iter().map(|row| row[input]));
     times.sort_unstable_by(f64::total_cmp);
     times.dedup();
     if feature.is_category() {
         return Err(Error::CategoryAsTime(feature.name.clone()));
     } else if !(2..=MOST_TIMES).contains(&times.len()) {
-        return Err(Error::Times { column: feature.name.clone(), count: times.len() });
+        return Err(Error::Times {
+            column: feature.name.clone(),
+            count: times.len(),
+            limit: MOST_TIMES,
+        });
     }
     let (steps, last) = (steps(&times, feature.date.is_some()), times[times.len() - 1]);
     times.extend((1..=STEPS_AHEAD).map(|k| last + f64::from(k) * steps.length));
 
-    let column = |name: String, before, at, after| Column {
-        name: format!("{}={name}", feature.name),
-        block: Block::product(vec![Part::Knot(Knot { input, before, at, after, steps, phi: 0.5 })]),
+    let column = |name: String, before, at, after| {
+        let knot = Knot { input, before, at, after, steps, phi: 0.5 };
+        (format!("{}={name}", feature.name), Block::product(vec![Part::Knot(knot)]))
     };
     let knot = |(k, at): (usize, &f64)| {
         let name = if feature.date.is_some() { spell_date(*at) } else { at.to_string() };

@@ -1,6 +1,7 @@
 //! Each member's share in a forecast, from how it forecast the latest rows.
 
 use crate::member::{Member, Task};
+use crate::population::Row;
 
 const ORIGINS: usize = 12;
 /// The steps ahead that count.
@@ -60,9 +61,16 @@ fn error(mut member: Member, tasks: &[Task<'_>], windows: &[[f64; 2]]) -> f64 {
         for (Task { place, level, series }, (squares, count)) in tasks.iter().zip(&mut sums) {
             let ahead = series.between(*origin, *end);
             for i in (0..ahead.len()).step_by(ahead.len().div_ceil(2 * HORIZON).max(1)) {
-                let Some((belief, _)) =
-                    member.forecast(*place, *level, ahead.positions[i], ahead.columns.row(i))
-                else {
+                let Some((belief, _)) = member.forecast(
+                    *place,
+                    *level,
+                    Row {
+                        position: ahead.positions[i],
+                        value: 0.0,
+                        weight: 1.0,
+                        columns: ahead.columns.row(i),
+                    },
+                ) else {
                     break;
                 };
                 *squares += (member.transform.mean(belief, *level) - ahead.targets[i]).powi(2);

@@ -11,8 +11,15 @@ use crate::series::Series;
 
 /// A task's distance from the common series moves this share of the way to that of its latest row.
 const FOLLOWING: f64 = 0.3;
-/// A time's value is its rows' own once they have this share of the usual weight. With less, it is nearer its forecast.
+/// A time's value is its rows' own once there are this share of the usual number. With fewer it is nearer its forecast, and the
+/// series does not end on it, since the other rows may still come.
 const QUORUM: f64 = 0.5;
+/// Fewer rows cannot tell a common movement from one task's.
+const FEWEST_VOTES: usize = 3;
+/// No vote weighs more than this many times the median one.
+const HEAVIEST: f64 = 10.0;
+/// A vote is wild beyond this many median deviations, which is about five standard ones.
+const WILD: f64 = 7.5;
 /// The series has little noise, so a season of up to this many steps, such as the weeks of a year, has all its harmonics.
 const SHARP_SEASON: f64 = 60.0;
 /// The deviation of its parameters' prior, which lies around those of the tasks.
@@ -25,8 +32,8 @@ pub struct Common {
     pub positions: Vec<f64>,
     /// and its value at each.
     pub values: Vec<f64>,
-    /// The usual total weight of one time's rows.
-    pub weight: f64,
+    /// The usual number of rows at one time.
+    pub turnout: f64,
     /// What it follows, as a population of one.
     pub population: Population,
     /// Its state after its last time.
@@ -43,13 +50,31 @@ pub(crate) struct Vote {
     pub weight: f64,
 }
 
-/// How far the `votes` of one time lie from their tasks' `distances`, on average; and their weight.
+/// How far the `votes` of one time lie from their tasks' `distances`, on average; and their number. A wild one counts as no more
+/// than a large one, since it would otherwise move the forecasts of all.
 fn tally(votes: &[Vote], distances: &[Option<f64>]) -> Option<(f64, f64)> {
-    let known =
-        || votes.iter().filter_map(|vote| Some((vote.weight, vote.value - distances[vote.task]?)));
-    let weight: f64 = known().map(|(weight, _)| weight).sum();
-    (weight > 0.0)
-        .then(|| (known().map(|(weight, value)| weight * value).sum::<f64>() / weight, weight))
+    let mut known = Vec::from_iter(
+        votes.iter().filter_map(|vote| Some((vote.weight, vote.value - distances[vote.task]?))),
+    );
+    let centre = median(known.iter().map(|own| own.1)).filter(|_| known.len() >= FEWEST_VOTES)?;
+    let most = HEAVIEST * median(known.iter().map(|own| own.0))?;
+    known.iter_mut().for_each(|own| own.0 = own.0.min(most));
+    let reach =
+        WILD * median(known.iter().map(|(weight, value)| weight.sqrt() * (value - centre).abs()))?;
+    let total: f64 = known.iter().map(|own| own.0).sum();
+    let pull: f64 = known
+        .iter()
+        .map(|(weight, value)| {
+            weight.sqrt() * (weight.sqrt() * (value - centre)).max(-reach).min(reach)
+        })
+        .sum();
+    Some((centre + pull / total, known.len() as f64))
+}
+
+fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
+    let mut values = Vec::from_iter(values);
+    let middle = values.len() / 2;
+    (!values.is_empty()).then(|| *values.select_nth_unstable_by(middle, f64::total_cmp).1)
 }
 
 fn follow(votes: &[Vote], value: f64, distances: &mut [Option<f64>]) {
@@ -67,28 +92,27 @@ impl Common {
     /// Learns from `votes` in the order of time, which come from this many tasks. It has had none of their rows yet, so their
     /// path comes beside it.
     pub(crate) fn learn(votes: &[Vote], n_tasks: usize, usual: &Process) -> (Self, Series) {
-        let (mut distances, mut points, mut weights) =
+        let (mut distances, mut points, mut counts) =
             (vec![None; n_tasks], Vec::<(f64, f64)>::new(), Vec::new());
         for at_once in votes.chunk_by(|a, b| a.position == b.position) {
-            let (value, weight) =
+            let (value, count) =
                 tally(at_once, &distances).unwrap_or((points.last().map_or(0.0, |own| own.1), 0.0));
             follow(at_once, value, &mut distances);
             points.push((at_once[0].position, value));
-            weights.extend((weight > 0.0).then_some(weight));
+            counts.extend((count > 0.0).then_some(count));
         }
-        weights.sort_unstable_by(f64::total_cmp);
         let (path, mut usual) = (Series::new(points), usual.clone());
         for season in usual.seasons.iter_mut().filter(|own| own.period <= SHARP_SEASON) {
             season.harmonics = (0.5 * season.period) as usize;
         }
         let population =
             learn(&Sample::new(vec![(&path.tail(LONGEST), 1.0)]), &usual, DEVIATION, &[]).0;
-        let weight = weights.get(weights.len() / 2).copied().unwrap_or(1.0);
+        let turnout = median(counts.into_iter()).unwrap_or(1.0);
         (
             Self {
                 positions: Vec::new(),
                 values: Vec::new(),
-                weight,
+                turnout,
                 population,
                 state: State::default(),
             },
@@ -104,21 +128,28 @@ impl Common {
             && (self.positions.len() == self.values.len() && !self.values.is_empty())
             && self.positions.is_sorted_by(|a, b| a < b)
             && self.positions.iter().chain(&self.values).all(|own| own.is_finite())
-            && (self.weight > 0.0 && self.weight.is_finite())
+            && (self.turnout > 0.0 && self.turnout.is_finite())
     }
 
     /// Takes in `votes` in the order of time. `distances` has each task's from the series, once it has had a row.
     pub(crate) fn extend(&mut self, votes: &[Vote], distances: &mut [Option<f64>]) {
-        let mut filter = self.population.filter();
-        for at_once in votes.chunk_by(|a, b| a.position == b.position) {
+        let (mut filter, times) = (
+            self.population.filter(),
+            Vec::from_iter(votes.chunk_by(|a, b| a.position == b.position)),
+        );
+        let quorate = times
+            .iter()
+            .rposition(|own| own.len() as f64 >= QUORUM * self.turnout)
+            .map_or(0, |last| last + 1);
+        for at_once in times.iter().take(quorate.max(usize::from(self.positions.is_empty()))) {
             let position = at_once[0].position;
             let value = match self.positions.last() {
                 Some(last) if position <= *last => self.known(position),
                 Some(_) => {
                     let expected = filter.forecast(&self.state, 1.0, row(position, 0.0)).mean;
-                    let (found, weight) = tally(at_once, distances).unwrap_or((expected, 0.0));
+                    let (found, count) = tally(at_once, distances).unwrap_or((expected, 0.0));
                     let value =
-                        expected + (weight / (QUORUM * self.weight)).min(1.0) * (found - expected);
+                        expected + (count / (QUORUM * self.turnout)).min(1.0) * (found - expected);
                     filter.advance(&mut self.state, row(position, value), 1.0);
                     value
                 }

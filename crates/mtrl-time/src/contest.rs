@@ -77,7 +77,11 @@ impl Contest {
     ) -> f64 {
         let mut process =
             Timeline { forecaster: timeline.forecaster.without_rows(), ..timeline.clone() };
-        process.advance(Rows { tasks: &self.earlier, rates: &rates[0] }, &self.places, false);
+        process.advance(
+            Rows { tasks: &self.earlier, rates: &rates[0], size_input: timeline.size_input },
+            &self.places,
+            false,
+        );
         let mut of_task = |t: usize| {
             let rows = self.latest.task(t).inputs.iter().zip(&rates[1][self.latest.range(t)]);
             let entry = |(row, target): (&[f64], &f64)| {

@@ -4,6 +4,7 @@ use mtrl_family::{Normal, t_quantile};
 use rayon::prelude::*;
 
 use crate::member::{Member, Task};
+use crate::population::Row;
 use crate::process::Process;
 use crate::series::Series;
 use crate::transform::Transform;
@@ -11,6 +12,9 @@ use crate::{backtest, sample};
 
 /// The most harmonics of a task's shortest season, and of each other one.
 const HARMONICS: [usize; 2] = [12, 6];
+/// A launch is this many rows running at this many times a task's level.
+const LAUNCH: usize = 3;
+const SURGE: f64 = 10.0;
 
 /// It is asked now and then whether to go on.
 pub type Observer<'a> = &'a (dyn Fn() -> bool + Sync);
@@ -37,6 +41,8 @@ pub struct Forecaster {
     pub levels: Vec<Option<f64>>,
     /// The least that a level may be. If there is none, targets have no natural zero, and every level is one.
     pub least_level: Option<f64>,
+    /// How many of each task's latest rows lie far above its level.
+    pub surges: Vec<usize>,
     /// The models that are averaged.
     pub members: Vec<Member>,
     /// Whether the fit of each converged.
@@ -112,7 +118,14 @@ impl Forecaster {
         let unit = sizes.get(sizes.len() / 2).copied().unwrap_or(1.0);
         let has_zero = all.iter().flat_map(|series| &series.targets).all(|y| *y >= 0.0);
         let least_level = sizes.first().filter(|_| has_zero).map(|least| (least / unit).max(1e-9));
-        Self { unit, levels: Vec::new(), least_level, members: Vec::new(), converged: true }
+        Self {
+            unit,
+            levels: Vec::new(),
+            surges: Vec::new(),
+            least_level,
+            members: Vec::new(),
+            converged: true,
+        }
     }
 
     /// The series of the tasks at these `places`, in units. A task that has had no row gets its level.
@@ -140,14 +153,35 @@ impl Forecaster {
 
     /// Takes in more rows: a series for each of these `places` among the tasks, which may be new.
     pub fn advance(&mut self, all: &[Series], places: &[usize]) {
-        let scaled = self.in_units(all, places);
+        let all = Vec::from_iter(
+            all.iter().zip(places).map(|(series, place)| self.after_any_launch(series, *place)),
+        );
+        let scaled = self.in_units(&all, places);
         let tasks = self.tasks(&scaled, places);
         self.members.iter_mut().for_each(|member| member.advance(&tasks));
+    }
+
+    /// A task that has left its level far behind, as a product does at its launch, starts anew. Returns the rows to take in.
+    fn after_any_launch(&mut self, series: &Series, task: usize) -> Series {
+        let Some(level) = self.least_level.and(self.levels.get(task).copied().flatten()) else {
+            return series.clone();
+        };
+        let run =
+            series.targets.iter().rev().take_while(|y| **y > SURGE * level * self.unit).count();
+        self.surges.resize(self.surges.len().max(task + 1), 0);
+        self.surges[task] =
+            if run == series.len() { self.surges[task].saturating_add(run) } else { run };
+        if run == 0 || self.surges[task] < LAUNCH {
+            return series.clone();
+        }
+        self.forget(task);
+        series.tail(run)
     }
 
     /// Forgets the rows of one task.
     pub fn forget(&mut self, task: usize) {
         self.levels.get_mut(task).map(Option::take);
+        self.surges.get_mut(task).map(std::mem::take);
         self.members.iter_mut().for_each(|member| member.forget(task));
     }
 
@@ -155,16 +189,21 @@ impl Forecaster {
     pub fn without_rows(&self) -> Self {
         Self {
             levels: self.levels.clone(),
+            surges: Vec::new(),
             members: self.members.iter().map(Member::without_rows).collect(),
             ..*self
         }
     }
 
-    /// The forecast of a row with these `columns`, unless its task has had no row.
+    /// The forecast of a row with these `columns` and a weight of one, unless its task has had no row.
     pub fn forecast(&self, task: usize, position: f64, columns: &[f64]) -> Option<Forecast> {
+        self.forecast_row(task, Row { position, value: 0.0, weight: 1.0, columns })
+    }
+
+    pub(crate) fn forecast_row(&self, task: usize, row: Row<'_>) -> Option<Forecast> {
         let level = (*self.levels.get(task)?)?;
         let part = |member: &Member| {
-            let (belief, freedom) = member.forecast(task, level, position, columns)?;
+            let (belief, freedom) = member.forecast(task, level, row)?;
             Some(Part { weight: member.weight, transform: member.transform, belief, freedom })
         };
         Some(Forecast {

@@ -146,21 +146,12 @@ impl Member {
     }
 
     /// The belief about the transform of a later row of a task with this `level`, and the degrees of freedom of its scale.
-    pub(crate) fn forecast(
-        &self,
-        task: usize,
-        level: f64,
-        position: f64,
-        columns: &[f64],
-    ) -> Option<(Normal, f64)> {
+    pub(crate) fn forecast(&self, task: usize, level: f64, row: Row<'_>) -> Option<(Normal, f64)> {
         let (state, common) =
-            (self.memory.state(task)?, self.common.as_ref().map(|own| own.at(position)));
-        let columns = Vec::from_iter(columns.iter().copied().chain(common.map(|own| own.mean)));
-        let own = self.population.filter().forecast(
-            &state,
-            level,
-            Row { position, value: 0.0, weight: 1.0, columns: &columns },
-        );
+            (self.memory.state(task)?, self.common.as_ref().map(|own| own.at(row.position)));
+        let columns = Vec::from_iter(row.columns.iter().copied().chain(common.map(|own| own.mean)));
+        let own =
+            self.population.filter().forecast(&state, level, Row { columns: &columns, ..row });
         let of_common =
             common.map_or(0.0, |common| common.variance * state.mean[state.mean.len() - 1].powi(2));
         Some((

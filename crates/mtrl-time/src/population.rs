@@ -10,6 +10,8 @@ const FADE: f64 = 0.95;
 /// An error of more standard deviations than this is wild. It moves the states as one of this size would, and the scale as
 /// one of at most twice the size.
 const WILD: f64 = 3.0;
+/// A jump has at most this many times the variance of the noise, which leaves the covariance its digits.
+const LARGEST_JUMP: f64 = 1e8;
 
 /// The distribution that tasks are drawn from.
 #[derive(Debug, Clone, PartialEq)]
@@ -155,11 +157,20 @@ impl Filter<'_> {
         } else if steps < 0.0 {
             noise += process.look_back(-steps, &mut self.loadings);
         }
+        let (error, scale) = (
+            row.value - dot(&state.mean, &self.loadings),
+            scales.given(level, state.squares, state.count),
+        );
+        // Two wild errors on one side are no slip: the level has jumped, by about as much.
+        let has_moved = error * state.surprise > 0.0 && {
+            let expected = dot(&state.covariance.apply(&self.loadings), &self.loadings) + noise;
+            error * error > WILD * WILD * scale * expected
+        };
+        if has_moved {
+            state.covariance[(0, 0)] += (error * error / scale).min(LARGEST_JUMP * noise);
+        }
         let variance = observe(&mut state.covariance, &self.loadings, noise, &mut self.gains);
-        let error = row.value - dot(&state.mean, &self.loadings);
-        let reach = WILD * (scales.given(level, state.squares, state.count) * variance).sqrt();
-        // Two wild errors on one side are no slip: the series has moved.
-        let has_moved = error * state.surprise > reach;
+        let reach = WILD * (scale * variance).sqrt();
         axpy(
             if has_moved { error } else { error.clamp(-reach, reach) } / variance,
             &self.gains,

@@ -90,10 +90,22 @@ fn judge(forecaster: &Forecaster, all: &[Series]) -> (f64, f64) {
 
 #[test]
 fn forecasts_are_nearly_as_good_as_the_true_process_gives() {
-    // Its filter's variance settles at (√17 − 1) / 2, to which come 2.5 steps of the level and the noise.
-    let (best, all) = (1.56 + 2.5 + 4.0, panel());
+    // With the season known, its filter is exponential smoothing at the rate (√17 − 1) / 8.
+    let oracle = |series: &Series| {
+        let plain = Vec::from_iter(
+            series
+                .positions
+                .iter()
+                .zip(&series.targets)
+                .map(|(t, y)| y - 4.0 * (TAU * t / 4.0).cos()),
+        );
+        let level = plain[..40].iter().fold(0.0, |level, y| level + 0.39 * (y - level));
+        plain[40..].iter().map(|y| (y - level).powi(2) / 240.0).sum::<f64>()
+    };
+    let all = panel();
+    let best: f64 = all.iter().map(oracle).sum();
     let (error, coverage) = judge(&learn_until(&all, 39.0), &all);
-    assert!(error < 1.25 * best && (0.84..0.96).contains(&coverage), "{error} {coverage}");
+    assert!(error < 1.15 * best && (0.84..0.96).contains(&coverage), "{error} {best} {coverage}");
 }
 
 #[test]
@@ -121,4 +133,41 @@ fn one_wild_row_is_passed_over_and_a_lasting_move_is_followed() {
     let moves =
         [0, 1].map(|task| forecaster.forecast(task, 44.0, &[]).unwrap().mean() - before[task]);
     assert!(moves[0].abs() < 12.0 && moves[1] > 50.0, "{moves:?}");
+}
+
+#[test]
+fn a_task_that_reports_first_moves_no_other() {
+    let (all, mut forecaster) = (panel(), learn_until(&panel(), 39.0));
+    let before = forecaster.forecast(7, 40.0, &[]).unwrap().quantile(0.9);
+    let mut early = all[0].part(40..41);
+    early.targets[0] = 1000.0;
+    forecaster.advance(&[early], &[0]);
+    assert_eq!(forecaster.forecast(7, 40.0, &[]).unwrap().quantile(0.9), before);
+}
+
+#[test]
+fn a_launch_is_followed_from_nothing() {
+    let mut all = panel();
+    all.iter_mut().flat_map(|series| &mut series.targets).for_each(|y| *y += 100.0);
+    let launched = all[0].clone();
+    all[0].targets.fill(0.0);
+    let mut forecaster = learn_until(&all, 36.0);
+    all[0] = launched;
+    for t in 37..43 {
+        forecaster.advance(
+            &Vec::from_iter(all.iter().map(|own| own.part(t..t + 1))),
+            &Vec::from_iter(0..60),
+        );
+    }
+    // A new task whose first row is a zero.
+    forecaster
+        .advance(&[Series::new([(39.0, 0.0), (40.0, 104.0), (41.0, 100.0), (42.0, 96.0)])], &[60]);
+    for (task, truth) in [(0, all[0].targets[43]), (60, 100.0)] {
+        let found = forecaster.forecast(task, 43.0, &[]).unwrap();
+        assert!(
+            (found.mean() - truth).abs() < 15.0
+                && found.quantile(0.95) - found.quantile(0.05) > 4.0,
+            "{task}: {found:?}"
+        );
+    }
 }

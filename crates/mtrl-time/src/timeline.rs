@@ -7,6 +7,7 @@ use mtrl_spec::BLANK;
 use crate::covariate::Covariate;
 use crate::forecaster::{Cancelled, Forecast, Forecaster, Observer, Shape};
 use crate::grid::{Grid, tidy};
+use crate::population::Row;
 use crate::series::Series;
 
 /// A process is learned only if the targets change this often from one of a task's times to the next.
@@ -32,6 +33,8 @@ pub struct Rows<'a> {
     pub tasks: &'a Tasks,
     /// Their targets in the table's units, and for one unit of any exposure or for one trial.
     pub rates: &'a [f64],
+    /// The input that holds any exposure or trials.
+    pub size_input: Option<usize>,
 }
 
 /// What forecasts a model's rows.
@@ -45,10 +48,43 @@ pub struct Timeline {
     pub covariates: Vec<Covariate>,
     /// Each task's last time.
     pub last: Vec<f64>,
+    /// The input that holds any exposure or trials, and then each task's mean of that in its first rows. A rate's white noise falls
+    /// as that grows.
+    pub size_input: Option<usize>,
+    /// See `size_input`.
+    pub usual_sizes: Vec<f64>,
+    /// Whether every target has been a whole number.
+    pub is_whole: bool,
     /// The forecaster.
     pub forecaster: Forecaster,
     /// Its share in a forecast. The rest is that of the model beside it.
     pub weight: f64,
+}
+
+fn size_of(input: Option<usize>, row: &[f64]) -> Option<f64> {
+    row.get(input?).copied().filter(|size| *size != BLANK)
+}
+
+impl Rows<'_> {
+    fn size(&self, i: usize) -> f64 {
+        size_of(self.size_input, self.tasks.inputs().row(self.tasks.input_row(i))).unwrap_or(1.0)
+    }
+
+    fn mean_size(&self, t: usize) -> f64 {
+        let rows = self.tasks.range(t);
+        if rows.is_empty() {
+            1.0
+        } else {
+            rows.clone().map(|i| self.size(i)).sum::<f64>() / rows.len() as f64
+        }
+    }
+
+    fn are_whole(&self) -> bool {
+        (0..self.rates.len())
+            .map(|i| self.rates[i] * self.size(i))
+            .all(|own| own.abs() < 1e6 && (own - own.round()).abs() < 1e-8)
+            && self.rates.iter().any(|own| own.abs() > 0.5 || self.size_input.is_some())
+    }
 }
 
 impl Clock {
@@ -103,21 +139,41 @@ impl Timeline {
             .enumerate()
             .filter(|own| own.0 != clock.input || !shape.has_common_times);
         let covariates = Covariate::list(rows.tasks, inputs);
-        let forecaster =
-            Forecaster::learn(&series(rows, &order, &grid, &covariates), &shape, observer)?;
+        let usual_sizes = Vec::from_iter((0..order.len()).map(|t| rows.mean_size(t)));
+        let forecaster = Forecaster::learn(
+            &series(rows, &order, &grid, &covariates, &usual_sizes),
+            &shape,
+            observer,
+        )?;
         let last = times
             .iter()
             .map(|own| clock.exact(own.last().copied().unwrap_or(clock.centre)))
             .collect();
-        Ok(Some(Self { clock, grid, covariates, last, forecaster, weight: 1.0 }))
+        Ok(Some(Self {
+            clock,
+            grid,
+            covariates,
+            last,
+            size_input: rows.size_input,
+            usual_sizes,
+            is_whole: rows.are_whole(),
+            forecaster,
+            weight: 1.0,
+        }))
     }
 
     /// Takes in more `rows`, whose tasks have these `places`. Unless they `go_on`, those tasks' earlier rows are forgotten.
     pub fn advance(&mut self, rows: Rows<'_>, places: &[usize], go_on: bool) {
         let order = self.clock.order(rows.tasks);
-        for (place, stamped) in places.iter().zip(&order) {
+        self.is_whole &= rows.are_whole();
+        for (t, (place, stamped)) in places.iter().zip(&order).enumerate() {
             let earlier = self.last.get(*place).copied().filter(|_| go_on);
+            self.usual_sizes.resize(self.usual_sizes.len().max(place + 1), 1.0);
+            // A task that had no rows has no last time of its own.
+            let earlier =
+                earlier.filter(|_| self.forecaster.levels.get(*place).is_some_and(Option::is_some));
             if earlier.is_none() {
+                self.usual_sizes[*place] = rows.mean_size(t);
                 self.forecaster.forget(*place);
             }
             self.last.resize(self.last.len().max(place + 1), self.clock.centre);
@@ -125,7 +181,9 @@ impl Timeline {
             self.last[*place] =
                 earlier.into_iter().chain(latest).reduce(f64::max).unwrap_or(self.clock.centre);
         }
-        self.forecaster.advance(&series(rows, &order, &self.grid, &self.covariates), places);
+        let usual_sizes = Vec::from_iter(places.iter().map(|place| self.usual_sizes[*place]));
+        self.forecaster
+            .advance(&series(rows, &order, &self.grid, &self.covariates, &usual_sizes), places);
     }
 
     /// The position of a `row` of inputs, if it has a time.
@@ -143,7 +201,13 @@ impl Timeline {
         let (position, ahead) =
             (self.position(row)?, self.steps_ahead(task, self.clock.time(row)?)?);
         let columns = Vec::from_iter(self.covariates.iter().map(|own| own.value(row)));
-        (ahead > 1e-6).then(|| self.forecaster.forecast(task, position, &columns))?
+        let weight = size_of(self.size_input, row)
+            .zip(self.usual_sizes.get(task))
+            .map_or(1.0, |(size, usual)| tidy_weight(size / usual));
+        (ahead > 1e-6).then(|| {
+            self.forecaster
+                .forecast_row(task, Row { position, value: 0.0, weight, columns: &columns })
+        })?
     }
 
     /// The steps that each season takes.
@@ -158,6 +222,8 @@ impl Timeline {
             .map(|own| own.input())
             .chain([self.clock.input])
             .all(|input| input < n_inputs)
+            && self.size_input.is_none_or(|input| input == n_inputs)
+            && self.usual_sizes.iter().all(|own| *own > 0.0 && own.is_finite())
             && self.last.len() == n_tasks
             && self
                 .last
@@ -190,17 +256,22 @@ fn shape(grid: &Grid, times: &[Vec<f64>], season: Option<f64>) -> Shape {
     Shape { periods, has_common_times: 5 * in_company >= 4 * positions.len() }
 }
 
-/// Each task's series. Its weights are relative to their mean.
+/// Each task's series. Its weights are relative to their mean, and grow with any exposure or trials.
 fn series(
-    Rows { tasks, rates }: Rows<'_>,
+    rows @ Rows { tasks, rates, .. }: Rows<'_>,
     order: &[Vec<(f64, usize)>],
     grid: &Grid,
     covariates: &[Covariate],
+    usual_sizes: &[f64],
 ) -> Vec<Series> {
     let of_task = |(t, stamped): (usize, &Vec<(f64, usize)>)| {
         let (positions, places): (Vec<f64>, Vec<usize>) =
             stamped.iter().filter_map(|(time, i)| Some((grid.position(*time)?, *i))).unzip();
-        let weight = |i: &usize| tidy_weight(tasks.shares()[*i] * tasks.range(t).len() as f64);
+        let weight = |i: &usize| {
+            tidy_weight(
+                tasks.shares()[*i] * tasks.range(t).len() as f64 * rows.size(*i) / usual_sizes[t],
+            )
+        };
         Series {
             positions,
             targets: places.iter().map(|i| rates[*i]).collect(),

@@ -10,6 +10,7 @@ use mtrl_zeros::{chance_of_zero, inflated_rows, positive_rows, zeros_rows};
 
 use super::auto::fit_lines;
 use super::chosen::{Chosen, Policy};
+use crate::hints::Hint;
 use crate::options::{Options, Problem};
 
 const MOST_TURNS: usize = 12;
@@ -70,6 +71,8 @@ pub fn with_zeros(
             {
                 answer.estimate.standard_error *= turn.variance_inflation.sqrt();
             }
+            // A zero that may be an extra one has no residual to go by.
+            both.0.hints.retain(|hint| !matches!(hint, Hint::Overdispersed { .. }));
             both
         }
     };

@@ -148,20 +148,6 @@ impl Trial<'_> {
             gains.iter().sum::<f64>()
                 > (MATERIAL * usual.abs()).max(STANDARD_ERRORS * dot(gains, gains).sqrt())
         };
-        if std::env::var("DEBUG_RELATED").is_ok() {
-            for (r, g) in rivals.iter().zip(&gains) {
-                eprintln!(
-                    "RELATED k {} nu {:?} tau {:.2} D {:.3} evidence {:.1} gain {:.4} z {:.2}",
-                    r.prior.centres.n_rows(),
-                    r.prior.freedom,
-                    r.prior.precision,
-                    r.prior.variances.iter().sum::<f64>() / r.prior.variances.len() as f64,
-                    r.evidence,
-                    g.iter().sum::<f64>() / usual,
-                    g.iter().sum::<f64>() / dot(g, g).sqrt()
-                );
-            }
-        }
         Ok(rivals.into_iter().zip(gains).find(|own| is_clear(&own.1)).map(|own| own.0.prior))
     }
 }

@@ -88,7 +88,10 @@ fn factors_found(seed: u64) -> [f64; 3] {
         let truth = factor(task) * (inputs[1] * inputs[2]).tanh();
         Row { task, inputs, target: truth + 0.5 * random.normal(), truth }
     });
-    let model = flexible(&rows);
+    // The tasks' factors are what is tested. Clusters would draw the nearer two together.
+    let mut options = options();
+    options.task_prior = Some(mtrl_auto::TaskPrior::Normal);
+    let model = auto(&Problem::new(&tasks_of(&rows), gaussian()), &options).unwrap().fit.model;
     let mut predictor = model.predictor();
     // At these four corners, lines and curves cancel and the interaction is ±tanh 1.
     let mut found = |task: usize| {

@@ -136,7 +136,9 @@ fn so_are_those_of_every_other_family() {
     let losses = LossKind::ALL
         .iter()
         .filter(|loss| **loss != LossKind::Squared && loss.likelihood().is_some());
-    for (loss, structure) in losses.flat_map(|loss| structures().map(|own| (*loss, own))) {
+    let [process, slopes, crossed] = structures();
+    let usual = losses.clone().flat_map(|loss| [(*loss, slopes.clone()), (*loss, crossed.clone())]);
+    for (loss, structure) in usual.chain(losses.map(|loss| (*loss, process.clone()))) {
         let tasks = tasks(loss.support(), random);
         let spec = spec(loss, &tasks, structure);
         let (mut equations, response) =

@@ -7,6 +7,7 @@
 use mtrl_linalg::{Matrix, axpy, dot, eigenvalues, invert_positive};
 
 use super::ending::{Ending, Term};
+use crate::design::loadings::Role;
 
 /// The 95% point of chi-square with one degree of freedom.
 const CRITICAL: f64 = 3.841_458_8;
@@ -47,7 +48,19 @@ impl Component {
 
 /// A 95% interval for the standard deviation of normal noise, from the variance of its logarithm.
 pub(crate) fn noise_interval(ending: &Ending<'_>) -> Option<[f64; 2]> {
-    let noise = ending.optimum.noise.as_ref()?;
+    /// Beside a process whose deviation is this many times as large, the noise has run to zero, where no such interval holds.
+    const VANISHED: f64 = 20.0;
+    let deviations = ending
+        .loadings
+        .entries
+        .iter()
+        .zip(&ending.optimum.theta)
+        .filter(|own| matches!(own.0.role, Role::Deviation(_)));
+    let noise = ending
+        .optimum
+        .noise
+        .as_ref()
+        .filter(|_| deviations.clone().all(|own| own.1.abs() < VANISHED))?;
     let freedom =
         2.0 / (2.0 / noise.freedom + variance_of(&noise.slopes, &ending.optimum.theta_root));
     Some(Profile { freedom, mean_square: noise.variance, floor: 0.0 }.interval()?.map(f64::sqrt))

@@ -134,6 +134,12 @@ pub fn times(table: &Table, j: usize, rows: &[usize]) -> Result<Vec<f64>, Error>
                 Reading::UnclearCentury => {
                     return Err(Error::UnclearCentury(table.names()[j].clone()));
                 }
+                Reading::Ambiguous => {
+                    return Err(Error::AmbiguousDates {
+                        column: table.names()[j].clone(),
+                        example: labels.levels()[0].clone(),
+                    });
+                }
                 _ => DateOrder::Year,
             };
             let mut stamps: Vec<_> =

@@ -345,6 +345,7 @@ impl<'a> Predictor<'a> {
                 related.relations.covariance(&self.model.factor(own).ok()?).ok()
             });
             for (k, reduction) in self.reductions.iter_mut().enumerate() {
+                reduction.is_capped = self.model.likelihood().support() != Support::Number;
                 reduction.whole = covariance
                     .as_ref()
                     .map(|all| all.block(k * width..(k + 1) * width, k * width..(k + 1) * width));

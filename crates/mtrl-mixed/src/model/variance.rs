@@ -14,6 +14,8 @@ pub(crate) struct Reduction {
     inverse: Matrix,
     /// The covariance itself, where another prior may have made it larger than I.
     pub whole: Option<Matrix>,
+    /// Whether no variance may pass the normal prior's even so. Under a link, the far tail of a heavy one would rule the mean.
+    pub is_capped: bool,
 }
 
 impl Reduction {
@@ -34,7 +36,11 @@ impl Reduction {
     /// The variance of the head's inner product with `z`.
     pub fn variance(&self, z: &[f64]) -> f64 {
         if let Some(covariance) = &self.whole {
-            return dot(&covariance.apply(z), z).max(0.0);
+            return dot(&covariance.apply(z), z).max(0.0).min(if self.is_capped {
+                dot(z, z)
+            } else {
+                f64::MAX
+            });
         }
         (dot(z, z) - self.g.rows().iter().map(|row| dot(row, z).powi(2)).sum::<f64>()).max(0.0)
     }

@@ -183,7 +183,7 @@ impl Model {
         if let Some(timeline) = &mut timeline {
             let rates = &encoding.rates(&encoded.tasks, &encoded.names);
             timeline.advance(
-                mtrl_time::Rows { tasks: &encoded.tasks, rates },
+                mtrl_time::Rows { tasks: &encoded.tasks, rates, size_input: timeline.size_input },
                 &touched,
                 known == Known::Continue,
             );

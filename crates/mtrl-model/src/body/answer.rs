@@ -142,8 +142,8 @@ impl<'a> Answerer<'a> {
         };
         let quantile = |probability: f64, other: f64| {
             let value = blend(forecast.quantile(probability), other);
-            if matches!(support, Support::Count | Support::Successes) {
-                value.round()
+            if timeline.is_whole || matches!(support, Support::Count | Support::Successes) {
+                value.round() + 0.0
             } else {
                 value
             }

@@ -19,9 +19,9 @@ const SIZES: std::ops::Range<f64> = 1e-60..1e60;
 /// Whether the loss is to be chosen, under the `settings` as they were given.
 pub(super) fn is_open(Draft { encoding, loss, examples, .. }: &Draft, settings: &Settings) -> bool {
     let largest = examples.examples.iter().fold(0.0, |most: f64, own| most.max(own.value.abs()));
-    // A process forecasts plain series on scales of its own. It only needs to know of counts, whose quantiles are whole.
+    // A process forecasts plain series on scales of its own.
     let is_plain_series = encoding.features.len() == 1 && encoding.time_input().is_some();
-    (!is_plain_series || examples.examples.iter().all(|own| own.value.fract() == 0.0))
+    !is_plain_series
         && (settings.model, settings.loss, *loss) == (Family::Auto, None, LossKind::Squared)
         && settings.intercept
         && encoding.indexed

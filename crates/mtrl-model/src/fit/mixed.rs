@@ -59,6 +59,8 @@ pub(super) fn choose(
     if chosen.fit.model.relations().is_some() {
         chosen.hints.retain(|hint| *hint != Hint::HeavyTails);
     }
+    // What only serves beside a process in time calls for no other loss.
+    chosen.hints.retain(|_| recipe.is_none());
     let relations = chosen.fit.model.relations().map(|own| own.0);
     match relations {
         Some(own) if own.prior.freedom.is_some() => settings.task_prior = Some(TaskPrior::Student),

@@ -35,7 +35,11 @@ pub(super) fn learn(
     let Scale { center, scale, .. } = feature.scales[0];
     let clock = (Clock { input, centre: center, scale }, feature.date.is_some());
     let levels = Vec::from_iter(encoding.features.iter().map(|own| own.levels.len()));
-    let rows = Rows { tasks: &encoded.tasks, rates };
+    let rows = Rows {
+        tasks: &encoded.tasks,
+        rates,
+        size_input: encoding.has_size().then_some(levels.len()),
+    };
     watched(observer, |observer| Timeline::learn(rows, clock, &levels, settings.season, observer))
         .map_err(|_| Error::Cancelled)
 }

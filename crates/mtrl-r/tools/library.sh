@@ -1,5 +1,5 @@
 #!/bin/sh
-# Puts the Rust library here. MTRL_R_LIBRARY may name one that is built already. A source tarball has the crates in `workspace`,
+# Puts the Rust library in src, where it is run. MTRL_R_LIBRARY may name one that is built already. A source tarball has the crates in `workspace`,
 # and a checkout has them around this package.
 set -eu
 if [ -z "${MTRL_R_LIBRARY:-}" ]; then
