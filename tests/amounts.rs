@@ -7,10 +7,17 @@ use mtrl_linalg::Random;
 use crate::draw::{mean, normals, sigmoid};
 use crate::util::Scratch;
 
+/// A draw of precision 20 and of about this mean, since the kth of 19 uniform numbers is Beta(k, 20 − k).
+fn beta(mean: f64, random: &mut Random) -> f64 {
+    let mut draws = [0.0; 19].map(|_| random.uniform());
+    draws.sort_by(f64::total_cmp);
+    draws[((20.0 * mean).round() as usize).clamp(1, 19) - 1]
+}
+
 /// train.csv and test.csv. A task's bills grow by a factor of e^0.5 with x, and `spent` is zero more often as z grows.
 fn bills() -> Scratch {
     let (scratch, random) = (Scratch::new(), &mut Random::new(11, &[]));
-    let sizes = normals(80, 0.8, random);
+    let (sizes, for_shares) = (normals(80, 0.8, random), &mut Random::new(11, &[1]));
     for name in ["train.csv", "test.csv"] {
         let mut text = String::from("task,x,z,bill,spent,share\n");
         for task in (0..80).flat_map(|task| [task; 15]) {
@@ -18,8 +25,8 @@ fn bills() -> Scratch {
             let noise = -(0..4).map(|_| random.uniform().ln()).sum::<f64>() / 4.0;
             let bill = (3.0 + sizes[task] + 0.5 * x).exp() * noise;
             let spent = if random.uniform() < sigmoid(z) { 0.0 } else { bill };
-            writeln!(text, "{task},{x:.3},{z:.3},{bill:.3},{spent:.3},{:.4}", bill / (bill + 30.0))
-                .unwrap();
+            let share = beta(sigmoid(sizes[task] + 0.5 * x - 0.4), for_shares);
+            writeln!(text, "{task},{x:.3},{z:.3},{bill:.3},{spent:.3},{share:.4}").unwrap();
         }
         scratch.write(name, text);
     }

@@ -115,6 +115,27 @@ fn promotions_are_learned_and_nightly_updates_do_nearly_as_well_as_a_refit() {
 }
 
 #[test]
+fn a_fall_that_only_a_few_tasks_have_shown_reaches_the_others() {
+    let (scratch, random) = (Scratch::new(), &mut Random::new(6, &[]));
+    let [mut train, mut test] = [(); 2].map(|()| String::from("task,year,size,y\n"));
+    for task in 0..150 {
+        let (size, mut level) = (random.normal(), 0.0);
+        for year in 0..9 {
+            level += 0.3 * random.normal();
+            let y = 20.0 + 2.0 * size + level - 8.0 * f64::from(year == 8) + 0.3 * random.normal();
+            let text = if task < 120 && year == 8 { &mut test } else { &mut train };
+            writeln!(text, "{task},{year},{size:.3},{y:.3}").unwrap();
+        }
+    }
+    scratch.write("train.csv", train);
+    scratch.write("test.csv", test);
+    scratch.run("fit train.csv --model auto --time year -o m.json");
+    scratch.run("predict m.json test.csv --keep y -o p.csv");
+    let [found, truth] = ["prediction", "y"].map(|name| mean(scratch.csv("p.csv").numbers(name)));
+    assert!((found - truth).abs() < 2.0, "{found}, {truth}");
+}
+
+#[test]
 fn evaluate_sets_forecasts_beside_naive_ones() {
     let scratch = Scratch::new();
     write(&scratch, "train.csv", &months(0.0), 0..48, iso);

@@ -16,6 +16,7 @@ FEWEST_ROWS = 8
 
 
 def forecast(values: NDArray[np.float64], period: int, horizon: int) -> None:
+    model: AutoETS | MSTL
     if period <= 24:
         model = AutoETS(season_length=period)
     elif len(values) >= 2.5 * period:

@@ -3,13 +3,10 @@
 use statrs::function::beta::checked_beta_reg;
 use statrs::function::gamma::checked_gamma_ur;
 
-use crate::distribution::{Observation, Origin};
+use crate::distribution::{LARGEST_COUNT, Observation, Origin};
 use crate::link::logistic;
 use crate::normal::Normal;
 use crate::site::Site;
-
-/// Beyond this, a double no longer holds every whole number.
-pub(crate) const LARGEST_COUNT: f64 = 9e15;
 
 /// Whether a row is a count with an exposure.
 pub(crate) fn is_count(row: Observation) -> bool {

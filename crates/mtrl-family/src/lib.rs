@@ -22,11 +22,11 @@ mod normal;
 mod predictive;
 mod propagation;
 mod quadrature;
-mod quantiles;
 mod site;
 mod tails;
 
 pub use counts::deviance as poisson_deviance;
+pub use distribution::quantiles::interval_of;
 pub use distribution::{
     Distribution, Expansion, Fall, Observation, Origin, ParameterScore, Support,
 };
@@ -35,6 +35,5 @@ pub use normal::{Node, Normal, nodes, t_quantile};
 pub use predictive::Predictive;
 pub use propagation::{Propagator, RowUpdate};
 pub use quadrature::Quadrature;
-pub use quantiles::interval_of;
 pub use site::Site;
 pub use tails::{chi_square_tail, f_tail, tukey_tail};

@@ -67,7 +67,7 @@ pub enum Error {
     LikeAnId { column: String, texts: usize, rows: usize },
     #[error(
         "`{column}` holds dates such as `{example}`, which could start with the day or the month; write \
-         the year first or, if they are only labels, name the column in --categorical"
+         the year first to make it a number, or name it in --categorical"
     )]
     AmbiguousDates { column: String, example: String },
     #[error("`{column}` reaches {largest:e}, which is too large to fit with --no-standardize")]
@@ -164,6 +164,8 @@ pub enum CellProblem {
     NotADate(String),
     #[error("`{0}` is not a clear date; write the year first, as in 2024-03-31")]
     UnclearDate(String),
+    #[error("`{0}` could start with the day or the month; write the year first, as in 2024-03-31")]
+    DayOrMonth(String),
     #[error(
         "`{0}` cannot be put in order; --time takes numbers, or dates that start with the year, such as \
          2024-03-31 or 2024-03-31 18:05:00"

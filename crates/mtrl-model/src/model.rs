@@ -3,11 +3,11 @@
 use mtrl_auto::Trend;
 use mtrl_data::ColumnKind;
 use mtrl_family::{LossKind, Support};
-use mtrl_frame::{Encoding, Feature, Notice, Roles, Target};
+use mtrl_frame::{Bounds, Encoding, Feature, Notice, Roles, Target};
 use mtrl_stated::{Stated, Study};
 use mtrl_time::Timeline;
+use mtrl_zeros::Pair;
 
-use crate::body::answer::Head;
 use crate::body::engines::{Body, FitReport};
 use crate::body::questions::Findings;
 use crate::body::zeros::ZerosPart;
@@ -308,9 +308,34 @@ impl Model {
         self.body.mixed().is_some() && matches!(self.encoding.target, Target::Number(_))
     }
 
-    pub(crate) fn head(&self, name: &str) -> Head {
-        let index = self.task_index(name);
-        let scale = self.encoding.target_scale(index.map(|t| self.tasks()[t].as_str()));
-        Head { index, scale, bounds: self.encoding.bounds }
+    /// The model of extra zeros as a classifier of its own, with its effects, its coefficients and its probabilities.
+    pub fn zeros(&self) -> Option<Self> {
+        let ZerosPart { model, findings, study } = self.zeros.clone()?;
+        let mut encoding = self.encoding.clone();
+        encoding.target =
+            Target::Classes { classes: vec!["other".into(), "zero".into()], is_signed: true };
+        encoding.bounds = Bounds::default();
+        Some(Self {
+            settings: Settings {
+                loss: Some(LossKind::Logistic),
+                zeros: false,
+                hurdle: false,
+                ..self.settings.clone()
+            },
+            report: self.report.clone(),
+            encoding,
+            tasks: self.tasks.clone(),
+            rows: self.rows.clone(),
+            body: Body::Mixed(model.into()),
+            trend: None,
+            findings,
+            study,
+            zeros: None,
+            timeline: None,
+        })
+    }
+
+    pub(crate) fn pair(&self) -> Option<Pair<'_>> {
+        self.zeros.as_ref()?.beside(&self.body)
     }
 }

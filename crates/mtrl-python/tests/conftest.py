@@ -40,7 +40,7 @@ def with_every_target(frame):
         tries=tries,
         visits=random.poisson(hours * np.exp(np.tanh(score)) * random.gamma(8, 1 / 8, rows)),
         spent=np.exp(np.tanh(score) + 0.4 * frame["x2"].to_numpy()).round(2)
-        * (frame.index % 3 > 0),
+        * (frame.index % 4 > 0),
         hits=random.binomial(tries, 1 / (1 + np.exp(-2 * score))),
         rating=np.array(["poor", "fair", "good"])[steps],
         # The command sorts these without regard to case, and NumPy does not.

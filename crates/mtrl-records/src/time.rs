@@ -13,6 +13,7 @@ record! {
         size_input: Option<usize>,
         usual_sizes: Vec<f64>,
         is_whole: bool,
+        fringe: Option<Fringe>,
         forecaster: Forecaster,
         weight: f64,
     }
@@ -52,6 +53,7 @@ record! {
 }
 
 record! { pub struct Clock for mtrl_time::Clock { input: usize, centre: f64, scale: f64, } }
+record! { pub struct Fringe for mtrl_time::Fringe { start: f64, end: f64, } }
 record! { pub struct Grid for mtrl_time::Grid { notation: Notation, unit: Unit, origin: f64, step: f64, closed: Vec<u32>, } }
 record! { pub enum Notation for mtrl_time::Notation { Number, Days, YearMonthDay, YearMonth, YearWeek, } }
 record! { pub enum Unit for mtrl_time::Unit { Even, Months, MonthEnds, } }

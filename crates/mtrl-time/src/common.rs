@@ -2,11 +2,10 @@
 
 use mtrl_family::Normal;
 
-use crate::evidence::Sample;
+use crate::evidence::{LONGEST, Sample};
 use crate::learn::learn;
 use crate::population::{Population, Row, State};
 use crate::process::Process;
-use crate::sample::LONGEST;
 use crate::series::Series;
 
 /// A task's distance from the common series moves this share of the way to that of its latest row.

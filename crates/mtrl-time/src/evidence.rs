@@ -10,6 +10,9 @@ use crate::population::Scales;
 use crate::process::{Process, observe};
 use crate::series::Series;
 
+/// No more rows of one series are learned from.
+pub(crate) const LONGEST: usize = 1100;
+
 /// The shared effects have a normal prior with this many times the variance of the targets.
 const FLAT: f64 = 10.0;
 

@@ -108,6 +108,11 @@ impl Forecaster {
         Ok(forecaster)
     }
 
+    /// The last position of any common series.
+    pub(crate) fn end_of_common(&self) -> Option<f64> {
+        self.members.iter().find_map(|member| member.common.as_ref()?.positions.last().copied())
+    }
+
     /// The unit is the median task's mean or, where targets can be negative, its mean size.
     fn with_units_of(all: &[Series]) -> Self {
         let size = |series: &Series| {

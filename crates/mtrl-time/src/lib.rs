@@ -48,5 +48,5 @@ pub use memory::{Kept, Memory};
 pub use population::{Population, Scales, State};
 pub use process::{Autoregression, Process, Season};
 pub use series::Series;
-pub use timeline::{Clock, Rows, Timeline};
+pub use timeline::{Clock, Fringe, Rows, Timeline};
 pub use transform::Transform;

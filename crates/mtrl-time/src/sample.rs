@@ -2,11 +2,10 @@
 
 use std::collections::HashSet;
 
+use crate::evidence::LONGEST;
 use crate::member::Task;
 use crate::series::Series;
 
-/// No more rows of one series are learned from.
-pub(crate) const LONGEST: usize = 1100;
 /// About the products that one evaluation of the likelihood may take,
 const BUDGET: usize = 12_000_000;
 /// unless that leaves fewer series than this.

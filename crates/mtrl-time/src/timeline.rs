@@ -55,10 +55,30 @@ pub struct Timeline {
     pub usual_sizes: Vec<f64>,
     /// Whether every target has been a whole number.
     pub is_whole: bool,
+    /// Any training times after the common series' end, when too few tasks had rows to move it.
+    pub fringe: Option<Fringe>,
     /// The forecaster.
     pub forecaster: Forecaster,
     /// Its share in a forecast. The rest is that of the model beside it.
     pub weight: f64,
+}
+
+/// A stretch of time that only the model beside the process has learned from.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Fringe {
+    /// The common series' last time.
+    pub start: f64,
+    /// The last time of any training row.
+    pub end: f64,
+}
+
+impl Fringe {
+    fn new(forecaster: &Forecaster, grid: &Grid, times: &[Vec<f64>]) -> Option<Self> {
+        let (last, all) = (forecaster.end_of_common()?, times.iter().flatten().copied());
+        let is_known = |time: &f64| grid.position(*time).is_some_and(|own| own <= last);
+        let start = all.clone().filter(is_known).reduce(f64::max)?;
+        Some(Self { start, end: all.reduce(f64::max).filter(|end| *end > start)? })
+    }
 }
 
 fn size_of(input: Option<usize>, row: &[f64]) -> Option<f64> {
@@ -150,6 +170,7 @@ impl Timeline {
             .map(|own| clock.exact(own.last().copied().unwrap_or(clock.centre)))
             .collect();
         Ok(Some(Self {
+            fringe: Fringe::new(&forecaster, &grid, &times),
             clock,
             grid,
             covariates,
@@ -184,6 +205,20 @@ impl Timeline {
         let usual_sizes = Vec::from_iter(places.iter().map(|place| self.usual_sizes[*place]));
         self.forecaster
             .advance(&series(rows, &order, &self.grid, &self.covariates, &usual_sizes), places);
+        let end = self.forecaster.end_of_common();
+        self.fringe = self.fringe.filter(|own| end <= self.grid.position(own.start));
+    }
+
+    /// A `row` of a `task` as it would be at both ends of the part of the fringe that its forecast crosses, if there is one.
+    pub fn across_fringe(&self, task: usize, row: &[f64]) -> Option<[Vec<f64>; 2]> {
+        let Fringe { start, end } = self.fringe?;
+        let ends = [start.max(*self.last.get(task)?), end.min(self.clock.time(row)?)];
+        let at = |time: f64| {
+            let mut moved = row.to_vec();
+            moved[self.clock.input] = (time - self.clock.centre) / self.clock.scale;
+            moved
+        };
+        (ends[0] < ends[1]).then(|| ends.map(at))
     }
 
     /// The position of a `row` of inputs, if it has a time.
@@ -230,6 +265,7 @@ impl Timeline {
                 .iter()
                 .chain([&self.clock.centre, &self.clock.scale])
                 .all(|own| own.is_finite())
+            && self.fringe.is_none_or(|own| (own.end - own.start).is_finite())
             && self.grid.is_sound()
             && self.forecaster.is_sound(self.covariates.len())
             && (0.0..=1.0).contains(&self.weight)

@@ -74,11 +74,14 @@ struct Line {
     seconds: f64,
 }
 
-pub fn print(folder: &Folder, settings: &Settings, most_splits: usize) -> anyhow::Result<()> {
+/// Whether to use a split, from its position and name.
+type Choice<'a> = &'a dyn Fn(usize, &str) -> bool;
+
+pub fn print(folder: &Folder, settings: &Settings, is_used: Choice<'_>) -> anyhow::Result<()> {
     let mut by_split: BTreeMap<String, Vec<Line>> = BTreeMap::new();
     for entry in folder.records::<Entry>("index.csv")? {
         if folder.names.contains(&entry.name) {
-            measure(folder, &entry, settings, most_splits, &mut by_split)?;
+            measure(folder, &entry, settings, is_used, &mut by_split)?;
         }
     }
     let quoted: Vec<HashMap<String, String>> = folder.records("scores.csv")?;
@@ -94,11 +97,12 @@ fn measure(
     folder: &Folder,
     entry: &Entry,
     settings: &Settings,
-    most_splits: usize,
+    is_used: Choice<'_>,
     by_split: &mut BTreeMap<String, Vec<Line>>,
 ) -> anyhow::Result<()> {
     let (name, (table, mut roles)) = (&entry.name, entry.read(folder)?);
-    for split in folder.splits(name, table.n_rows())?.iter().take(most_splits) {
+    let splits = folder.splits(name, table.n_rows())?;
+    for (_, split) in splits.iter().enumerate().filter(|(k, own)| is_used(*k, &own.name)) {
         // In any other family the time would stop being a feature.
         let is_timed = split.name == LATE && settings.model == Family::Auto;
         roles.time = entry.time_column.clone().filter(|_| is_timed);

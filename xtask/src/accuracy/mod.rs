@@ -35,6 +35,9 @@ pub struct Args {
     /// Use only the first N splits
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     splits: Option<u16>,
+    /// Use only the split of this name, in a folder with index.csv
+    #[arg(long, value_name = "NAME", conflicts_with = "splits")]
+    split: Option<String>,
     /// Score tasks that the fit has not seen, with none of their rows and with three
     #[arg(long)]
     new_tasks: bool,
@@ -71,7 +74,9 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
             _ if folder.names.is_empty() => {}
             true if args.new_tasks => new_tasks::print(folder, &settings)?,
             false if args.new_tasks => {}
-            true => grouped::print(folder, &settings, most_splits)?,
+            true => grouped::print(folder, &settings, &|k, name| {
+                k < most_splits && args.split.as_ref().is_none_or(|own| own == name)
+            })?,
             false => classic::print(folder, &settings, most_splits)?,
         }
     }

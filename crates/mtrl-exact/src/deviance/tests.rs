@@ -32,6 +32,8 @@ fn tasks(support: Support, random: &mut Random) -> Tasks {
         targets.push(match support {
             Support::Number => score,
             Support::TwoClasses => (score - 1.0).signum(),
+            Support::Amount => score.exp(),
+            Support::Share => 1.0 / (1.0 + (-score).exp()),
             _ => score.round().clamp(0.0, 2.0),
         });
     }

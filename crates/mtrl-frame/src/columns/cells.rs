@@ -129,16 +129,11 @@ pub fn times(table: &Table, j: usize, rows: &[usize]) -> Result<Vec<f64>, Error>
     }
     match column {
         Column::Text(labels) if labels.levels().iter().any(|text| number(text).is_none()) => {
-            let order = match dates::read(labels.levels()) {
+            let reading = dates::read(labels.levels());
+            let order = match reading {
                 Reading::Dates(order) => order,
                 Reading::UnclearCentury => {
                     return Err(Error::UnclearCentury(table.names()[j].clone()));
-                }
-                Reading::Ambiguous => {
-                    return Err(Error::AmbiguousDates {
-                        column: table.names()[j].clone(),
-                        example: labels.levels()[0].clone(),
-                    });
                 }
                 _ => DateOrder::Year,
             };
@@ -157,7 +152,11 @@ pub fn times(table: &Table, j: usize, rows: &[usize]) -> Result<Vec<f64>, Error>
             let rank = |&row: &usize| {
                 let code = labels.codes()[row] as usize;
                 stamps[code].ok_or_else(|| {
-                    let problem = CellProblem::NotATime(labels.levels()[code].clone());
+                    let text = labels.levels()[code].clone();
+                    let problem = match reading {
+                        Reading::Ambiguous => CellProblem::DayOrMonth(text),
+                        _ => CellProblem::NotATime(text),
+                    };
                     Error::cell(table.place(row), &table.names()[j], problem)
                 })
             };

@@ -1,11 +1,13 @@
 //! A fitted model: the part that the tasks share, and a posterior for each of them.
 
+use std::sync::Arc;
+
 use mtrl_family::Likelihood;
+use mtrl_related::{Relations, Revised};
 use mtrl_spec::{Design, Spec, require};
 
 use super::calibration::Calibration;
 use super::newcomer::Newcomer;
-use super::related::Related;
 use super::store::{Shape, Store, Stored, TaskArrays};
 use super::trapezoid;
 use crate::error::Error;
@@ -18,6 +20,13 @@ pub struct Model {
     pub(crate) design: Design,
     pub(crate) tasks: Store,
     pub(crate) related: Option<Related>,
+}
+
+/// A prior in place of the normal one, and what it makes of the tasks.
+#[derive(Debug, Clone)]
+pub(crate) struct Related {
+    pub relations: Arc<Relations>,
+    pub revised: Revised,
 }
 
 /// All of a [`Model`] that does not belong to one task.

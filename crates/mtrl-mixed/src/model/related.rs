@@ -6,16 +6,10 @@ use mtrl_linalg::Matrix;
 use mtrl_related::{Factor, Relations, Revised};
 use rayon::prelude::*;
 
-use super::fitted::Model;
+use super::fitted::{Model, Related};
 use super::store::Stored;
 use super::trapezoid;
 use crate::error::Error;
-
-#[derive(Debug, Clone)]
-pub(crate) struct Related {
-    pub relations: Arc<Relations>,
-    pub revised: Revised,
-}
 
 impl From<mtrl_related::Error> for Error {
     fn from(error: mtrl_related::Error) -> Self {

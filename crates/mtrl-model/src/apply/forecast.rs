@@ -4,8 +4,8 @@ use mtrl_data::{Column, Table};
 use mtrl_time::Timeline;
 use rayon::prelude::*;
 
+use super::answer::{Answerer, Question};
 use super::predict::{PredictOptions, Predictions};
-use crate::body::answer::{Answerer, Question};
 use crate::error::{Error, SettingError, Unsuited};
 use crate::limits::MAX_FORECASTS;
 use crate::model::Model;

@@ -1,6 +1,7 @@
 //! What a fitted model does with a later table.
 
 pub(crate) mod adapt;
+mod answer;
 pub(crate) mod forecast;
 mod gibbs;
 pub(crate) mod outcome;

@@ -6,7 +6,7 @@ use std::ops::Range;
 use mtrl_data::{Labels, Matrix, Table};
 use mtrl_frame::{CellProblem, Notice, Strangers, Tally, cells, check_size, check_weight};
 
-use crate::body::answer::{Answerer, Head, Question};
+use super::answer::{Answerer, Head, Question};
 use crate::error::{Error, SettingError, Unsuited};
 use crate::model::Model;
 use crate::names::UnknownTask;

@@ -8,8 +8,8 @@ use mtrl_data::Table;
 use mtrl_family::{LossKind, Support, poisson_deviance};
 use mtrl_frame::{Examples, LeftOut, Notice, Strangers, Tally, Target, finite};
 
+use super::answer::{Answer, Answerer, Question};
 use crate::apply::outcome::{Outcome, Outcomes, Scores, Totals};
-use crate::body::answer::{Answer, Answerer, Question};
 use crate::error::Error;
 use crate::model::Model;
 

@@ -1,6 +1,5 @@
-//! What a model has learned, from either engine. Nothing outside this folder and `format/` asks which.
+//! What a model has learned, from either engine. Nothing outside this folder, `format/` and `apply/answer.rs` asks which.
 
-pub(crate) mod answer;
 pub(crate) mod engines;
 pub(crate) mod linear;
 pub(crate) mod questions;

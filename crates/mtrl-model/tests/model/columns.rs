@@ -115,7 +115,7 @@ fn bad_cells_are_named_by_row_and_column() {
         ("a,3,1,-1,2024-01-03", &weighted, "column `w`: a weight must be"),
         ("a,3,1,,2024-01-03", &weighted, "column `w`: the weight is missing"),
         (",3,1,1,2024-01-03", &weighted, "column `task`: the task is missing"),
-        ("a,3,1,1,03/01/2024", &Roles::new().time("day"), "column `day`: `03/01/2024`"),
+        ("a,3,1,1,03/01/2024", &Roles::new().time("day"), "column `day`: `03/01/2024` could start"),
         ("a,3,1,1,", &Roles::new().time("day"), "column `day`: the time is missing"),
         ("a,3,1,1,", &Roles::new().group("day"), "column `day`: the group is missing"),
     ] {

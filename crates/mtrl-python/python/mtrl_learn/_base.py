@@ -196,7 +196,7 @@ class Multitask(TransformerMixin, BaseEstimator):
     def _settings(self, loss: str | None, names: list[str]) -> dict[str, Any]:
         """Return the parameters as the library takes them, for a table with these ``names``."""
         slopes, edges = _roles.slopes(self.slopes, names), _columns.edges(self.neighbours)
-        return self.get_params() | {"loss": loss, "slopes": slopes, "edges": edges}
+        return {**self.get_params(), "loss": loss, "slopes": slopes, "edges": edges}
 
     def _learn_stated(self, rows: Rows, loss: str | None, more: dict[str, Any]) -> Notices:
         """Fit the formula with this ``loss``, and with ``more`` roles."""

@@ -20,7 +20,7 @@ def _from_narwhals(column: "nw.Series[Any]") -> "pd.Series[Any]":
         return pd.Series(pd.Categorical(column.to_list(), order, is_ordered), name=name)
     if isinstance(kind, nw.Datetime) and kind.time_zone:
         utc = column.dt.convert_time_zone("UTC").dt.replace_time_zone(None).to_numpy()
-        return pd.Series(utc, name=name).dt.tz_localize("UTC").dt.tz_convert(kind.time_zone)
+        return pd.Series(pd.DatetimeIndex(utc, tz="UTC").tz_convert(kind.time_zone), name=name)
     is_narrow = (
         kind.is_integer() and not column.null_count() and kind not in (nw.Int128, nw.UInt128)
     )
@@ -35,15 +35,15 @@ def as_series(values: Any) -> "pd.Series[Any]":
     # Beside a gap, a list's integers would be rounded to doubles.
     series: pd.Series[Any] = pd.Series(values, dtype=object if isinstance(values, list) else None)
     if isinstance(series.dtype, pd.ArrowDtype):
-        return as_series(series.array.__arrow_array__()).rename(series.name)
+        return pd.Series(as_series(series.array.__arrow_array__()), name=series.name)
     return series
 
 
 def as_pandas(data: Any) -> Any:
     """Return another library's frame or column as pandas does, and a masked array with gaps."""
     if isinstance(data, np.ma.MaskedArray):
-        is_float = data.dtype.kind in "fmM"
-        return np.where(data.mask, np.array(None, data.dtype) if is_float else None, data.data)
+        gap = np.array(None, data.dtype if data.dtype.kind in "fmM" else object)
+        return np.where(data.mask, gap, data.data)
     if isinstance(data, pd.DataFrame | pd.Series):
         return data
     if (arrow := nw.dependencies.get_pyarrow()) and isinstance(

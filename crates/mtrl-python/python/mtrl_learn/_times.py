@@ -64,7 +64,7 @@ def of_column(column: "pd.Series[Any]") -> Times | None:
         return None
     codes, levels = pd.factorize(column)
     times = of_objects(levels.tolist()) if len(set(map(kind, levels))) == 1 else None
-    return None if times is None else times.take(codes, allow_fill=True, fill_value=pd.NaT)
+    return None if times is None else times.take(codes, allow_fill=True, fill_value=np.nan)
 
 
 def days(times: Times) -> NDArray[np.float64]:

@@ -1,6 +1,8 @@
 //! What the engine asks of a likelihood. Most methods have defaults, which work from the log
 //! density alone.
 
+pub(crate) mod quantiles;
+
 use std::ops::Range;
 
 use mtrl_linalg::Matrix;
@@ -8,8 +10,10 @@ use mtrl_linalg::Matrix;
 use crate::normal::Normal;
 use crate::predictive::Predictive;
 use crate::quadrature::Quadrature;
-use crate::quantiles;
 use crate::site::Site;
+
+/// Beyond this, a double no longer holds every whole number.
+pub(crate) const LARGEST_COUNT: f64 = 9e15;
 
 /// One target.
 #[derive(Debug, Clone, Copy)]

@@ -8,7 +8,7 @@ use mtrl_opt::Learned;
 use mtrl_time::{Forecast, Timeline};
 use mtrl_zeros::PairPredictor;
 
-use super::engines::Body;
+use crate::body::engines::Body;
 use crate::error::Error;
 use crate::model::Model;
 
@@ -19,6 +19,14 @@ pub(crate) struct Head {
     pub index: Option<usize>,
     pub scale: Scale,
     pub bounds: Bounds,
+}
+
+impl Model {
+    pub(crate) fn head(&self, name: &str) -> Head {
+        let index = self.task_index(name);
+        let scale = self.encoding.target_scale(index.map(|t| self.tasks()[t].as_str()));
+        Head { index, scale, bounds: self.encoding.bounds }
+    }
 }
 
 /// What is asked about one row.
@@ -40,6 +48,17 @@ pub(crate) struct Answer {
     pub interval: Option<[f64; 2]>,
     /// Whether an expected count is over ten times the median rate.
     pub is_vague: bool,
+}
+
+/// A change of a forecast's rate.
+#[derive(Debug, Clone, Copy)]
+struct Shift {
+    factor: f64,
+    addend: f64,
+}
+
+impl Shift {
+    const NONE: Self = Self { factor: 1.0, addend: 0.0 };
 }
 
 /// Answers question after question. It is quickest when those about one task come together.
@@ -86,10 +105,11 @@ impl<'a> Answerer<'a> {
         question: Question<'_>,
         place: impl Fn() -> Place,
     ) -> Result<Answer, Error> {
-        self.probabilities.clear();
-        self.quantiles.clear();
         let (timeline, Question { head, inputs, .. }) = (self.model.timeline.as_ref(), question);
         let ahead = timeline.and_then(|own| Some((own, own.forecast(head.index?, inputs)?)));
+        let shift = ahead.as_ref().and_then(|own| self.across_fringe(own.0, question));
+        self.probabilities.clear();
+        self.quantiles.clear();
         // Quantiles are costly, so those that will have no share are left out.
         let is_alone = ahead.as_ref().is_some_and(|own| own.0.weight == 1.0);
         let asked = if is_alone {
@@ -102,7 +122,7 @@ impl<'a> Answerer<'a> {
         answer.interval = answer.interval.map(|ends| ends.map(|end| bounds.cut(scale.invert(end))));
         self.quantiles.iter_mut().for_each(|own| *own = bounds.cut(scale.invert(*own)));
         ahead.iter().for_each(|(timeline, forecast)| {
-            self.look_ahead(timeline, forecast, question, &mut answer)
+            self.look_ahead(timeline, forecast, shift.unwrap_or(Shift::NONE), question, &mut answer)
         });
         let mut all = answer
             .interval
@@ -118,17 +138,36 @@ impl<'a> Answerer<'a> {
         }
     }
 
-    /// Gives the `forecast` of a process in time its share in an `answer`.
+    /// How the mixed model moves over any latest times that had too few rows for the process to learn from.
+    fn across_fringe(&mut self, timeline: &Timeline, question: Question<'_>) -> Option<Shift> {
+        let Question { head, inputs, .. } = question;
+        // Where time is the only feature, the mixed model is too plain to follow.
+        let has_others = self.model.encoding.features.len() > 1;
+        let ends = timeline.across_fringe(head.index?, inputs).filter(|_| has_others)?;
+        let [before, after] = ends.each_ref().map(|inputs| {
+            let asked = Question { inputs, coverage: None, quantiles: &[], ..question };
+            head.scale.invert(self.in_standard_units(asked).score)
+        });
+        let shift = match self.support {
+            Support::Number => Shift { addend: after - before, ..Shift::NONE },
+            _ => Shift { factor: after / before, ..Shift::NONE },
+        };
+        (shift.factor + shift.addend).is_finite().then_some(shift)
+    }
+
+    /// Gives the `forecast` of a process in time, after a `shift`, its share in an `answer`.
     fn look_ahead(
         &mut self,
         timeline: &Timeline,
         forecast: &Forecast,
+        shift: Shift,
         question: Question<'_>,
         answer: &mut Answer,
     ) {
         let Question { head, inputs, coverage, quantiles, .. } = question;
         let (size, support) = (self.model.encoding.size_of(inputs), self.support);
         let blend = |rate: f64, other: f64| {
+            let rate = shift.factor * rate + shift.addend;
             let own = match support {
                 Support::Number => head.bounds.cut(rate),
                 Support::Share | Support::Successes => size * rate.clamp(0.0, 1.0),

@@ -1,8 +1,8 @@
 //! The quantiles and intervals of a new target, by a search on its distribution function.
 
-use crate::counts::LARGEST_COUNT;
-use crate::distribution::{Distribution, Fall, Support};
-use crate::link::logistic;
+use statrs::function::logistic::logistic;
+
+use super::{Distribution, Fall, LARGEST_COUNT, Support};
 use crate::normal::{Normal, t_quantile};
 use crate::predictive::Predictive;
 
