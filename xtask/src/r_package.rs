@@ -13,7 +13,7 @@ use anyhow::{Context, ensure};
 pub struct Args {}
 
 /// What no build of the library reads.
-const LEFT_OUT: [&str; 5] = ["mtrl-cli", "mtrl-python", "mtrl-r", "tests", "target"];
+const LEFT_OUT: [&str; 4] = ["mtrl-cli", "mtrl-python", "mtrl-r", "tests"];
 
 pub fn run(_: &Args) -> anyhow::Result<()> {
     let (root, staging) = (crate::root(), tempfile::tempdir()?);
