@@ -140,7 +140,8 @@ impl Folds {
 
     /// The [`Folds::split`] of each fold that has both kinds of row.
     pub fn splits(&self, tasks: &Tasks) -> Vec<(Tasks, Tasks)> {
-        let has_rows = |tasks: &Tasks| tasks.iter().any(|task| task.total_weight > 0.0);
+        let has_rows =
+            |tasks: &Tasks| tasks.team().any(tasks.iter().any(|task| task.total_weight > 0.0));
         let all = (0..self.count()).map(|fold| self.split(tasks, fold));
         all.filter(|(train, test)| has_rows(train) && has_rows(test)).collect()
     }

@@ -17,6 +17,7 @@ mod memory;
 mod named;
 mod table;
 mod tasks;
+mod team;
 mod validation;
 
 pub use environment::{Environment, EnvironmentKind, TrueTask};
@@ -28,7 +29,8 @@ pub use table::{
     Column, ColumnKind, Labels, Place, Places, SparseRows, Table, Time, find_name, require_name,
     tidy,
 };
-pub use tasks::{Task, Tasks};
+pub use tasks::{Drawn, Task, Tasks, Whole};
+pub use team::{Exchange, Team};
 pub use validation::{Order, Validation};
 
 /// Why data was refused.

@@ -1,11 +1,12 @@
 //! Ragged samples: many tasks, each with its own number of labelled rows.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
 use mtrl_linalg::{Matrix, Rows};
 
-use crate::Error;
+use crate::{Error, Team};
 
 /// Labelled rows grouped by task. Every value is finite. A task may have no rows.
 ///
@@ -22,6 +23,9 @@ pub struct Tasks {
     /// Each task's total weight.
     totals: Vec<f64>,
     offsets: Vec<usize>,
+    team: Team,
+    /// Each task's place among those of all the parts, if that is not its own.
+    numbers: Option<Arc<[usize]>>,
 }
 
 /// One task's rows.
@@ -101,7 +105,8 @@ impl Tasks {
         let mut offsets = vec![0];
         sizes.iter().for_each(|size| offsets.push(offsets[offsets.len() - 1] + size));
         let shares = vec![1.0; total];
-        Ok(Self { inputs: Arc::new(inputs), index, targets, shares, totals: Vec::new(), offsets }
+        let (inputs, totals, team) = (Arc::new(inputs), Vec::new(), Team::ALONE);
+        Ok(Self { inputs, index, targets, shares, totals, offsets, team, numbers: None }
             .normalised())
     }
 
@@ -248,6 +253,9 @@ impl Tasks {
     ) -> Self {
         let (mut index, mut targets, mut shares, mut offsets) =
             (Vec::new(), Vec::new(), Vec::new(), vec![0]);
+        let tasks = Vec::from_iter(tasks);
+        let numbers =
+            self.numbers.as_ref().map(|_| tasks.iter().map(|t| self.number(*t)).collect());
         for t in tasks {
             let range = if t < self.n_tasks() { self.range(t) } else { 0..0 };
             for example in range.filter(|example| keep(t, *example)) {
@@ -257,8 +265,8 @@ impl Tasks {
             }
             offsets.push(targets.len());
         }
-        let inputs = Arc::clone(&self.inputs);
-        Self { inputs, index: Some(index), targets, shares, totals: Vec::new(), offsets }
+        let (inputs, totals, team) = (Arc::clone(&self.inputs), Vec::new(), self.team.clone());
+        Self { inputs, index: Some(index), targets, shares, totals, offsets, team, numbers }
             .normalised()
     }
 
@@ -280,6 +288,85 @@ impl Tasks {
             .for_each(|(_, share)| *share = 0.0);
         muted
     }
+}
+
+/// Tasks that are one part of a larger table. See [`Team`] for when these methods may be called.
+impl Tasks {
+    /// The same tasks, in this `team`.
+    pub fn with_team(self, team: Team) -> Self {
+        Self { team, ..self }
+    }
+
+    /// The link to any other parts.
+    pub fn team(&self) -> &Team {
+        &self.team
+    }
+
+    /// These tasks as if there were no others.
+    pub fn alone(&self) -> Cow<'_, Self> {
+        if self.team.is_alone() {
+            return Cow::Borrowed(self);
+        }
+        Cow::Owned(Self { team: Team::ALONE, numbers: None, ..self.clone() })
+    }
+
+    /// Gives the tasks the places that their `names` have among those of all the parts.
+    pub fn number_by(&mut self, names: &[String]) {
+        if !self.team.is_alone() {
+            let items = Vec::from_iter(names.iter().map(|name| (name.clone(), 1)));
+            self.numbers = Some(self.team.offsets(&items, String::cmp).into());
+        }
+    }
+
+    /// That place for task `t`.
+    pub fn number(&self, t: usize) -> usize {
+        self.numbers.as_ref().and_then(|all| all.get(t).copied()).unwrap_or(t)
+    }
+
+    /// The size of all the parts together.
+    pub fn whole(&self) -> Whole {
+        let [n_rows, n_tasks] =
+            self.team.sums([self.n_rows() as f64, self.n_tasks() as f64]).map(|own| own as usize);
+        Whole { n_rows, n_tasks }
+    }
+
+    /// This part's share of at `most` so many examples, spread evenly over those of all the parts.
+    pub fn evenly(&self, most: usize) -> Vec<Drawn> {
+        let stride = self.whole().n_rows.div_ceil(most).max(1);
+        let sizes =
+            || Vec::from_iter((0..self.n_tasks()).map(|t| (self.number(t), self.range(t).len())));
+        let starts = if self.team.is_alone() {
+            self.offsets.clone()
+        } else {
+            self.team.offsets(&sizes(), usize::cmp)
+        };
+        let of_task = |task: usize| {
+            let first = starts[task].div_ceil(stride);
+            let examples = self.range(task).skip(first * stride - starts[task]).step_by(stride);
+            examples.zip(first..).map(move |(example, turn)| Drawn { task, example, turn })
+        };
+        (0..self.n_tasks()).flat_map(of_task).collect()
+    }
+}
+
+/// The size of all the parts of a table.
+#[derive(Debug, Clone, Copy)]
+pub struct Whole {
+    /// Their examples,
+    pub n_rows: usize,
+    /// and their tasks.
+    pub n_tasks: usize,
+}
+
+/// One example of an even sample.
+#[derive(Debug, Clone, Copy)]
+pub struct Drawn {
+    /// Its task,
+    pub task: usize,
+    /// its place among this part's examples,
+    pub example: usize,
+    /// and its place in the sample of all the parts.
+    pub turn: usize,
 }
 
 fn check_inputs(inputs: &Matrix) -> Result<(), Error> {

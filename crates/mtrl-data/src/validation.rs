@@ -31,8 +31,9 @@ pub struct Validation {
 impl Validation {
     /// `count` folds, or three in time.
     pub fn new(all: &Tasks, order: Order<'_>, count: usize, seed: u64) -> Result<Self, Error> {
-        let stride = (all.n_rows() / MOST_ROWS).min(all.n_tasks() / FEWEST_TASKS).max(1);
-        let sampled = || (0..all.n_tasks()).step_by(stride);
+        let whole = all.whole();
+        let stride = (whole.n_rows / MOST_ROWS).min(whole.n_tasks / FEWEST_TASKS).max(1);
+        let sampled = || (0..all.n_tasks()).filter(|t| all.number(*t).is_multiple_of(stride));
         let rows = || sampled().flat_map(|t| all.range(t));
         let tasks = all.subset(sampled(), |_, _| true);
         let folds = match order {
@@ -51,7 +52,7 @@ impl Validation {
         let divides = |(train, test): &(Tasks, Tasks)| {
             train.iter().zip(test.iter()).any(|(train, test)| !train.is_empty() && !test.is_empty())
         };
-        let ignores_order = !folds.splits(&tasks).iter().any(divides);
+        let ignores_order = !all.team().any(folds.splits(&tasks).iter().any(divides));
         let folds = if ignores_order { Folds::random(&tasks, count, seed) } else { folds };
         Ok(Self { tasks, folds, ignores_order })
     }

@@ -110,7 +110,8 @@ impl<'a> Board<'a> {
         let mut board = Self { plan, trials, measure, deviation: 1.0 };
         let (targets, weights): (Vec<f64>, Vec<f64>) =
             board.outcomes(INDEPENDENT, 0).map(|o| (o.target, o.weight)).unzip();
-        board.deviation = Moments::of_columns(&targets, 1, |i| weights[i])[0].deviation;
+        board.deviation =
+            Moments::of_columns(&targets, 1, |i| weights[i], &mtrl_data::Team::ALONE)[0].deviation;
         if measure == Measure::Nmse && board.deviation == 0.0 {
             return Err(Error::ConstantTargets);
         }

@@ -63,7 +63,7 @@ pub fn fit(problem: &Problem<'_>) -> Result<Fit, Error> {
     check(problem, is_normal)?;
 
     // 1. The design, in orthonormal columns.
-    let mut layout = Layout::new(spec, tasks.n_tasks())?;
+    let mut layout = Layout::new(spec, tasks)?;
     let mut shards = rows::read(problem, &layout)?;
     let unit = if is_normal { 1.0 } else { spec.response.origin.unit.sqrt() };
     let basis = Basis::apply(&mut shards, spec, &mut layout, unit)?;

@@ -3,6 +3,7 @@
 //! Near the minimum, the last few steps correct the Hessian by the BFGS formula. If that is slow, it is taken
 //! from differences of the gradient. The search stops when a step promises less than an absolute tolerance.
 
+use mtrl_data::Team;
 use mtrl_linalg::{Cholesky, Matrix, axpy, dot, eigen, scale};
 use mtrl_mixed::Observer;
 
@@ -50,6 +51,7 @@ pub(crate) struct Search<'a> {
     pub tolerance: f64,
     pub max_iterations: usize,
     pub observer: Observer<'a>,
+    pub team: &'a Team,
 }
 
 /// A change of the parameters, and the change of the gradient that came with it.
@@ -64,6 +66,7 @@ impl Search<'_> {
             (objective.evaluate(start)?, Vec::new(), objective.approximate());
         let mut has_stalled = false;
         for iterations in 1.. {
+            self.team.count_step();
             if !(self.observer)() {
                 return Err(Error::Cancelled);
             }

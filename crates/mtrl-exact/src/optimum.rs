@@ -64,11 +64,12 @@ impl Optimum {
         basis: &Basis,
     ) -> Result<Self, Error> {
         // A step that promises this little is a small part of the last digit that is printed.
-        let tolerance = (1e-10 * equations.n_rows()).clamp(1e-8, 1e-4);
+        let tolerance = (1e-10 * equations.n_rows).clamp(1e-8, 1e-4);
         let search = Search {
             tolerance,
             max_iterations: problem.max_iterations,
             observer: problem.observer,
+            team: problem.tasks.team(),
         };
         match problem.spec.response.likelihood.gaussian_variance() {
             Some(_) => Self::of_normal_noise(problem, equations, basis, search),
@@ -129,7 +130,7 @@ impl Optimum {
     ) -> Result<Self, Error> {
         const MOST_REFINED: usize = 50;
         const SMALL_STUDY: f64 = 2000.0;
-        let (response, n_rows) = (&problem.spec.response, equations.n_rows());
+        let (response, n_rows) = (&problem.spec.response, equations.n_rows);
         let parameters = Parameters::new(&equations.layout, &response.likelihood, n_rows);
         let (mut start, by_quadrature) = (
             parameters.start(&equations.layout),
@@ -231,5 +232,8 @@ fn moves_a_score(equations: &Equations, step: &[f64], origin: Origin) -> bool {
     let moves = |row: &[f64], sides: &std::ops::Range<usize>| {
         dot(&row[n_random..][sides.clone()], &step[sides.start.min(step.len())..]).abs() > enough
     };
-    rows.any(|row| equations.layout.sides.iter().any(|sides| moves(row, sides)))
+    equations
+        .layout
+        .team
+        .any(rows.any(|row| equations.layout.sides.iter().any(|sides| moves(row, sides))))
 }

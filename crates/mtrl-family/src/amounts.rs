@@ -1,5 +1,7 @@
 //! What the likelihoods of amounts have in common: their range and their start.
 
+use mtrl_data::Team;
+
 use crate::distribution::{Observation, Origin};
 
 /// Amounts other than zero lie between these, so that their powers stay finite.
@@ -20,7 +22,7 @@ pub(crate) struct Start {
 }
 
 impl Start {
-    pub fn new(rows: &mut dyn Iterator<Item = Observation>) -> Self {
+    pub fn new(rows: &mut dyn Iterator<Item = Observation>, team: &Team) -> Self {
         let (mut weight, mut amount, mut exposure, mut logs) = (0.0, 0.0, 0.0, [0.0; 3]);
         for row in rows {
             weight += row.weight;
@@ -31,6 +33,7 @@ impl Start {
                 mtrl_linalg::axpy(row.weight, &[1.0, log, log * log], &mut logs);
             }
         }
+        team.add_up([&mut weight, &mut amount, &mut exposure].into_iter().chain(&mut logs));
         let amount = if amount > 0.0 { amount } else { 0.5 };
         let variance = logs[2] / logs[0] - (logs[1] / logs[0]).powi(2);
         Self {

@@ -1,5 +1,6 @@
 //! What the likelihoods of counts have in common: their start, their mean and their distribution functions.
 
+use mtrl_data::Team;
 use statrs::function::beta::checked_beta_reg;
 use statrs::function::gamma::checked_gamma_ur;
 
@@ -14,13 +15,14 @@ pub(crate) fn is_count(row: Observation) -> bool {
 }
 
 /// The logarithm of the overall rate.
-pub(crate) fn origin(rows: &mut dyn Iterator<Item = Observation>) -> Origin {
-    let (mut count, mut exposure) = (0.5, 0.0);
+pub(crate) fn origin(rows: &mut dyn Iterator<Item = Observation>, team: &Team) -> Origin {
+    let (mut count, mut exposure) = (0.0, 0.0);
     for row in rows {
         count += row.weight * row.target;
         exposure += row.weight * row.size;
     }
-    Origin { centre: (count / exposure).ln(), unit: 1.0 }
+    let [count, exposure] = team.sums([count, exposure]);
+    Origin { centre: ((count + 0.5) / exposure).ln(), unit: 1.0 }
 }
 
 /// The working response and weight of iteratively reweighted least squares, at the row's own count

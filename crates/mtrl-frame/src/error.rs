@@ -47,6 +47,13 @@ pub enum Error {
     NoTargetColumns(Vec<String>),
     #[error("the table has no rows")]
     NoRows,
+    /// Other parts of the table have rows to learn from, and go on without this one.
+    #[error("this part of the table has no row to learn from")]
+    EmptyPart,
+    #[error(
+        "column `{0}` has one type in some parts of the table and another in others; convert it to one"
+    )]
+    MixedTypes(String),
     #[error("every row has a blank in a column that the formula uses; those with blanks are {}", quoted(.0))]
     NoCompleteRows(Vec<String>),
     #[error("--reference names `{0}`, which is not a category among the features; the categories are: {list}", list = quoted(.1))]

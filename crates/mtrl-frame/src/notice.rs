@@ -148,6 +148,10 @@ pub enum Notice {
         "the new rows no longer fit what the tasks share: {sign}; it is time to refit on all the rows"
     )]
     Drift { sign: String },
+    #[error(
+        "{what} came from a sample of the tasks: the largest part of the table, which has {rows} of its {all} rows"
+    )]
+    FromSample { what: String, rows: usize, all: usize },
     #[error("in the model of the zeros, {notice}")]
     OfZeros { notice: Box<Notice> },
     #[error("hint: {reason}; try {flag}")]
@@ -175,6 +179,17 @@ impl Notice {
         Self::Hint { reason: reason.into(), flag: flag.into() }
     }
 
+    /// Whether only the part of a table that has the cells can know of it.
+    pub fn is_about_cells(&self) -> bool {
+        matches!(
+            self,
+            Self::WildCells { .. }
+                | Self::CopiedRows { .. }
+                | Self::LoneClass { .. }
+                | Self::Lookalikes { .. }
+        )
+    }
+
     /// Whether the result may differ from what the user meant. Other notices only inform.
     pub fn is_warning(&self) -> bool {
         !matches!(
@@ -187,6 +202,7 @@ impl Notice {
                 | Self::ZeroSize { .. }
                 | Self::Dates { .. }
                 | Self::OwnUnits
+                | Self::FromSample { .. }
                 | Self::Hint { .. }
         )
     }

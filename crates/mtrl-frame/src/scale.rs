@@ -1,5 +1,6 @@
 //! Standardisation that is exact enough at any scale that a double can hold.
 
+use mtrl_data::Team;
 use rayon::prelude::*;
 
 use crate::options::Options;
@@ -85,6 +86,23 @@ impl Running {
             finite((1.0 - share).sqrt() * self.deviation.hypot(share.sqrt() * distance));
     }
 
+    /// That of all the parts' values.
+    pub fn of_all_parts(self, team: &Team) -> Self {
+        let parts = team.gather([self.weight, self.mean, self.deviation]);
+        let pool = |mut all: Self, other: Self| {
+            all.add(other.mean, other.weight);
+            Self {
+                deviation: finite(
+                    all.deviation.hypot((other.weight / all.weight).sqrt() * other.deviation),
+                ),
+                ..all
+            }
+        };
+        let parts =
+            parts.into_iter().map(|[weight, mean, deviation]| Self { weight, mean, deviation });
+        parts.filter(|own| own.weight > 0.0).reduce(pool).unwrap_or(self)
+    }
+
     /// The root of the mean square.
     pub fn size(&self) -> f64 {
         finite(self.mean.hypot(self.deviation))
@@ -107,19 +125,32 @@ impl Moments {
         values: &[f64],
         width: usize,
         weight: impl Fn(usize) -> f64 + Sync,
+        team: &Team,
     ) -> Vec<Self> {
-        let band = width.div_ceil(rayon::current_num_threads()).max(8);
+        let band = if team.is_alone() {
+            width.div_ceil(rayon::current_num_threads()).max(8)
+        } else {
+            width
+        };
         let of_band = |start: usize| {
             let columns = start..width.min(start + band);
             let rows = values.chunks_exact(width).enumerate();
-            Self::of_rows(rows.map(|(i, row)| (weight(i), &row[columns.clone()])), columns.len())
+            Self::of_rows(
+                rows.map(|(i, row)| (weight(i), &row[columns.clone()])),
+                columns.len(),
+                team,
+            )
         };
+        if band >= width {
+            return of_band(0);
+        }
         (0..width).into_par_iter().step_by(band).flat_map_iter(of_band).collect()
     }
 
     fn of_rows<'a>(
         rows: impl Iterator<Item = (f64, &'a [f64])> + Clone,
         width: usize,
+        team: &Team,
     ) -> Vec<Self> {
         let rows = || rows.clone();
         let (mut least, mut most) = (vec![f64::INFINITY; width], vec![f64::NEG_INFINITY; width]);
@@ -128,6 +159,7 @@ impl Moments {
                 (*least, *most) = (least.min(*x), most.max(*x));
             }
         }
+        team.widen(&mut least, &mut most);
         // Sums are taken around the middle of the range and in units of its width, so that
         // neither a large offset nor an extreme scale costs digits.
         let frames: Vec<(f64, f64)> = (least.iter().zip(&most))
@@ -145,6 +177,7 @@ impl Moments {
                 totals[j] += weight;
             }
         }
+        team.add_up(sums.iter_mut().chain(&mut totals).chain([&mut total]));
         let means: Vec<f64> = (sums.iter().zip(&totals))
             .map(|(sum, total)| if *total > 0.0 { sum / total } else { 0.0 })
             .collect();
@@ -154,11 +187,15 @@ impl Moments {
                 squares[j] += weight * ((x - frames[j].0) / frames[j].1 - means[j]).powi(2);
             }
         }
+        let varies =
+            |j: usize| f64::from(!is_one_value(least[j], most[j], rows().map(|(_, row)| row[j])));
+        let mut varies = Vec::from_iter((0..width).map(varies));
+        team.add_up(squares.iter_mut().chain(&mut varies));
         let moments = |j: usize| {
             let (middle, unit) = frames[j];
             let largest = if least[j] > most[j] { 0.0 } else { least[j].abs().max(most[j].abs()) };
-            let varies = !is_one_value(least[j], most[j], rows().map(|(_, row)| row[j]));
-            let deviation = if varies { finite((squares[j] / total).sqrt() * unit) } else { 0.0 };
+            let deviation =
+                if varies[j] > 0.0 { finite((squares[j] / total).sqrt() * unit) } else { 0.0 };
             let range = (least[j] <= most[j]).then_some([least[j], most[j]]);
             Self {
                 mean: finite(middle + means[j] * unit),

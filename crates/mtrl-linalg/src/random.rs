@@ -18,6 +18,11 @@ impl Random {
         Self(generator)
     }
 
+    /// Sixty-four random bits that `seed` and `path` name. They cost far less than a stream.
+    pub fn bits(seed: u64, path: &[u64]) -> u64 {
+        mix(path.iter().fold(seed, |bits, part| mix(bits) ^ part))
+    }
+
     /// A standard normal number.
     #[inline]
     pub fn normal(&mut self) -> f64 {

@@ -114,6 +114,12 @@ pub enum Unsuited {
         quoted(.0)
     )]
     KnownTasks(Vec<String>),
+    #[error(
+        "a fit across machines does not take {0}; fit a sample of the tasks in one process, and adapt to the rest"
+    )]
+    InParts(&'static str),
+    #[error("task `{0}` has rows in two parts of the table, but each task must lie in one")]
+    SplitTask(String),
     #[error("an interval or a quantile needs the trials, and there is no column `{0}`")]
     NoTrials(String),
     /// The model has no process in time.

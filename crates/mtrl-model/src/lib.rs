@@ -61,7 +61,7 @@ pub use format::FORMAT;
 pub use model::{Fitted, Model};
 pub use mtrl_auto::Trend;
 pub use mtrl_data::{
-    Column, ColumnKind, Labels, Matrix, SparseRows, Table, Tasks, Time, UnknownName,
+    Column, ColumnKind, Exchange, Labels, Matrix, SparseRows, Table, Tasks, Team, Time, UnknownName,
 };
 pub use mtrl_exact::Method;
 pub use mtrl_family::{LossKind, Support};

@@ -8,6 +8,7 @@ mod model;
 mod run;
 mod spell;
 mod study;
+mod team;
 mod theory;
 
 use pyo3::prelude::*;
@@ -22,6 +23,8 @@ mod _native {
     use super::spell::{spell_numbers, spell_times, tidy};
     #[pymodule_export]
     use super::study::{evaluate, growth, pac_bayes};
+    #[pymodule_export]
+    use super::team::{EmptyPart, task_columns};
     #[pymodule_export]
     use super::theory::{bounds, data_bounds, plan};
     use super::*;

@@ -13,6 +13,7 @@ use pyo3::types::{PyBytes, PyDict};
 use crate::convert::{self, Array, Columns, Keywords, Notices, array, exception, notices};
 use crate::run::run;
 use crate::study::{self, Shown};
+use crate::team::{EmptyPart, team};
 
 /// One effect of every level of a grouping. It becomes a dictionary.
 #[derive(IntoPyObject)]
@@ -44,8 +45,7 @@ impl Model {
     }
 
     fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyBytes>,)> {
-        let mut contents = Vec::new();
-        py.detach(|| self.0.write_json(&mut contents))?;
+        let contents = py.detach(|| self.0.to_bytes())?;
         Ok((PyBytes::new(py, &contents),))
     }
 
@@ -65,11 +65,23 @@ impl Model {
         roles: &str,
         settings: &Bound<'_, PyDict>,
         threads: Option<usize>,
+        part: Option<Bound<'_, PyAny>>,
     ) -> PyResult<(Self, Notices)> {
         let (roles, settings) = (convert::roles(roles)?, Keywords(settings).settings()?);
-        let table = convert::table(columns)?;
+        let table = convert::table(columns)?.with_team(team(part)?);
         let fit = |observer| mtrl_model::Model::fit(table, &roles, &settings, Some(observer));
-        Self::fitted(run(py, threads, fit)?)
+        match run(py, threads, fit)? {
+            Err(mtrl_model::Error::Table(mtrl_frame::Error::EmptyPart)) => {
+                Err(EmptyPart::new_err(()))
+            }
+            fitted => Self::fitted(fitted),
+        }
+    }
+
+    #[staticmethod]
+    fn join(py: Python<'_>, parts: Vec<Bound<'_, Self>>) -> PyResult<Self> {
+        let parts = Vec::from_iter(parts.iter().map(|own| &own.get().0));
+        py.detach(|| mtrl_model::Model::join(&parts)).map(Self).map_err(exception)
     }
 
     fn adapt(

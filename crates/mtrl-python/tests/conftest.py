@@ -131,3 +131,20 @@ def mtrl(tmp_path):
         return done.stdout
 
     return run
+
+
+@pytest.fixture(scope="module")
+def client():
+    from distributed import Client, LocalCluster
+
+    local = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "worker_dashboard_address": "127.0.0.1:0",
+    }
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
+        Client(cluster) as own,
+    ):
+        assert len(set(own.run(os.getpid).values()) - {os.getpid()}) == 2
+        yield own

@@ -1,35 +1,18 @@
 """Two worker processes give what one process does."""
 
 import copy
-import os
 
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
 from conftest import table
-from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 
 from mtrl_learn import DataWarning, MultitaskClassifier, MultitaskRegressor
 from mtrl_learn.dask import adapt_and_predict
 
 COLUMNS = ["shop", "x1", "x2", "colour"]
-
-
-@pytest.fixture(scope="module")
-def client():
-    local = {
-        "host": "127.0.0.1",
-        "dashboard_address": None,
-        "worker_dashboard_address": "127.0.0.1:0",
-    }
-    with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **local) as cluster,
-        Client(cluster) as own,
-    ):
-        assert len(set(own.run(os.getpid).values()) - {os.getpid()}) == 2
-        yield own
 
 
 def partly_labelled(train, new, target):

@@ -67,10 +67,11 @@ impl Response {
         };
         let tasks = response.checked(tasks)?;
         let total_weight: f64 = tasks.iter().map(|task| task.total_weight).sum();
-        response.unit_weight = total_weight / tasks.n_rows() as f64;
+        let [total_weight, n_rows] = tasks.team().sums([total_weight, tasks.n_rows() as f64]);
+        response.unit_weight = total_weight / n_rows;
         let mut likelihood = response.likelihood.clone();
-        let origin =
-            likelihood.start(&mut tasks.iter().flat_map(|task| response.observations(task)));
+        let origin = likelihood
+            .start(&mut tasks.iter().flat_map(|task| response.observations(task)), tasks.team());
         Ok(Self { likelihood, origin, ..response })
     }
 
@@ -87,7 +88,7 @@ impl Response {
             }
         }
         match shares.iter().filter(|share| **share > 0.0).count() {
-            0 => Err(Error::NoRows),
+            count if tasks.team().count(count) == 0 => Err(Error::NoRows),
             count if count == shares.len() => Ok(Cow::Borrowed(tasks)),
             _ => Ok(Cow::Owned(tasks.subset(0..tasks.n_tasks(), |_, i| shares[i] > 0.0))),
         }

@@ -44,8 +44,8 @@ pub(crate) fn fit(problem: &Problem<'_>) -> Result<Fit, Error> {
                 .sum::<f64>()
                 .powi(2)
         });
-        let start =
-            0.25 * stated.response.origin.unit * tasks.n_rows() as f64 / squares.sum::<f64>();
+        let [n_rows, squares] = tasks.team().sums([tasks.n_rows() as f64, squares.sum()]);
+        let start = 0.25 * stated.response.origin.unit * n_rows / squares;
         *term = RandomTerm::scalar(
             term.grouping,
             term.blocks[0].clone(),

@@ -7,6 +7,8 @@ use mtrl_family::LossKind;
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message explains its variant")]
 pub enum Error {
+    #[error("across machines, the task must be one of the formula's groupings")]
+    TaskIsNoGrouping,
     #[error(transparent)]
     Table(#[from] mtrl_frame::Error),
     #[error(transparent)]

@@ -78,6 +78,10 @@ pub fn fit(
     let designs = Design::list(&frame.framing, &encoding, &encoded.tasks)?;
     let spec = state(&designs, &encoding, &encoded.tasks, loss, request.zeros)?;
     let totals = totals(&encoded, &spec.response);
+    let by_task = spec.random.iter().any(|term| term.grouping == Grouping::Task);
+    if !(encoded.tasks.team().is_alone() || by_task || spec.random.is_empty()) {
+        return Err(Error::TaskIsNoGrouping);
+    }
     designs.iter().try_for_each(|design| check(design, &spec, &encoded.tasks, totals[0]))?;
 
     // 2. The fit.
@@ -190,7 +194,7 @@ fn take_weights_as_trials(frame: &mut ModelFrame, loss: Option<LossKind>) {
     };
     if loss.is_some_and(|loss| loss.support() == Support::Successes)
         && roles.trials.is_none()
-        && has_shares()
+        && frame.table.team().any(has_shares())
     {
         roles.trials = roles.weight.take();
     }
@@ -242,7 +246,7 @@ fn state(
 }
 
 fn n_levels(grouping: Grouping, tasks: &Tasks) -> usize {
-    if let Grouping::Category { levels, .. } = grouping { levels } else { tasks.n_tasks() }
+    if let Grouping::Category { levels, .. } = grouping { levels } else { tasks.whole().n_tasks }
 }
 
 /// Refuses what so many `rows` cannot determine, and what the memory cannot hold.
@@ -317,7 +321,7 @@ fn totals(Encoded { tasks, frequencies, .. }: &Encoded, response: &Response) -> 
         ];
         mtrl_linalg::axpy(frequencies.as_ref().map_or(1.0, |all| all[i]), &own, &mut totals);
     }
-    totals
+    tasks.team().sums(totals)
 }
 
 /// With several scores, a term is tested in all of them together.

@@ -1,7 +1,7 @@
 //! The reference grid of marginal means (Searle, Speed and Milliken, 1980), as emmeans lays it out: every level of
 //! each category, both values of a number that has only two, and the mean of any other number.
 
-use mtrl_data::{Column, Table};
+use mtrl_data::{Column, Table, Team};
 use mtrl_frame::{Draft, ModelFrame, Running, Wanted, cells, label};
 
 /// A column of the table that the fixed effects read.
@@ -48,14 +48,16 @@ impl Variable {
             let sources = encoding.behind(own);
             for Wanted { column, is_category, .. } in &sources {
                 let cells = frame.table.column(column)?;
+                let levels =
+                    if *is_category { levels(cells, frame.table.team()) } else { Vec::new() };
                 let values = match feature.levels.len() {
                     _ if !is_category => {
                         numbers(cells, column, &frame.table, examples.frequencies.as_deref())?
                     }
                     // The feature is the column itself, or its levels.
                     1.. if sources.len() == 1
-                        && levels(cells).len() == feature.levels.len()
-                        && feature.levels.contains(&levels(cells)[0]) =>
+                        && levels.len() == feature.levels.len()
+                        && feature.levels.contains(&levels[0]) =>
                     {
                         Values::Levels(
                             feature
@@ -65,7 +67,7 @@ impl Variable {
                                 .collect(),
                         )
                     }
-                    _ => Values::Levels(levels(cells)),
+                    _ => Values::Levels(levels),
                 };
                 match all.iter_mut().find(|known| known.column == *column) {
                     Some(known) if *is_category => known.values = values,
@@ -82,8 +84,8 @@ impl Variable {
     }
 }
 
-fn levels(cells: &Column) -> Vec<String> {
-    let mut levels = cells::labels(cells).levels().to_vec();
+fn levels(cells: &Column, team: &Team) -> Vec<String> {
+    let mut levels = team.union(cells::labels(cells).levels().to_vec());
     levels.sort_by(|a, b| label::order(a, b));
     levels
 }
@@ -100,7 +102,10 @@ fn numbers(
         moments.add(*value, frequencies.and_then(|all| all.get(row).copied()).unwrap_or(1.0));
         distinct.extend((distinct.len() < 3 && !distinct.contains(value)).then_some(*value));
     }
+    let (moments, mut distinct) =
+        (moments.of_all_parts(table.team()), table.team().concat(distinct));
     distinct.sort_by(f64::total_cmp);
+    distinct.dedup();
     Ok(Values::Numbers {
         points: if distinct.len() == 2 { distinct } else { vec![moments.mean] },
         deviation: moments.deviation,

@@ -21,12 +21,16 @@ pub(crate) fn columns(
     let mut times = Vec::from_iter(tasks.rows().iter().map(|row| row[input]));
     times.sort_unstable_by(f64::total_cmp);
     times.dedup();
+    let most = tasks.team().range([times.len() as f64])[1] as usize;
+    times = tasks.team().concat(times.into_iter().take(MOST_TIMES + 1).collect());
+    times.sort_unstable_by(f64::total_cmp);
+    times.dedup();
     if feature.is_category() {
         return Err(Error::CategoryAsTime(feature.name.clone()));
     } else if !(2..=MOST_TIMES).contains(&times.len()) {
         return Err(Error::Times {
             column: feature.name.clone(),
-            count: times.len(),
+            count: times.len().max(most),
             limit: MOST_TIMES,
         });
     }

@@ -163,6 +163,25 @@ impl Study {
         place.filter(|place| !self.inference.aliased.contains(place))
     }
 
+    /// The study with the tasks of all the `parts` of one fit of `spec`, in the `order` of [`Model::joined`].
+    pub fn joined(&self, spec: &Spec, parts: &[&Self], order: &[(usize, usize)]) -> Self {
+        let mut whole = self.clone();
+        let by_task =
+            |own: &(usize, &mut LevelEffects)| spec.random[own.1.term].grouping == Grouping::Task;
+        for (place, own) in whole.levels.iter_mut().enumerate().filter(by_task) {
+            let width = own.deviations.n_columns();
+            let join = |of: fn(&LevelEffects) -> &Matrix| {
+                Matrix::from_fn(order.len(), width, |t, j| {
+                    of(&parts[order[t].0].levels[place])[(order[t].1, j)]
+                })
+            };
+            own.deviations = join(|own| &own.deviations);
+            own.conditional_errors = join(|own| &own.conditional_errors);
+            own.total_errors = join(|own| &own.total_errors);
+        }
+        whole
+    }
+
     /// Takes the effects of some `tasks` from a `model` that has had more rows.
     pub fn take_tasks(&mut self, model: &Model, tasks: &[usize]) {
         for place in 0..self.levels.len() {

@@ -33,7 +33,7 @@ pub(super) fn find(fitter: &Fitter<'_>, options: &Options) -> Option<usize> {
 fn is_grouping(fitter: &Fitter<'_>, input: usize) -> bool {
     let rows = fitter.tasks().rows();
     let sampled = (0..rows.len())
-        .step_by(rows.len().div_ceil(MOST_ROWS))
+        .step_by(rows.len().div_ceil(MOST_ROWS).max(1))
         .filter(|i| rows.row(*i)[input] != BLANK);
     let (count, mut squares, mut sums) = (sampled.clone().count(), 0.0, BTreeMap::new());
     for i in sampled {

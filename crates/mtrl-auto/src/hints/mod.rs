@@ -46,7 +46,7 @@ pub enum Hint {
 /// A hint at another loss.
 pub(crate) fn on_loss(fitter: &Fitter<'_>) -> Option<Hint> {
     let (response, diagnostics, n_rows) =
-        (&fitter.spec.response, fitter.diagnose(), fitter.tasks().n_rows());
+        (&fitter.spec.response, fitter.diagnose(), fitter.whole().n_rows);
     if let Some(loss) = wider_loss(response.likelihood.kind(), &diagnostics, n_rows) {
         return Some(Hint::Overdispersed { dispersion: diagnostics.dispersion, loss });
     }
@@ -61,15 +61,21 @@ pub(crate) fn on_loss(fitter: &Fitter<'_>) -> Option<Hint> {
 pub(crate) fn is_symmetric(fitter: &Fitter<'_>) -> bool {
     let rows = (0..fitter.tasks().n_tasks()).flat_map(|t| fitter.rows_left_out(t));
     let mut errors: Vec<f64> = rows.map(|(row, _, cavity)| row.target - cavity.mean).collect();
-    errors.sort_unstable_by(f64::total_cmp);
-    let (count, median) = (errors.len() as f64, errors[errors.len() / 2]);
-    let gap = errors.iter().sum::<f64>() / count - median;
-    let typical = errors.iter().map(|error| (error - median).abs()).sum::<f64>() / count;
-    let chance = 2.0 * mtrl_linalg::norm(&errors) / count;
+    let team = fitter.tasks().team();
+    let median = team.quantile(&mut errors, 0.5).unwrap_or(0.0);
+    let distances = errors.iter().map(|error| (error - median).abs()).sum();
+    let [count, sum, distances, squares] = team.sums([
+        errors.len() as f64,
+        errors.iter().sum(),
+        distances,
+        mtrl_linalg::dot(&errors, &errors),
+    ]);
+    let (gap, typical, chance) =
+        (sum / count - median, distances / count, 2.0 * squares.sqrt() / count);
     gap.abs() <= chance.max(SKEWED * typical)
 }
 
-/// A hint that straight lines are not enough.
+/// A hint that straight lines are not enough. It goes by the rows of this part alone.
 pub(crate) fn on_lines(fitter: &Fitter<'_>, options: &Options) -> Option<Hint> {
     let curves =
         || (nonlinearity::nonlinearity(fitter, options) > NONLINEAR).then_some(Hint::Curves);

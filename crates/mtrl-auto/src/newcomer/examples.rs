@@ -1,6 +1,6 @@
 //! The training rows as they would look if their tasks had never been seen.
 
-use mtrl_data::Tasks;
+use mtrl_data::{Drawn, Tasks, Team, Whole};
 use mtrl_family::{Likelihood, LossKind, Normal, Observation, Support};
 use mtrl_linalg::Matrix;
 use mtrl_mixed::{LevelMeans, Model, Newcomer};
@@ -26,6 +26,9 @@ pub(super) struct Examples {
     pub likelihood: Likelihood,
     pub n_folds: usize,
     pub rows: Vec<Row>,
+    pub team: Team,
+    /// The number of rows in all the parts, and of tasks.
+    pub whole: Whole,
     /// As [`Newcomer`] has them. A row's cues come from the tasks of the other folds.
     pub cells: Matrix,
     pub blocks: Vec<Block>,
@@ -43,6 +46,8 @@ pub(super) struct Row {
     pub place: usize,
     pub task: usize,
     pub fold: usize,
+    /// Its place among the examples of all the parts.
+    pub turn: usize,
     pub observation: Observation,
 }
 
@@ -56,13 +61,18 @@ impl Examples {
     /// `derived` has the cells that the fit derived from each row of `tasks`.
     pub fn gather(model: &Model, tasks: &Tasks, derived: &Matrix, is_for_trees: bool) -> Self {
         let (spec, (n_folds, folds)) = (model.spec(), deal(tasks));
-        let of_task = |t: usize| {
-            let (rows, fold) =
-                (tasks.range(t).zip(spec.response.observations(tasks.task(t))), folds[t]);
-            rows.map(move |(place, observation)| Row { place, task: t, fold, observation })
+        let row = |Drawn { task, example, turn }| {
+            let (weight, size) = (
+                tasks.weight(task, example) / spec.response.unit_weight,
+                spec.response.size(tasks.rows().row(example)),
+            );
+            let observation = Observation { target: tasks.targets()[example], weight, size };
+            Row { place: example, task, fold: folds[task], turn, observation }
         };
-        let stride = tasks.n_rows().div_ceil(MOST_ROWS[usize::from(is_for_trees)]);
-        let mut rows: Vec<Row> = (0..tasks.n_tasks()).flat_map(of_task).step_by(stride).collect();
+        let mut rows =
+            Vec::from_iter(tasks.evenly(MOST_ROWS[usize::from(is_for_trees)]).into_iter().map(row));
+        let team = tasks.team().clone();
+        let whole = Whole { n_rows: team.count(rows.len()), ..tasks.whole() };
         let unit = count_alike(model, tasks, &mut rows);
 
         let (categories, n_inputs, n_scores) =
@@ -73,8 +83,8 @@ impl Examples {
         });
         categories
             .iter()
-            .for_each(|(input, levels)| hide_own_levels(&mut cells, &rows, *input, *levels));
-        let variance = write_shared_scores(model, &rows, derived, &mut cells);
+            .for_each(|(input, levels)| hide_own_levels(&mut cells, &rows, *input, *levels, &team));
+        let variance = write_shared_scores(model, &rows, derived, &mut cells, &team);
 
         let (likelihood, attenuation) =
             (model.likelihood().marginal(variance), model.likelihood().attenuation(variance));
@@ -82,6 +92,8 @@ impl Examples {
             likelihood,
             n_folds,
             rows,
+            team,
+            whole,
             cells,
             blocks: Vec::new(),
             levels: Vec::new(),
@@ -112,7 +124,7 @@ impl Examples {
     /// For counts, the logarithm of the highest rate among the rows. Half an event keeps it finite.
     pub fn highest_log_rate(&self) -> f64 {
         let rate = |row: &Row| (row.observation.target + 0.5) / row.observation.size;
-        self.rows.iter().map(rate).fold(0.0, f64::max).ln()
+        self.team.range(self.rows.iter().map(rate))[1].ln()
     }
 
     /// The columns: one, then the cues, and then any others.
@@ -122,7 +134,7 @@ impl Examples {
 
     /// The negative log likelihood of a row of `scores` for each row.
     pub fn loss(&self, scores: &Matrix) -> f64 {
-        self.losses(scores).sum()
+        self.team.sum(self.losses(scores).sum())
     }
 
     fn losses(&self, scores: &Matrix) -> impl Iterator<Item = f64> {
@@ -141,14 +153,11 @@ impl Examples {
         let gains = Vec::from_iter(
             tasks.map(|task| (task.len() as f64, each.by_ref().take(task.len()).sum::<f64>())),
         );
-        let mean: f64 = gains.iter().map(|own| own.1).sum();
-        Normal {
-            mean,
-            variance: gains
-                .iter()
-                .map(|(rows, gain)| (gain - mean * rows / self.rows.len() as f64).powi(2))
-                .sum(),
-        }
+        let mean = self.team.sum(gains.iter().map(|own| own.1).sum());
+        let squares = gains
+            .iter()
+            .map(|(rows, gain)| (gain - mean * rows / self.whole.n_rows as f64).powi(2));
+        Normal { mean, variance: self.team.sum(squares.sum()) }
     }
 
     pub fn expand(&self, scores: &Matrix) -> Expansions {
@@ -201,40 +210,47 @@ impl Examples {
         let mut order: Vec<(usize, usize, usize)> =
             (0..self.rows.len()).filter_map(|i| Some((level(i)?, self.rows[i].task, i))).collect();
         order.sort_unstable();
-        let (mut values, first) =
-            (Matrix::zeros(levels, size), self.n_inputs + size * (1 + self.levels.len()));
-        for (of_level, k) in
-            order.chunk_by(|a, b| a.0 == b.0).flat_map(|own| (0..size).map(move |k| (own, k)))
+        // For each level and score, each fold's sum and its weight.
+        let mut totals = vec![[[0.0; FOLDS]; 2]; levels * size];
+        for (cell, k) in order
+            .chunk_by(|a, b| (a.0, a.1) == (b.0, b.1))
+            .flat_map(|own| (0..size).map(move |k| (own, k)))
         {
-            let (mut sums, mut weights) = ([0.0; FOLDS], [0.0; FOLDS]);
-            for cell in of_level.chunk_by(|a, b| a.1 == b.1) {
-                let [slope, curvature] = [&slopes, &curvatures]
-                    .map(|all| cell.iter().map(|own| all[(own.2, k)]).sum::<f64>());
-                let (doubt, fold) =
-                    (variance + curvature.max(1e-12).recip(), self.rows[cell[0].2].fold);
-                sums[fold] += (slope / curvature.max(1e-12) / doubt.sqrt())
-                    .clamp(-FURTHEST, FURTHEST)
-                    / doubt.sqrt();
-                weights[fold] += doubt.recip();
-            }
-            let (sum, weight) =
-                (sums.iter().sum::<f64>(), weights.iter().sum::<f64>() + variance.recip());
-            values[(of_level[0].0, k)] = sum / weight;
-            for (.., i) in of_level {
-                self.cells[(*i, first + k)] =
-                    (sum - sums[self.rows[*i].fold]) / (weight - weights[self.rows[*i].fold]);
-            }
+            let [slope, curvature] = [&slopes, &curvatures]
+                .map(|all| cell.iter().map(|own| all[(own.2, k)]).sum::<f64>());
+            let (doubt, fold) =
+                (variance + curvature.max(1e-12).recip(), self.rows[cell[0].2].fold);
+            let [sums, weights] = &mut totals[cell[0].0 * size + k];
+            sums[fold] += (slope / curvature.max(1e-12) / doubt.sqrt()).clamp(-FURTHEST, FURTHEST)
+                / doubt.sqrt();
+            weights[fold] += doubt.recip();
         }
-        self.levels.push(LevelMeans { input, values });
+        self.team.add_up(totals.iter_mut().flatten().flatten());
+        let mean_without = |level: usize, k: usize, fold: Option<usize>| {
+            let [sum, weight] = totals[level * size + k]
+                .map(|own| own.iter().sum::<f64>() - fold.map_or(0.0, |fold| own[fold]));
+            sum / (weight + variance.recip())
+        };
+        let first = self.n_inputs + size * (1 + self.levels.len());
+        for (level, _, i) in order {
+            (0..size).for_each(|k| {
+                self.cells[(i, first + k)] = mean_without(level, k, Some(self.rows[i].fold))
+            });
+        }
+        self.levels.push(LevelMeans {
+            input,
+            values: Matrix::from_fn(levels, size, |level, k| mean_without(level, k, None)),
+        });
     }
 
     /// For rates, a number gets a coarse curve. That is level beyond the rows, where a line would run wild.
     fn blocks_for(&self, spec: &Spec) -> Vec<Block> {
         let cue = |input: usize| {
             let values = self.cells.column(input);
-            let centre = values.iter().sum::<f64>() / values.len() as f64;
+            let count = self.whole.n_rows as f64;
+            let centre = self.team.sum(values.iter().sum()) / count;
             let variance =
-                values.iter().map(|own| (own - centre).powi(2)).sum::<f64>() / values.len() as f64;
+                self.team.sum(values.iter().map(|own| (own - centre).powi(2)).sum()) / count;
             Block::Line {
                 input,
                 centre,
@@ -254,8 +270,10 @@ impl Examples {
         } else if self.likelihood.support() == Support::Count {
             for block in &mut plain {
                 if let Block::Line { input, .. } = *block {
-                    let (values, ramps) =
-                        (Values::of(self.cells.rows(), input), (MOST_COLUMNS / width).min(RAMPS));
+                    let (values, ramps) = (
+                        Values::of(self.cells.rows(), input).of_all_parts(&self.team),
+                        (MOST_COLUMNS / width).min(RAMPS),
+                    );
                     *block =
                         if values.can_bend(RAMPS) { values.curve(ramps) } else { block.clone() };
                 }
@@ -280,7 +298,9 @@ fn count_alike(model: &Model, tasks: &Tasks, rows: &mut [Row]) -> f64 {
         let score = predictor.locate(Some(row.task), tasks.rows().row(row.place))[0].mean;
         row.observation = likelihood.as_counted(score, row.observation);
     }
-    let mean = rows.iter().map(|row| row.observation.target).sum::<f64>() / rows.len() as f64;
+    let [sum, count] =
+        tasks.team().sums([rows.iter().map(|row| row.observation.target).sum(), rows.len() as f64]);
+    let mean = sum / count;
     let unit = if likelihood.support() == Support::Amount && mean > 0.0 { mean } else { 1.0 };
     for Row { observation, .. } in rows {
         (observation.target, observation.size) =
@@ -291,14 +311,22 @@ fn count_alike(model: &Model, tasks: &Tasks, rows: &mut [Row]) -> f64 {
 
 /// The number of folds, and each task's. They are dealt by size and by their targets, so that names do not matter.
 fn deal(tasks: &Tasks) -> (usize, Vec<usize>) {
-    let key = |t: usize| (tasks.range(t).len(), tasks.task(t).targets.iter().sum::<f64>(), t);
-    let mut order: Vec<(usize, f64, usize)> =
-        (0..tasks.n_tasks()).map(key).filter(|own| own.0 > 0).collect();
-    order.sort_by(|a, b| b.0.cmp(&a.0).then(a.1.total_cmp(&b.1)));
+    let with_rows = Vec::from_iter((0..tasks.n_tasks()).filter(|t| !tasks.range(*t).is_empty()));
+    // Single precision keeps rounding from deciding between equal sums.
+    let key = |t: usize| {
+        (tasks.range(t).len(), tasks.task(t).targets.iter().sum::<f64>() as f32, tasks.number(t))
+    };
+    let keys = Vec::from_iter(with_rows.iter().map(|t| (key(*t), 1)));
+    let turns = tasks
+        .team()
+        .offsets(&keys, |a, b| b.0.cmp(&a.0).then(a.1.total_cmp(&b.1)).then(a.2.cmp(&b.2)));
     // Two tasks cannot show what a third would do.
-    let (count, mut folds) =
-        (if order.len() < 3 { 1 } else { FOLDS.min(order.len()) }, vec![0; tasks.n_tasks()]);
-    order.iter().enumerate().for_each(|(turn, own)| folds[own.2] = turn % count);
+    let count = match tasks.team().count(keys.len()) {
+        ..3 => 1,
+        n_tasks => FOLDS.min(n_tasks),
+    };
+    let mut folds = vec![0; tasks.n_tasks()];
+    with_rows.iter().zip(turns).for_each(|(t, turn)| folds[*t] = turn % count);
     (count, folds)
 }
 
@@ -315,20 +343,30 @@ fn large_categories(spec: &Spec) -> Vec<(usize, usize)> {
 }
 
 /// Makes unseen the levels that only one fold has, as those of a nested grouping are.
-fn hide_own_levels(cells: &mut Matrix, rows: &[Row], input: usize, levels: usize) {
-    let mut folds = vec![0u8; levels];
+fn hide_own_levels(cells: &mut Matrix, rows: &[Row], input: usize, levels: usize, team: &Team) {
+    let mut folds = vec![[0.0; FOLDS]; levels];
     for (row, cells) in rows.iter().zip(cells.rows().iter()) {
-        folds.get_mut(cells[input] as usize).into_iter().for_each(|own| *own |= 1 << row.fold);
+        folds.get_mut(cells[input] as usize).into_iter().for_each(|own| own[row.fold] += 1.0);
     }
+    team.add_up(folds.iter_mut().flatten());
     for i in 0..rows.len() {
-        if folds.get(cells[(i, input)] as usize).is_some_and(|own| own.count_ones() == 1) {
+        if folds
+            .get(cells[(i, input)] as usize)
+            .is_some_and(|own| own.iter().filter(|count| **count > 0.0).count() == 1)
+        {
             cells[(i, input)] = UNSEEN;
         }
     }
 }
 
 /// Writes them after each row's inputs, and returns their typical variance.
-fn write_shared_scores(model: &Model, rows: &[Row], derived: &Matrix, cells: &mut Matrix) -> f64 {
+fn write_shared_scores(
+    model: &Model,
+    rows: &[Row],
+    derived: &Matrix,
+    cells: &mut Matrix,
+    team: &Team,
+) -> f64 {
     let (n_inputs, width) = (model.n_inputs(), cells.n_columns());
     let derived = |row: &Row| derived.band(row.place..row.place + 1);
     cells.values_mut().par_chunks_mut(width).zip(rows).with_min_len(1024).for_each_init(
@@ -341,10 +379,11 @@ fn write_shared_scores(model: &Model, rows: &[Row], derived: &Matrix, cells: &mu
         },
     );
     let mut predictor = model.predictor();
-    let sampled = rows.iter().zip(cells.rows().iter()).step_by(rows.len().div_ceil(VARIANCE_ROWS));
+    let stride = team.count(rows.len()).div_ceil(VARIANCE_ROWS);
+    let sampled =
+        rows.iter().zip(cells.rows().iter()).filter(|(row, _)| row.turn.is_multiple_of(stride));
     let mut variances: Vec<f64> = sampled
         .map(|(row, cells)| predictor.forecast_shared(&cells[..n_inputs], derived(row))[0].variance)
         .collect();
-    variances.sort_unstable_by(f64::total_cmp);
-    variances[variances.len() / 2]
+    team.quantile(&mut variances, 0.5).unwrap_or(0.0)
 }

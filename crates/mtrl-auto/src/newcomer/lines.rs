@@ -85,8 +85,9 @@ impl Lines {
         let mut scores = start.clone();
         for _ in (0..MOST_STEPS).filter(|_| examples.n_scores() == 1) {
             let Expansions { slopes, curvatures } = examples.expand(&scores);
-            let step = slopes.values().iter().sum::<f64>()
-                / curvatures.values().iter().sum::<f64>().max(1e-300);
+            let [slope, curvature] =
+                examples.team.sums([slopes, curvatures].map(|own| own.values().iter().sum()));
+            let step = slope / curvature.max(1e-300);
             // This is the exact step for counts, and a cautious one for the rest.
             let step = if examples.likelihood.gaussian_variance().is_some() {
                 step
@@ -158,7 +159,9 @@ impl<'a> Newton<'a> {
                     &mut right_side,
                 );
             }
-            Equations { information: weighted.t().times(weighted.view()), right_side }
+            let mut information = weighted.t().times(weighted.view());
+            examples.team.add_up(information.values_mut().iter_mut().chain(&mut right_side));
+            Equations { information, right_side }
         };
         (0..examples.n_scores())
             .map(|k| (0..examples.n_folds).map(|fold| of_fold(k, fold)).collect())

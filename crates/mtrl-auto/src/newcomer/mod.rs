@@ -6,6 +6,7 @@ mod examples;
 mod lines;
 mod spread;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use mtrl_mixed::{Error, Fit, HandOver, Newcomer};
@@ -46,7 +47,13 @@ pub(crate) fn add(
     {
         return Ok(());
     }
-    let tasks = fit.model.spec().response.checked(problem.tasks)?;
+    // Trees are no sums over rows, so of a table in parts the lead grows them alone.
+    let tasks = match form {
+        Form::Lines => Cow::Borrowed(problem.tasks),
+        Form::Trees if problem.tasks.team().leads() => problem.tasks.alone(),
+        Form::Trees => return Ok(()),
+    };
+    let tasks = fit.model.spec().response.checked(&tasks)?;
     let examples = Examples::gather(&fit.model, &tasks, &derived, form == Form::Trees);
     let mut lines = Lines::fit(&examples, problem.observer)?;
     let trees = match form {
@@ -64,12 +71,7 @@ pub(crate) fn add(
     }
     let (lines, forest) =
         if helps { (lines, trees) } else { (Lines::shift_alone(&examples), None) };
-    let highest = lines
-        .held_out
-        .values()
-        .iter()
-        .copied()
-        .fold(f64::MIN, f64::max)
+    let highest = examples.team.range(lines.held_out.values().iter().copied())[1]
         .min(examples.highest_log_rate());
     let unexplained =
         spread::unexplained(&examples, &lines.held_out, &Lines::shift_alone(&examples).held_out);

@@ -41,6 +41,7 @@ fn levels(examples: &Examples, scores: &Matrix) -> [f64; 2] {
             products + own * even * odd,
         );
     }
+    examples.team.add_up([&mut weight, &mut products].into_iter().chain(&mut sums));
     let [even, odd, product] = [sums[0], sums[1], products].map(|sum| sum / f64::max(weight, 1.0));
     [even.midpoint(odd), product - even * odd]
 }
@@ -61,10 +62,8 @@ pub(super) fn doubt(
     unexplained: Option<f64>,
 ) -> Doubt {
     let Some(unexplained) = unexplained else {
-        return Doubt {
-            shift: examples.shared_scores()[(0, 0)] - held_out[(0, 0)],
-            variance_share: 1.0,
-        };
+        let own = examples.shared_scores().values().first().map(|score| score - held_out[(0, 0)]);
+        return Doubt { shift: examples.team.first(own).unwrap_or(0.0), variance_share: 1.0 };
     };
     let shift = if examples.likelihood.support() == Support::Count {
         levels(examples, held_out)[0]
@@ -74,15 +73,14 @@ pub(super) fn doubt(
     let mut predictor = model.predictor();
     let mut coverage = |share: f64| {
         let (mut count, mut inside) = (0.0, 0.0);
+        let stride = examples.whole.n_rows.div_ceil(ENOUGH_ROWS);
         for (i, row) in
-            examples.rows.iter().enumerate().step_by(examples.rows.len().div_ceil(ENOUGH_ROWS))
+            examples.rows.iter().enumerate().filter(|own| own.1.turn.is_multiple_of(stride))
         {
             predictor.forecast_shared(examples.inputs(i), derived.band(row.place..row.place + 1));
             predictor.assume(held_out.row(i), Doubt { shift, variance_share: share });
-            let [lower, upper] = predictor.interval(
-                LEVEL,
-                Some(row.observation.weight * model.spec().response.unit_weight),
-            )?;
+            let weight = row.observation.weight * model.spec().response.unit_weight;
+            let Some([lower, upper]) = predictor.interval(LEVEL, Some(weight)) else { break };
             (count, inside) = (
                 count + 1.0,
                 inside
@@ -91,7 +89,8 @@ pub(super) fn doubt(
                     ),
             );
         }
-        Some(inside / count)
+        let [count, inside] = examples.team.sums([count, inside]);
+        (count > 0.0).then(|| inside / count)
     };
     // Small counts are covered more often than asked however small the share is, so the search has a floor.
     let mut range = [0.5 * unexplained, MOST_SHARE];
@@ -102,7 +101,7 @@ pub(super) fn doubt(
         };
         range[usize::from(found >= LEVEL)] = middle;
     }
-    let tasks = model.n_tasks() as f64;
+    let tasks = examples.whole.n_tasks as f64;
     Doubt {
         shift,
         variance_share: (tasks * (range[0] * range[1]).sqrt() + PRIOR_TASKS)

@@ -61,7 +61,7 @@ fn fit_in_stages(problem: &Problem<'_>, options: &Options, folds: &Folds) -> Res
     let wider = dispersion::wider_loss(
         problem.likelihood.kind(),
         &fitter.diagnose(),
-        problem.tasks.n_rows(),
+        fitter.whole().n_rows,
     );
     if let Some(likelihood) = wider.and_then(LossKind::likelihood) {
         let likelihood = match &problem.likelihood {

@@ -1,10 +1,10 @@
 //! Where tasks have fewer rows than numbers, held-out rows choose between a policy's own model and that of an embedding.
 
-use mtrl_data::{Order, Tasks};
+use mtrl_data::{Order, Tasks, Team};
 use mtrl_family::Support;
 use mtrl_linalg::Random;
 use mtrl_mixed::{AsStated, Calibration, Error, Fitter, Model};
-use mtrl_spec::{Block, KernelColumn, Spec};
+use mtrl_spec::{BLANK, Block, KernelColumn, Spec};
 
 use super::chosen::Chosen;
 use crate::options::{Input, Options, Problem, Sharing};
@@ -31,13 +31,14 @@ pub(super) fn or_else(
 ) -> Result<Chosen, Error> {
     let (tasks, count) =
         (problem.tasks, options.inputs.iter().filter(|input| **input == Input::Number).count());
+    let (team, whole) = (tasks.team(), tasks.whole());
     let is_open = options.sharing == Sharing::Partial
         && options.intercept
         && options.rank.is_none()
         && options.slopes.is_none();
     let suits = problem.likelihood.support() == Support::TwoClasses
         && NUMBERS.contains(&count)
-        && tasks.n_rows() <= count * tasks.n_tasks();
+        && whole.n_rows <= count * whole.n_tasks;
     if !(is_open && suits && matches!(problem.order, Order::Exchangeable)) {
         return usual(problem);
     }
@@ -48,12 +49,12 @@ pub(super) fn or_else(
         let Some(trial) = fit(&part, options)? else { return usual(problem) };
         margins.extend(margins_of(&trial.fit.model, &held_out));
         usual_loss += log_loss(&usual(&part)?.fit.model, &held_out);
-        if margins.len() >= ENOUGH_ROWS {
+        if team.count(margins.len()) >= ENOUGH_ROWS {
             break;
         }
     }
-    let slope = best_slope(&margins);
-    if usual_loss <= margins.iter().map(|own| surprise(slope * own)).sum() {
+    let slope = best_slope(&margins, team);
+    if usual_loss <= team.sum(margins.iter().map(|own| surprise(slope * own)).sum()) {
         return usual(problem);
     }
     let Some(mut chosen) = fit(problem, options)? else { return usual(problem) };
@@ -105,17 +106,17 @@ fn numbers(spec: &Spec, options: &Options) -> Vec<KernelColumn> {
 /// does so every other time.
 fn split(tasks: &Tasks, seed: u64, round: usize) -> (Tasks, Tasks) {
     let mut is_held = vec![false; tasks.n_rows()];
-    let mut order: Vec<usize> =
-        (0..tasks.n_tasks()).filter(|t| !tasks.range(*t).is_empty()).collect();
-    order.sort_by(|a, b| {
-        tasks
-            .task(*a)
-            .inputs
-            .row(0)
-            .partial_cmp(tasks.task(*b).inputs.row(0))
-            .unwrap_or(std::cmp::Ordering::Equal)
-    });
-    for (turn, t) in order.into_iter().enumerate() {
+    // The tasks take turns in the order of their content, so that their names do not matter.
+    let with_rows = || (0..tasks.n_tasks()).filter(|t| !tasks.range(*t).is_empty());
+    let key = |t: usize| {
+        (
+            tasks.task(t).inputs.iter().flatten().filter(|x| **x != BLANK).sum::<f64>(),
+            tasks.number(t),
+        )
+    };
+    let keys = Vec::from_iter(with_rows().map(|t| (key(t), 1)));
+    let turns = tasks.team().offsets(&keys, |a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+    for (t, turn) in with_rows().zip(turns) {
         let (positive, negative): (Vec<usize>, Vec<usize>) =
             tasks.range(t).partition(|i| tasks.targets()[*i] > 0.0);
         for mut class in [positive, negative] {
@@ -150,7 +151,8 @@ fn margins_of(model: &Model, tasks: &Tasks) -> Vec<f64> {
 fn log_loss(model: &Model, tasks: &Tasks) -> f64 {
     let weight =
         tasks.iter().map(|task| task.total_weight).sum::<f64>() / model.spec().response.unit_weight;
-    model.loss(tasks) * tasks.n_rows() as f64 / weight.max(f64::MIN_POSITIVE)
+    let [n_rows, weight] = tasks.team().sums([tasks.n_rows() as f64, weight]);
+    model.loss(tasks) * n_rows / weight.max(f64::MIN_POSITIVE)
 }
 
 fn surprise(margin: f64) -> f64 {
@@ -158,12 +160,12 @@ fn surprise(margin: f64) -> f64 {
 }
 
 /// The factor on the held-out `margins` that gives the best probabilities.
-fn best_slope(margins: &[f64]) -> f64 {
+fn best_slope(margins: &[f64], team: &Team) -> f64 {
     let loss = |slope: f64| {
-        margins
+        let each = margins
             .iter()
-            .map(|own| (1.0 - DOUBT) * surprise(slope * own) + DOUBT * surprise(-slope * own))
-            .sum::<f64>()
+            .map(|own| (1.0 - DOUBT) * surprise(slope * own) + DOUBT * surprise(-slope * own));
+        team.sum(each.sum())
     };
     POWERS
         .map(|power| std::f64::consts::SQRT_2.powi(power))

@@ -5,7 +5,7 @@
 //! What is predicted is the mean, so that must not suffer: a likelihood may fit the shape of the noise, and yet have the wrong
 //! link or estimate a median.
 
-use mtrl_data::{Order, Tasks};
+use mtrl_data::{Order, Tasks, Team};
 use mtrl_family::{LossKind, Normal, Observation, Propagator, Support, Zeros};
 use mtrl_mixed::{Error, Fitter};
 use mtrl_zeros::{positive_rows, zeros_rows};
@@ -62,7 +62,25 @@ pub fn choose_likelihood(
     options: &Options,
     has_weights: bool,
 ) -> Result<Choice, Error> {
-    let (values, tasks) = (Values::of(problem.tasks.targets()), sample(problem.tasks));
+    let (team, values) = (problem.tasks.team(), Values::of(problem.tasks));
+    let own = team
+        .leads()
+        .then(|| choose_on_sample(problem, options, values, has_weights))
+        .transpose()?;
+    let (loss, has_hurdle) = team
+        .first(own.map(|own| (own.loss.to_string(), own.has_hurdle)))
+        .ok_or(Error::Cancelled)?;
+    Ok(Choice { loss: loss.parse().map_err(|_| Error::Cancelled)?, has_hurdle })
+}
+
+/// The choice on a sample of this part's tasks, among the likelihoods that take all these `values`.
+fn choose_on_sample(
+    problem: &Problem<'_>,
+    options: &Options,
+    values: Values,
+    has_weights: bool,
+) -> Result<Choice, Error> {
+    let tasks = sample(problem.tasks).with_team(Team::ALONE);
     let problem = Problem { tasks: &tasks, order: Order::Exchangeable, ..problem.clone() };
     let mut options = Options { rank: Some(0), questions: Vec::new(), ..options.clone() };
     options.stopping.tolerance *= 30.0;
@@ -130,17 +148,15 @@ fn sample(tasks: &Tasks) -> Tasks {
 }
 
 impl Values {
-    fn of(targets: &[f64]) -> Self {
-        let least = |values: &mut dyn Iterator<Item = f64>| values.fold(f64::INFINITY, f64::min);
+    fn of(tasks: &Tasks) -> Self {
+        let (team, targets) = (tasks.team(), tasks.targets());
         let margin = |end: f64| {
-            least(&mut targets.iter().map(|y| (y - end).abs()).filter(|distance| *distance > 0.0))
+            team.range(targets.iter().map(|y| (y - end).abs()).filter(|distance| *distance > 0.0))
+                [0]
         };
-        Self {
-            least: least(&mut targets.iter().copied()),
-            most: -least(&mut targets.iter().map(|y| -y)),
-            are_whole: targets.iter().all(|y| y.fract() == 0.0),
-            margins: [margin(0.0), margin(1.0)],
-        }
+        let [least, most] = team.range(targets.iter().copied());
+        let are_whole = team.all(targets.iter().all(|y| y.fract() == 0.0));
+        Self { least, most, are_whole, margins: [margin(0.0), margin(1.0)] }
     }
 
     /// The likelihoods of counts, amounts and shares that take these values.

@@ -98,11 +98,11 @@ struct Turn {
 
 fn settle(problem: &Problem<'_>, options: &Options) -> Result<Turn, Error> {
     let options = Options { rank: Some(0), questions: Vec::new(), ..options.clone() };
-    let share = problem.tasks.targets().iter().filter(|y| **y == 0.0).count() as f64
-        / problem.tasks.n_rows() as f64;
+    let (team, n_rows) = (problem.tasks.team(), problem.tasks.whole().n_rows as f64);
+    let share =
+        team.sum(problem.tasks.targets().iter().filter(|y| **y == 0.0).count() as f64) / n_rows;
     let start = Normal { mean: ((share + 0.01) / (2.0 - share)).ln(), variance: 0.0 };
-    let level =
-        |scores: &[Normal]| scores.iter().map(|own| own.mean).sum::<f64>() / scores.len() as f64;
+    let level = |scores: &[Normal]| team.sum(scores.iter().map(|own| own.mean).sum()) / n_rows;
     let mut turn = Turn::new(problem, &options, &vec![start; problem.tasks.n_rows()])?;
     let mut last_move = None;
     for _ in 1..MOST_TURNS {
@@ -152,6 +152,7 @@ impl Turn {
             joint.expand_jointly(&[count.mean, zero.mean], *row, &mut [0.0; 2], &mut curvatures);
             mtrl_linalg::axpy(1.0, &curvatures, &mut sums);
         }
+        tasks.team().add_up(&mut sums);
         let overlap = (sums[1] * sums[2] / (sums[0] * sums[3])).abs().min(0.9);
         Ok(Self { zeros, plain, variance_inflation: (1.0 - overlap).recip() })
     }

@@ -63,7 +63,7 @@ pub(crate) fn add_terms(
     is_kernel_open: &mut bool,
 ) -> Result<bool, Error> {
     // Lines that can all but pass through every row leave no residuals to test.
-    if fitter.tasks().n_rows() < 2 * dense_width(&fitter.spec)
+    if fitter.whole().n_rows < 2 * dense_width(&fitter.spec)
         && options.recipe.and_then(|own| own.trend).is_none()
     {
         return Ok(false);
@@ -71,6 +71,8 @@ pub(crate) fn add_terms(
     let (numbers, rows) = (numbers(&fitter.spec), fitter.tasks().rows());
     let values =
         numbers.par_iter().take(MOST_CANDIDATES).map(|number| Values::of(rows, number.input));
+    let values =
+        values.collect::<Vec<_>>().into_iter().map(|own| own.of_all_parts(fitter.tasks().team()));
     let values: Vec<Values> = values.filter(|values| values.can_bend(COARSE)).collect();
     let kernel = if *is_kernel_open { kernel::try_on(fitter, options, &numbers)? } else { None };
 
@@ -86,7 +88,7 @@ pub(crate) fn add_terms(
         let best_curve = tests.by_task.iter().map(|(_, test)| test.statistic).fold(0.0, f64::max);
         kernel::keep_if_best(fitter, block, test, best_curve);
     }
-    let (n_tasks, spec) = (fitter.tasks().n_tasks(), &mut fitter.spec);
+    let (n_tasks, spec) = (fitter.whole().n_tasks, &mut fitter.spec);
     if spec.inputs.kernel.is_none() {
         add_task_curves(
             spec,

@@ -30,7 +30,7 @@ const FEWEST_TASKS: usize = 4;
 struct Classes {
     /// The covariance of the rows around their class's mean in their task.
     scatter: Matrix,
-    /// For each task, the difference between its classes' means, less the mean of those.
+    /// The sum of squares of the tasks' directions: the differences between their classes' means, less the mean of those.
     directions: Matrix,
     /// The squared length of that mean, and the variance of the directions, each without its noise.
     shared: f64,
@@ -53,8 +53,7 @@ pub(crate) fn restate(
     let size = numbers.len() as f64;
     let mean_variance = trace(&scatter) / size;
     let whitening = power(&scatter, |value| (value + SPHERE * mean_variance).sqrt().recip())?;
-    let whitened = directions.times(whitening.view());
-    let between = whitened.t().times(whitened.view());
+    let between = whitening.t().times(directions.times(whitening.view()).view());
     let factor = signal * size / trace(&between).max(1e-300);
     let by_task = whitening.times(power(&between, |value| (1.0 + factor * value).sqrt())?.view());
 
@@ -98,14 +97,21 @@ impl Classes {
                 noise += 1.0 / positive.len() as f64 + 1.0 / negative.len() as f64;
             }
         }
-        let count = Some(differences.len() / size)
-            .filter(|count| *count >= FEWEST_TASKS && freedom >= *count)?;
-        let (scatter, mut directions) = (
-            rows.t().times(rows.view()).scaled(1.0 / freedom as f64),
-            Matrix::new(count, size, differences).ok()?,
-        );
-        let (mean, count) = (centre(&mut directions, &Vec::from_iter(0..count)), count as f64);
-        let total = dot(directions.values(), directions.values()) / (count - 1.0);
+        let (team, mut directions) =
+            (tasks.team(), Matrix::new(differences.len() / size, size, differences).ok()?);
+        let [count, freedom, noise] =
+            team.sums([directions.n_rows() as f64, freedom as f64, noise]);
+        if count < FEWEST_TASKS as f64 || freedom < count {
+            return None;
+        }
+        let mut mean = vec![0.0; size];
+        directions.rows().iter().for_each(|own| axpy(count.recip(), own, &mut mean));
+        team.add_up(&mut mean);
+        (0..directions.n_rows()).for_each(|t| axpy(-1.0, &mean, directions.row_mut(t)));
+        let [mut scatter, mut directions] = [rows, directions].map(|own| own.t().times(own.view()));
+        team.add_up(scatter.values_mut().iter_mut().chain(directions.values_mut()));
+        let (scatter, total) =
+            (scatter.scaled(freedom.recip()), trace(&directions) / (count - 1.0));
         let own = (total - noise / count * trace(&scatter)).max(LEAST_SIGNAL * total);
         let shared = (dot(&mean, &mean) - total / count).max(0.0);
         (own > 0.0 && trace(&scatter) > 0.0).then_some(Self {
@@ -149,7 +155,9 @@ fn power(matrix: &Matrix, function: impl Fn(f64) -> f64) -> Result<Matrix, Error
 /// The block of these `weights` on the standardised numbers, scaled so that a row's squared length is one on average.
 fn mixture(numbers: &[KernelColumn], mut weights: Matrix, tasks: &Tasks) -> Block {
     let columns = standardised(tasks, numbers).times(weights.view());
-    let length = (dot(columns.values(), columns.values()) / tasks.n_rows() as f64).sqrt();
+    let [squares, n_rows] =
+        tasks.team().sums([dot(columns.values(), columns.values()), tasks.n_rows() as f64]);
+    let length = (squares / n_rows).sqrt();
     weights.scale_rows(&Vec::from_iter(numbers.iter().map(|own| own.slope / length)));
     let (inputs, centres) = numbers.iter().map(|own| (own.input, own.centre)).unzip();
     Block::Mixture { inputs, centres, weights }
@@ -157,10 +165,11 @@ fn mixture(numbers: &[KernelColumn], mut weights: Matrix, tasks: &Tasks) -> Bloc
 
 fn are_classes_by_design(tasks: &Tasks) -> bool {
     let positives = |targets: &[f64]| targets.iter().filter(|y| **y > 0.0).count() as f64;
-    let share = positives(tasks.targets()) / tasks.n_rows() as f64;
+    let [positive, n_rows] = tasks.team().sums([positives(tasks.targets()), tasks.n_rows() as f64]);
+    let share = positive / n_rows;
     let squares: f64 = tasks
         .iter()
         .map(|task| (positives(task.targets) - share * task.len() as f64).powi(2))
         .sum();
-    squares < BY_DESIGN * tasks.n_rows() as f64 * share * (1.0 - share)
+    tasks.team().sum(squares) < BY_DESIGN * n_rows * share * (1.0 - share)
 }

@@ -62,7 +62,9 @@ pub(super) fn try_on(
 ) -> Result<Option<Block>, Error> {
     let (tasks, spec) = (fitter.tasks(), &fitter.spec);
     let suits = may_try_kernel(tasks.n_rows(), tasks.n_tasks(), numbers.len())
-        && options.slopes.is_none()
+        // Its landmarks are all but rows, and no row leaves its part of a table.
+&& tasks.team().is_alone()
+&& options.slopes.is_none()
         && spec.curves(Grouping::Task).chain(spec.curves(Grouping::Population)).next().is_none()
         && spec.inputs.kernel.is_none();
     if !suits {

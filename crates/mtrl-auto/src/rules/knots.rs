@@ -1,10 +1,13 @@
 //! Places a curve's knots at quantiles of its column.
 
+use mtrl_data::Team;
 use mtrl_linalg::Rows;
 use mtrl_spec::{BLANK, Block};
 
 /// The rows that knots are taken from.
 const KNOT_ROWS: usize = 20_000;
+/// The quantiles that the parts of a table tell each other.
+const SHARED_QUANTILES: usize = 1000;
 
 /// An even sample of one numeric column, in order.
 pub(crate) struct Values {
@@ -14,10 +17,26 @@ pub(crate) struct Values {
 
 impl Values {
     pub fn of(rows: Rows<'_>, input: usize) -> Self {
-        let cells = rows.iter().step_by(rows.len().div_ceil(KNOT_ROWS)).map(|row| row[input]);
+        let cells =
+            rows.iter().step_by(rows.len().div_ceil(KNOT_ROWS).max(1)).map(|row| row[input]);
         let mut sorted: Vec<f64> = cells.filter(|cell| *cell != BLANK).collect();
         sorted.sort_unstable_by(f64::total_cmp);
         Self { input, sorted }
+    }
+
+    /// Those of all the parts, each of which gives its share of a few quantiles.
+    pub fn of_all_parts(self, team: &Team) -> Self {
+        if team.is_alone() {
+            return self;
+        }
+        let stride = team.count(self.sorted.len()).div_ceil(SHARED_QUANTILES).max(1);
+        let mut sorted =
+            team.concat(self.sorted.iter().copied().skip(stride / 2).step_by(stride).collect());
+        // The outer knots lie at the ends.
+        let ends = team.range(self.sorted);
+        sorted.extend(ends.into_iter().filter(|_| stride > 1));
+        sorted.sort_unstable_by(f64::total_cmp);
+        Self { input: self.input, sorted }
     }
 
     /// Whether a curve of up to so many `ramps` would be more than a line.

@@ -90,14 +90,19 @@ impl Errors {
             squares += own;
             logs.extend(Some((own / spread).ln()).filter(|log| log.is_finite()));
         }
-        let skewness = (fitter.tasks().n_rows() as f64).sqrt() * powers[2] / powers[1].powf(1.5);
+        let (mut log_sum, mut n_logs) = (logs.iter().sum::<f64>(), logs.len() as f64);
+        fitter
+            .tasks()
+            .team()
+            .add_up([&mut squares, &mut log_sum, &mut n_logs].into_iter().chain(&mut powers));
+        let skewness = (fitter.whole().n_rows as f64).sqrt() * powers[2] / powers[1].powf(1.5);
         Self {
             squares,
-            typical_share: (logs.iter().sum::<f64>() / logs.len().max(1) as f64).exp(),
+            typical_share: (log_sum / n_logs.max(1.0)).exp(),
             total: powers[0],
             standard_error: powers[1].sqrt(),
             skewness,
-            size: fitter.tasks().n_rows() as f64 * fitter.spec.response.origin.unit.sqrt(),
+            size: fitter.whole().n_rows as f64 * fitter.spec.response.origin.unit.sqrt(),
         }
     }
 

@@ -81,7 +81,7 @@ impl Rank {
         }
         // T tasks vary around their mean in at most T − 1 directions.
         let most = MOST_ATOMS
-            .min(fitter.tasks().n_tasks() - 1)
+            .min(fitter.whole().n_tasks - 1)
             .min(atom_width(&fitter.spec).saturating_sub(1));
         let was_in_vain = self.rank_before.is_some_and(|before| rank <= before);
         let mut found = Vec::new();
@@ -105,7 +105,7 @@ impl Rank {
         count: usize,
         least: f64,
     ) -> Result<Vec<Direction>, Error> {
-        let strength = |direction: &Direction| strength(direction, fitter.tasks().n_rows());
+        let strength = |direction: &Direction| strength(direction, fitter.whole().n_rows);
         let mut directions = fitter.atom_directions(count, &mut self.random)?;
         directions.retain(|direction| strength(direction) >= least);
         directions.sort_by(|a, b| strength(b).total_cmp(&strength(a)));

@@ -30,15 +30,20 @@ const FOLDS: usize = 4;
 /// Folds are tried until this many rows have been held out.
 const ENOUGH_ROWS: usize = 20_000;
 
-/// Gives the `model` the prior that the options ask for. If they leave it open, it is the `usual` one or else the best.
+/// Gives the `model` the prior that the options ask for. If they leave it open, it is the `usual` one or else the best. Of a table
+/// in parts, the lead learns it from its own tasks.
 pub(crate) fn relate(
     model: &mut Model,
     problem: &Problem<'_>,
     options: &Options,
     usual: Option<TaskPrior>,
 ) -> Result<(), Error> {
+    if !problem.tasks.team().leads() {
+        return Ok(());
+    }
     let n_tasks = options.graph.as_ref().map_or(0, |graph| graph.n_tasks());
-    let tasks = model.spec().response.checked(problem.tasks)?;
+    let own = problem.tasks.alone();
+    let tasks = model.spec().response.checked(&own)?;
     let trial = Trial { model, problem: &Problem { tasks: &tasks, ..problem.clone() }, options };
     let mut relations = None;
     if model.head_width() > 0 {

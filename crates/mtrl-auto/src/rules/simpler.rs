@@ -14,18 +14,18 @@ pub(crate) fn rivals(problem: &Problem<'_>, options: &Options, fit: &Fit) -> Vec
     if options.rank.is_some() {
         return Vec::new();
     }
+    let whole = problem.tasks.whole();
     let of_rank = |rank: usize| Options { rank: Some(rank), ..options.clone() };
 
     // The evidence takes rows as independent and tasks as many. Rows that are not can pass for atoms, and
     // so can the peculiarities of a few tasks.
-    let trusts_rank =
-        matches!(problem.order, Order::Exchangeable) && problem.tasks.n_tasks() >= FEW_TASKS;
+    let trusts_rank = matches!(problem.order, Order::Exchangeable) && whole.n_tasks >= FEW_TASKS;
     let halved = |rank: &usize| (*rank > 0 && !trusts_rank).then_some(rank / 2);
     let mut rivals: Vec<_> =
         std::iter::successors(Some(fit.model.rank()), halved).map(of_rank).collect();
 
     // It also takes the likelihood at its word.
-    let wider = wider_loss(problem.likelihood.kind(), &fit.diagnostics, problem.tasks.n_rows());
+    let wider = wider_loss(problem.likelihood.kind(), &fit.diagnostics, whole.n_rows);
     if options.slopes.is_none() && wider.is_some() {
         rivals.push(Options { slopes: Some(Vec::new()), ..of_rank(0) });
     }

@@ -30,7 +30,7 @@ impl Rule for Slopes {
             return Ok(false);
         }
         self.were_judged = true;
-        let n_rows = fitter.tasks().n_rows();
+        let n_rows = fitter.whole().n_rows;
         Ok(drop_faint(&mut fitter.spec, moment.step, moment.options, n_rows))
     }
 

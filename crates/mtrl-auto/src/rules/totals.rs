@@ -1,6 +1,7 @@
 //! Predicted counts and amounts must add up to their targets, and their intervals must be as wide as the counts vary. Rows that were left
 //! out show whether they do.
 
+use mtrl_data::Team;
 use mtrl_family::{Likelihood, Normal, Observation, Support};
 use mtrl_mixed::{Calibration, Fitter};
 
@@ -21,6 +22,7 @@ struct LeftOut {
     centre: f64,
     /// Counts vary at least as much as Poisson's do, and amounts may vary less.
     least_dispersion: f64,
+    team: Team,
 }
 
 /// The correction for the known tasks of a model of counts, amounts or successes.
@@ -29,7 +31,7 @@ pub(crate) fn calibrate(fitter: &Fitter<'_>) -> Option<Calibration> {
     // A zero that may be an extra one has no residual to go by.
     let spread = match likelihood {
         Likelihood::BesideZeros(_) => 1.0,
-        _ => dispersion::spread(likelihood.kind(), &fitter.diagnose(), fitter.tasks().n_rows()),
+        _ => dispersion::spread(likelihood.kind(), &fitter.diagnose(), fitter.whole().n_rows),
     };
     match likelihood.support() {
         _ if likelihood.is_truncated() => None,
@@ -48,12 +50,17 @@ impl LeftOut {
         let rows = rows.map(|(row, site, cavity)| {
             (fitter.spec.response.likelihood.as_counted(site.times(cavity).mean, row), cavity)
         });
-        Self { rows: rows.collect(), centre: fitter.spec.centre(), least_dispersion }
+        Self {
+            rows: rows.collect(),
+            centre: fitter.spec.centre(),
+            least_dispersion,
+            team: fitter.tasks().team().clone(),
+        }
     }
 
     /// The correction with the least Poisson deviance, if that is clearly less than with none.
     fn best(&self) -> Calibration {
-        if self.rows.iter().all(|(row, _)| row.target == 0.0) {
+        if self.team.all(self.rows.iter().all(|(row, _)| row.target == 0.0)) {
             return Calibration { variance_share: 0.0, ..Calibration::NONE };
         }
         let fitted =
@@ -79,17 +86,20 @@ impl LeftOut {
     }
 
     fn deviance(&self, calibration: Calibration) -> f64 {
-        self.means(calibration)
-            .map(|(row, _, mean)| row.weight * mtrl_family::poisson_deviance(row.target, mean))
-            .sum()
+        let each = self
+            .means(calibration)
+            .map(|(row, _, mean)| row.weight * mtrl_family::poisson_deviance(row.target, mean));
+        self.team.sum(each.sum())
     }
 
     /// The variance of the counts' total over Poisson's. The largest counts decide it, as they do a correction.
     fn dispersion(&self, calibration: Calibration) -> f64 {
         let total = |of: fn(f64, f64) -> f64| {
-            self.means(calibration)
-                .map(|(row, _, mean)| row.weight * of(row.target, mean))
-                .sum::<f64>()
+            self.team.sum(
+                self.means(calibration)
+                    .map(|(row, _, mean)| row.weight * of(row.target, mean))
+                    .sum(),
+            )
         };
         (total(|count, mean| (count - mean).powi(2)) / total(|_, mean| mean))
             .max(self.least_dispersion)
@@ -105,8 +115,9 @@ impl LeftOut {
                 counts.iter_mut().zip(powers).for_each(|(sum, power)| *sum += power * row.target);
                 means.iter_mut().zip(powers).for_each(|(sum, power)| *sum += power * mean);
             }
-            let unit =
-                if self.least_dispersion > 0.0 { 1.0 } else { counts[0] / self.rows.len() as f64 };
+            let mut n_rows = self.rows.len() as f64;
+            self.team.add_up(counts.iter_mut().chain(&mut means).chain([&mut n_rows]));
+            let unit = if self.least_dispersion > 0.0 { 1.0 } else { counts[0] / n_rows };
             let (ratio, precision) = (counts[0] / means[0], unit * SLOPE_DEVIATION.powi(-2));
             calibration.shift += ratio.ln();
             let gradient = counts[1] - ratio * means[1] - precision * (calibration.slope - 1.0);

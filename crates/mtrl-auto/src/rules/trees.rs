@@ -2,7 +2,7 @@
 //! training row gets the value of the trees that did not see it, so the model learns how good they are on
 //! new rows.
 
-use mtrl_data::Folds;
+use mtrl_data::{Folds, Team};
 use mtrl_linalg::{Matrix, Random};
 use mtrl_mixed::{Error, Fitter, FrozenMean, Step};
 use mtrl_spec::{Block, FixedTerm, Forest, Grouping, Pool, RandomTerm, Spec, Variance};
@@ -45,27 +45,38 @@ pub fn boosting_folds(n_rows: usize) -> usize {
     if n_rows <= 10_000 { 8 } else { 4 }
 }
 
-/// Gives the model trees, if held-out rows gain by them.
+/// Gives the model trees, if held-out rows gain by them. Of a table in parts, the lead grows them on its own rows.
 pub(crate) fn add_trees(
     fitter: &mut Fitter<'_>,
     options: &Options,
     last_step: &Step,
     folds: &Folds,
 ) -> Result<(), Error> {
-    if let Some((forest, values)) = boost(fitter, options, last_step, folds)? {
-        add_terms(&mut fitter.spec, options, &values);
-        fitter.add_forest(forest, &values);
-    }
+    let team = fitter.tasks().team().clone();
+    let (grown, values) =
+        if team.leads() { boost(fitter, options, last_step, folds)? } else { None }.unzip();
+    let Some((bins, trees)) = team.first(grown.map(|own| (own.bins, own.trees))) else {
+        return Ok(());
+    };
+    let forest = Forest { bins, trees };
+    let values = values.unwrap_or_else(|| {
+        let rows = fitter.tasks().rows();
+        let mut values = Matrix::zeros(rows.len(), forest.width());
+        rows.iter().enumerate().for_each(|(i, row)| forest.write(row, values.row_mut(i)));
+        values
+    });
+    add_terms(&mut fitter.spec, options, &values, &team);
+    fitter.add_forest(forest, &values);
     Ok(())
 }
 
 /// An effect for each column of the trees' `values`, which may differ between tasks.
-fn add_terms(spec: &mut Spec, options: &Options, values: &Matrix) {
-    let (first, count) = (spec.inputs.n_cells(), values.n_rows() as f64);
+fn add_terms(spec: &mut Spec, options: &Options, values: &Matrix, team: &Team) {
+    let (first, count) = (spec.inputs.n_cells(), team.sum(values.n_rows() as f64));
     for k in 0..values.n_columns() {
-        let centre = values.rows().iter().map(|row| row[k]).sum::<f64>() / count;
+        let centre = team.sum(values.rows().iter().map(|row| row[k]).sum()) / count;
         let squares = values.rows().iter().map(|row| (row[k] - centre).powi(2));
-        let variance = (squares.sum::<f64>() / count).max(1e-12 * spec.response.origin.unit);
+        let variance = (team.sum(squares.sum()) / count).max(1e-12 * spec.response.origin.unit);
         let block = Block::Line { input: first + k, centre, slope: variance.sqrt().recip() };
         spec.fixed.push(FixedTerm::new(block.clone(), Variance::learned(variance, Pool::Alone)));
         if options.slopes.is_none() {

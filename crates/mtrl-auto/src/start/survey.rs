@@ -1,6 +1,6 @@
 //! What the training rows show of each input column.
 
-use mtrl_data::Tasks;
+use mtrl_data::{Tasks, Team};
 use mtrl_mixed::{Error, Observer};
 use mtrl_spec::{BLANK, Block, Fill};
 use rayon::prelude::*;
@@ -59,7 +59,49 @@ impl Survey {
             }
             Ok::<_, Error>(())
         })?;
+        if !tasks.team().is_alone() {
+            Self::add_up(&mut surveys, tasks.team());
+        }
         Ok(surveys)
+    }
+
+    /// Makes the `surveys` of one part those of all the parts.
+    fn add_up(surveys: &mut [Self], team: &Team) {
+        let mean = |own: &Self| own.origin.map(|origin| origin + own.sum / own.filled as f64);
+        let means = team.gather(Vec::from_iter(surveys.iter().map(mean)));
+        for (j, own) in surveys.iter_mut().enumerate() {
+            let mut known = means.iter().filter_map(|part| *part.get(j)?);
+            let Some(origin) = known.next() else { continue };
+            own.varies |= known.any(|other| other != origin);
+            own.measure_from(origin);
+        }
+        team.add_up(surveys.iter_mut().flat_map(|own| {
+            [&mut own.sum, &mut own.squares, &mut own.between.0, &mut own.between.1]
+        }));
+        let counts = |own: &Self| {
+            [own.blanks, own.filled, own.cells, own.varies.into(), own.varies_within_tasks.into()]
+                .into_iter()
+                .chain(own.counts.clone())
+        };
+        let mut counts = Vec::from_iter(surveys.iter().flat_map(counts).map(|own| own as f64));
+        team.add_up(&mut counts);
+        let mut counts = counts.into_iter().map(|own| own as usize);
+        let mut next = || counts.next().unwrap_or(0);
+        for own in surveys {
+            (own.blanks, own.filled, own.cells) = (next(), next(), next());
+            (own.varies, own.varies_within_tasks) = (next() > 0, next() > 0);
+            own.counts.fill_with(&mut next);
+        }
+    }
+
+    /// Ends the last task, and takes the differences from another `origin`.
+    fn measure_from(&mut self, origin: f64) {
+        let (shift, filled) =
+            (self.origin.replace(origin).unwrap_or(origin) - origin, self.filled as f64);
+        let rise = 2.0 * shift * self.sum + filled * shift * shift;
+        let (squares, tasks) = self.closed();
+        (self.between, self.in_task) = ((squares + rise, tasks), (0.0, 0.0));
+        (self.sum, self.squares) = (self.sum + filled * shift, self.squares + rise);
     }
 
     fn new(input: usize, kind: Input) -> Self {

@@ -1,6 +1,6 @@
 //! Which terms a model starts with, and their variances. Those are in units of the targets' own.
 
-use mtrl_data::Tasks;
+use mtrl_data::Whole;
 use mtrl_mixed::{Error, Fitter};
 use mtrl_spec::{Block, FixedTerm, Grouping, Pool, RandomTerm, Response, Spec, Variance};
 
@@ -44,7 +44,7 @@ pub(crate) fn first_spec(problem: &Problem<'_>, options: &Options) -> Result<Spe
     let surveys = Survey::of_all(&tasks, &options.inputs, problem.observer)?;
     let (dense, sparse) = sort_columns(&surveys, options.intercept);
     let terms = Terms {
-        tasks: &tasks,
+        whole: tasks.whole(),
         options,
         surveys: &surveys,
         unit: response.origin.unit,
@@ -107,7 +107,7 @@ fn widest_within(widths: &[usize], room: usize) -> usize {
 
 /// Makes the terms of one table.
 struct Terms<'a> {
-    tasks: &'a Tasks,
+    whole: Whole,
     options: &'a Options,
     surveys: &'a [Survey],
     unit: f64,
@@ -153,9 +153,9 @@ impl Terms<'_> {
             linear.chain(blanks).partition(|block| block.width() <= HANDFUL);
 
         let freedom: usize = fixed.iter().map(|block| block.width().saturating_sub(1).max(1)).sum();
-        let are_ample = self.tasks.n_rows() >= ROWS_PER_SQUARED_EFFECT * freedom * freedom;
+        let are_ample = self.whole.n_rows >= ROWS_PER_SQUARED_EFFECT * freedom * freedom;
         let are_determined =
-            self.tasks.n_rows() >= 2 * fixed.iter().chain(&random).map(Block::width).sum::<usize>();
+            self.whole.n_rows >= 2 * fixed.iter().chain(&random).map(Block::width).sum::<usize>();
         let anchor = 0.5 / self.dense.len().max(1) as f64 * self.unit;
         for block in fixed {
             let is_slope = block.width() == 1 && !matches!(block, Block::Blank { .. });
@@ -206,7 +206,7 @@ impl Terms<'_> {
     fn add_task_means(&self, spec: &mut Spec) {
         let columns = || self.dense.iter().filter(|column| is_trusted_slope(column.survey));
         let count: usize = columns().map(|column| column.block.width()).sum();
-        let are_learnable = self.tasks.n_tasks() >= FEWEST_TASKS_FOR_MEANS.max(count);
+        let are_learnable = self.whole.n_tasks >= FEWEST_TASKS_FOR_MEANS.max(count);
         if self.options.task_traits && self.options.intercept && are_learnable {
             let variance = Variance {
                 value: self.unit,

@@ -17,7 +17,7 @@ pub use places::{Place, Places};
 pub use sparse::SparseRows;
 pub use time::Time;
 
-use crate::Error;
+use crate::{Error, Team};
 
 /// Named columns of equal length, which remember where each row came from.
 ///
@@ -42,6 +42,7 @@ pub struct Table {
     spellings: Vec<(usize, f64, String)>,
     skipped: Vec<String>,
     sparse: Option<Arc<SparseRows>>,
+    team: Team,
 }
 
 impl Table {
@@ -94,6 +95,16 @@ impl Table {
     pub fn with_places(mut self, places: Places) -> Self {
         self.places = places;
         self
+    }
+
+    /// The same rows, as one part of a larger table. All the rows of a task must be in one part.
+    pub fn with_team(self, team: Team) -> Self {
+        Self { team, ..self }
+    }
+
+    /// Its link to any other parts.
+    pub fn team(&self) -> &Team {
+        &self.team
     }
 
     /// Sets the names of the source's columns that were not read.
@@ -176,6 +187,7 @@ impl Table {
             spellings: self.spellings.clone(),
             skipped: self.skipped.clone(),
             sparse: self.sparse.as_ref().map(|all| all.select(rows).into()),
+            team: self.team.clone(),
         }
     }
 

@@ -7,6 +7,7 @@
 
 use std::ops::Range;
 
+use mtrl_data::Team;
 use mtrl_linalg::{Matrix, axpy, dot, inverse_root};
 use mtrl_spec::{Block, Spec};
 use rayon::prelude::*;
@@ -64,13 +65,14 @@ impl Basis {
         let (n_random, n_stated) = (layout.n_random(), layout.n_random() + layout.fixed.len());
         let (mut sections, width) =
             (sections(spec, layout, shards[0].design.n_columns()), shards[0].design.n_columns());
-        let standardiser = Standardiser::new(shards, &sections)?;
+        let standardiser = Standardiser::new(shards, &sections, &layout.team)?;
         shards.par_iter_mut().for_each(|shard| standardiser.apply(&mut shard.design));
-        let Orthonormal { mut transform, projections } = orthonormalise(shards, &mut sections)?;
+        let Orthonormal { mut transform, projections } =
+            orthonormalise(shards, &mut sections, &layout.team)?;
 
         let mut kept: Vec<usize> =
             sections.iter().flat_map(|section| section.kept.clone()).collect();
-        let rms = unit * (shards.iter().map(Rows::len).sum::<usize>() as f64).sqrt();
+        let rms = unit * (layout.team.count(shards.iter().map(Rows::len).sum()) as f64).sqrt();
         sections
             .iter()
             .filter(|own| own.stays)
@@ -143,7 +145,7 @@ struct Standardiser {
 }
 
 impl Standardiser {
-    fn new(shards: &[Rows], sections: &[Section]) -> Result<Self, Error> {
+    fn new(shards: &[Rows], sections: &[Section], team: &Team) -> Result<Self, Error> {
         let width = shards[0].design.n_columns();
         let (mut least, mut most) = (vec![f64::INFINITY; width], vec![f64::NEG_INFINITY; width]);
         for row in shards.iter().flat_map(|shard| shard.design.rows().iter()) {
@@ -152,6 +154,7 @@ impl Standardiser {
                     (if x < least { *x } else { *least }, if x > most { *x } else { *most });
             }
         }
+        team.widen(&mut least, &mut most);
         let mut constants = vec![None; width];
         for section in sections {
             let members = section.columns.clone().chain(section.followers.clone());
@@ -221,8 +224,12 @@ struct Orthonormal {
 }
 
 /// Takes the aliased columns out of the `sections`.
-fn orthonormalise(shards: &[Rows], sections: &mut [Section]) -> Result<Orthonormal, Error> {
-    let gram = gram_matrix(shards, None);
+fn orthonormalise(
+    shards: &[Rows],
+    sections: &mut [Section],
+    team: &Team,
+) -> Result<Orthonormal, Error> {
+    let gram = gram_matrix(shards, None, team);
     loop {
         let (mut first, mut is_close) = (Matrix::identity(gram.n_rows()), false);
         for Section { kept, .. } in sections.iter().filter(|own| !own.stays) {
@@ -238,7 +245,7 @@ fn orthonormalise(shards: &[Rows], sections: &mut [Section]) -> Result<Orthonorm
             place(&root, kept, &mut first);
         }
         let rough = if is_close {
-            gram_matrix(shards, Some(&first))
+            gram_matrix(shards, Some(&first), team)
         } else {
             first.t().times(gram.times(first.view()).view())
         };
@@ -290,7 +297,7 @@ fn refine(
 }
 
 /// The inner products of the designs' columns, after any `transform`.
-fn gram_matrix(shards: &[Rows], transform: Option<&Matrix>) -> Matrix {
+fn gram_matrix(shards: &[Rows], transform: Option<&Matrix>, team: &Team) -> Matrix {
     let square = |design: &Matrix| design.t().times(design.view());
     let of_shard = |shard: &Rows| match transform {
         Some(transform) => square(&shard.design.times(transform.view())),
@@ -299,6 +306,7 @@ fn gram_matrix(shards: &[Rows], transform: Option<&Matrix>) -> Matrix {
     let mut parts: Vec<Matrix> = shards.par_iter().map(of_shard).collect();
     let mut sum = parts.swap_remove(0);
     parts.iter().for_each(|part| sum.add(1.0, part));
+    team.add_up(sum.values_mut());
     sum
 }
 

@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use mtrl_data::{Tasks, Team};
 use mtrl_family::Support;
 use mtrl_spec::{Covariance, Error, Grouping, Spec};
 
@@ -20,8 +21,10 @@ pub struct FixedColumn {
 #[derive(Debug, Clone)]
 pub(crate) struct Layout {
     pub n_scores: usize,
-    /// The grouping that is integrated out level by level, which is the one with most effects. In a model
-    /// that has none, it has no columns.
+    /// The link to any other parts of the rows. Each has its own levels of the first grouping.
+    pub team: Team,
+    /// The grouping that is integrated out level by level, which is the one with most effects, or the task if the rows
+    /// are in parts. In a model that has none, it has no columns.
     pub first: Group,
     /// The other groupings, whose effects are the unknowns of one system.
     pub rest: Vec<Group>,
@@ -37,6 +40,8 @@ pub(crate) struct Layout {
 pub(crate) struct Group {
     pub grouping: Option<Grouping>,
     pub n_levels: usize,
+    /// The same with those of any other parts.
+    pub all_levels: usize,
     /// Its columns of the design.
     pub columns: Range<usize>,
     /// Its effects among the system's unknowns, level by level.
@@ -75,14 +80,17 @@ impl Group {
 }
 
 impl Layout {
-    pub fn new(spec: &Spec, n_tasks: usize) -> Result<Self, Error> {
+    pub fn new(spec: &Spec, tasks: &Tasks) -> Result<Self, Error> {
         mtrl_spec::require(
             spec.fixed.iter().all(|term| term.block.width() == 1),
             "a fixed term has several columns",
         )?;
         let likelihood = &spec.response.likelihood;
-        let mut groups = groups(spec, n_tasks)?;
-        groups.sort_by_key(|group| std::cmp::Reverse(group.n_levels * group.width()));
+        let (mut groups, team) = (groups(spec, tasks)?, tasks.team().clone());
+        let is_spread = |group: &Group| !team.is_alone() && group.grouping == Some(Grouping::Task);
+        groups.sort_by_key(|group| {
+            std::cmp::Reverse((is_spread(group), group.n_levels * group.width()))
+        });
         let (mut n_columns, mut n_unknowns) = (0, 0);
         for (g, group) in groups.iter_mut().enumerate() {
             let (width, count) =
@@ -100,6 +108,7 @@ impl Layout {
         let mut groups = groups.into_iter();
         let mut layout = Self {
             n_scores: likelihood.scores(),
+            team,
             first: groups.next().unwrap_or_default(),
             rest: groups.collect(),
             fixed: fixed.collect(),
@@ -145,7 +154,7 @@ impl Layout {
 }
 
 /// The groupings in the order in which the terms name them, each with its columns counted from zero.
-fn groups(spec: &Spec, n_tasks: usize) -> Result<Vec<Group>, Error> {
+fn groups(spec: &Spec, tasks: &Tasks) -> Result<Vec<Group>, Error> {
     let mut groups: Vec<Group> = Vec::new();
     for (j, term) in spec.random.iter().enumerate() {
         let Covariance::Correlated(covariance) = &term.covariance else {
@@ -155,12 +164,11 @@ fn groups(spec: &Spec, n_tasks: usize) -> Result<Vec<Group>, Error> {
         let place =
             groups.iter().position(|group| group.grouping == grouping).unwrap_or(groups.len());
         if place == groups.len() {
-            let n_levels = if let Grouping::Category { levels, .. } = term.grouping {
-                levels
-            } else {
-                n_tasks
+            let (n_levels, all_levels) = match term.grouping {
+                Grouping::Category { levels, .. } => (levels, levels),
+                _ => (tasks.n_tasks(), tasks.whole().n_tasks),
             };
-            groups.push(Group { grouping, n_levels, ..Group::default() });
+            groups.push(Group { grouping, n_levels, all_levels, ..Group::default() });
         }
         let group = &mut groups[place];
         for score in term.score.map_or(0..spec.response.likelihood.scores(), |own| own..own + 1) {

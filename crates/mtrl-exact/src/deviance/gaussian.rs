@@ -70,8 +70,8 @@ impl<'a> Gaussian<'a> {
         };
         let sums: Vec<[f64; 3]> = shards.par_iter_mut().map(gather).collect();
         let [log_weights, targets, residuals] =
-            [0, 1, 2].map(|k| sums.iter().map(|own| own[k]).sum::<f64>());
-        let (n_rows, n_fixed) = (equations.n_rows(), equations.layout.n_fixed() as f64);
+            layout.team.sums([0, 1, 2].map(|k| sums.iter().map(|own| own[k]).sum::<f64>()));
+        let (n_rows, n_fixed) = (equations.n_rows, equations.layout.n_fixed() as f64);
         if residuals <= ROUNDING * targets || n_rows <= n_fixed {
             return Err(Error::ExactFit);
         }
@@ -155,7 +155,7 @@ impl Gaussian<'_> {
     /// The entries of θ for which the average information is no fair estimate of the observed one.
     pub fn poorly_measured(&self) -> Vec<usize> {
         let layout = &self.equations.layout;
-        let levels: Vec<usize> = layout.groups().map(|group| group.n_levels).collect();
+        let levels: Vec<usize> = layout.groups().map(|group| group.all_levels).collect();
         let entries = Entry::list(layout).into_iter().enumerate();
         entries.filter(|(_, entry)| levels[entry.group] < MANY_LEVELS).map(|(j, _)| j).collect()
     }

@@ -19,7 +19,7 @@ use crate::design::loadings::Loadings;
 use crate::error::Error;
 use crate::newton::{Objective, Point};
 use crate::system::equations::Equations;
-use crate::system::evidence::{Covariances, sum};
+use crate::system::evidence::Covariances;
 use crate::system::shard::Shard;
 
 pub(crate) struct Laplace<'a> {
@@ -51,10 +51,10 @@ impl<'a> Laplace<'a> {
             let rows = shard.rows.observations.iter().zip(&shard.rows.frequencies);
             rows.map(|(row, frequency)| frequency * likelihood.log_constant(*row)).sum()
         };
-        let shards = &self.modes.equations.shards;
-        let found = self
-            .constant
-            .unwrap_or_else(|| shards.par_iter().map(of_shard).collect::<Vec<f64>>().iter().sum());
+        let Equations { shards, layout, .. } = &*self.modes.equations;
+        let found = self.constant.unwrap_or_else(|| {
+            layout.team.sum(shards.par_iter().map(of_shard).collect::<Vec<f64>>().iter().sum())
+        });
         self.constant = self.parameters.family.is_empty().then_some(found);
         found
     }
@@ -106,7 +106,7 @@ impl<'a> Laplace<'a> {
         };
         let shards =
             equations.shards.par_iter().enumerate().zip(&self.modes.working).zip(variances);
-        let sums = sum(shards.map(of_shard).collect::<Vec<_>>());
+        let sums = equations.total(shards.map(of_shard).collect::<Vec<_>>());
         point.gradient[family.clone()].copy_from_slice(sums.row(family.len()));
         point.hessian.set_block(family.start, family.start, &sums.top(family.len()));
     }
@@ -168,7 +168,7 @@ impl Objective for Laplace<'_> {
     }
 
     fn noise(&self) -> f64 {
-        1e-6 * self.modes.equations.n_rows().max(1e3).sqrt()
+        1e-6 * self.modes.equations.n_rows.max(1e3).sqrt()
     }
 
     fn approximate(&self) -> Vec<usize> {
@@ -191,7 +191,15 @@ impl Modes<'_> {
             }
             Matrix::of_column(sums)
         };
-        sum(self.equations.shards.par_iter().zip(&self.working).map(of_shard).collect::<Vec<_>>())
+        self.equations
+            .total(
+                self.equations
+                    .shards
+                    .par_iter()
+                    .zip(&self.working)
+                    .map(of_shard)
+                    .collect::<Vec<_>>(),
+            )
             .into_values()
     }
 }

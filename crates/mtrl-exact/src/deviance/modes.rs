@@ -1,5 +1,6 @@
 //! The most probable random effects, by penalised iteratively reweighted least squares.
 
+use mtrl_data::Team;
 use mtrl_family::{Distribution, Likelihood, Origin};
 use mtrl_linalg::{Matrix, Pattern, dot};
 use rayon::prelude::*;
@@ -49,12 +50,12 @@ pub(crate) struct Position {
 
 impl Position {
     /// bᵀΣ⁻¹b.
-    fn penalty(&self) -> f64 {
-        self.effects.iter().map(|own| dot(own.values.values(), own.pulls.values())).sum()
+    fn penalty(&self, team: &Team) -> f64 {
+        total(self.effects.iter().map(|own| dot(own.values.values(), own.pulls.values())), team)
     }
 
     /// The same for the step from `earlier`.
-    fn penalty_of_step(&self, earlier: &Self) -> f64 {
+    fn penalty_of_step(&self, earlier: &Self, team: &Team) -> f64 {
         let of_part = |(new, old): (&Effects, &Effects)| -> f64 {
             let values = new.values.values().iter().zip(old.values.values());
             values
@@ -62,7 +63,7 @@ impl Position {
                 .map(|(b, rho)| (b.0 - b.1) * (rho.0 - rho.1))
                 .sum()
         };
-        self.effects.iter().zip(&earlier.effects).map(of_part).sum::<f64>().abs()
+        total(self.effects.iter().zip(&earlier.effects).map(of_part), team).abs()
     }
 
     /// Goes half of the way back to `earlier`.
@@ -89,6 +90,12 @@ impl Position {
     }
 }
 
+/// The sum of a value for every shard of every part, and of a last one for the unknowns that they share.
+fn total(mut each: impl DoubleEndedIterator<Item = f64>, team: &Team) -> f64 {
+    let of_unknowns = each.next_back().unwrap_or(0.0);
+    team.sum(each.sum()) + of_unknowns
+}
+
 pub(crate) struct Modes<'a> {
     pub equations: &'a mut Equations,
     pub working: Vec<Working>,
@@ -103,7 +110,7 @@ pub(crate) struct Modes<'a> {
 impl<'a> Modes<'a> {
     pub fn new(equations: &'a mut Equations, origin: Origin) -> Self {
         let working = equations.shards.iter().map(|_| Working::default()).collect();
-        let tolerance = 1e-13 * equations.n_rows().max(1e3);
+        let tolerance = 1e-13 * equations.n_rows.max(1e3);
         Self {
             equations,
             working,
@@ -176,7 +183,8 @@ impl<'a> Modes<'a> {
             let effects = self.equations.effects(&residual_combination(&fixed_effects));
             let earlier =
                 std::mem::replace(&mut self.position, Position { fixed: fixed_effects, effects });
-            let length = self.move_scores() + self.position.penalty_of_step(&earlier);
+            let length = self.move_scores()
+                + self.position.penalty_of_step(&earlier, &self.equations.layout.team);
             if step > 0 && (length <= tolerance || step == most) {
                 self.is_warm = length <= 1e6 * tolerance || fixed.is_none();
                 return if self.is_warm {
@@ -213,7 +221,8 @@ impl<'a> Modes<'a> {
         best: f64,
     ) -> Result<f64, Error> {
         for _ in 0..MOST_HALVINGS {
-            let value = self.weigh(likelihood, Curvature::Observed) + self.position.penalty();
+            let value = self.weigh(likelihood, Curvature::Observed)
+                + self.position.penalty(&self.equations.layout.team);
             if value.is_finite() && value <= best + 1e-11 * best.abs() + 1e3 * self.tolerance {
                 return Ok(value);
             }
@@ -249,7 +258,7 @@ impl<'a> Modes<'a> {
             .zip(&mut self.working)
             .map(of_shard)
             .collect();
-        parts.iter().sum()
+        layout.team.sum(parts.iter().sum())
     }
 
     /// Makes the working model at the rows' scores. Returns −2 times the sum of their log densities.
@@ -285,7 +294,7 @@ impl<'a> Modes<'a> {
             value
         };
         let parts: Vec<f64> = shards.par_iter_mut().zip(&mut self.working).map(of_shard).collect();
-        parts.iter().sum()
+        layout.team.sum(parts.iter().sum())
     }
 }
 

@@ -87,7 +87,7 @@ impl Objective for Quadrature<'_, '_> {
         let count = values.len();
         let mut point = Point {
             parameters: values.to_vec(),
-            value: -2.0 * constants,
+            value: 0.0,
             gradient: vec![0.0; count],
             hessian: Matrix::zeros(count, count),
         };
@@ -96,6 +96,12 @@ impl Objective for Quadrature<'_, '_> {
             axpy(-2.0, &part.slopes, &mut point.gradient);
             point.hessian.add(2.0, &part.information);
         }
+        let Point { value, gradient, hessian, .. } = &mut point;
+        equations
+            .layout
+            .team
+            .add_up(gradient.iter_mut().chain(hessian.values_mut()).chain([value]));
+        point.value -= 2.0 * constants;
         // Only the upper triangle has all its terms.
         (0..count).for_each(|i| (0..i).for_each(|j| point.hessian[(i, j)] = point.hessian[(j, i)]));
         parameters.add_anchoring(&mut point);
@@ -107,7 +113,7 @@ impl Objective for Quadrature<'_, '_> {
     }
 
     fn noise(&self) -> f64 {
-        ERROR * self.laplace.modes.equations.layout.first.n_levels as f64
+        ERROR * self.laplace.modes.equations.layout.first.all_levels as f64
     }
 
     fn approximate(&self) -> Vec<usize> {

@@ -89,7 +89,7 @@ fn spec(loss: LossKind, tasks: &Tasks, random: Vec<RandomTerm>) -> Spec {
 }
 
 fn equations(problem: &Problem<'_>) -> Equations {
-    let mut layout = Layout::new(problem.spec, problem.tasks.n_tasks()).unwrap();
+    let mut layout = Layout::new(problem.spec, problem.tasks).unwrap();
     let mut shards = rows::read(problem, &layout).unwrap();
     Basis::apply(&mut shards, problem.spec, &mut layout, 1.0).unwrap();
     Equations::new(layout, shards).unwrap()
@@ -145,8 +145,7 @@ fn so_are_those_of_every_other_family() {
         let spec = spec(loss, &tasks, structure);
         let (mut equations, response) =
             (equations(&Problem::new(&tasks, &spec, Method::Ml)), &spec.response);
-        let parameters =
-            Parameters::new(&equations.layout, &response.likelihood, equations.n_rows());
+        let parameters = Parameters::new(&equations.layout, &response.likelihood, equations.n_rows);
         let (mut start, by_quadrature) = (
             parameters.start(&equations.layout),
             Quadrature::suits(&equations, &response.likelihood),

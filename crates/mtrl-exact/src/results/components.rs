@@ -115,7 +115,7 @@ impl Profile {
         let (transform, mut inverse) = (ending.transform(term), total(&optimum.expected));
         invert_positive(&mut inverse).ok()?;
         let (gains, observed) = (transform.times(inverse.view()), total(&optimum.observed));
-        let most_freedom = ((term.group.n_levels * copies.len()) as f64 - 1.0).max(1.0);
+        let most_freedom = ((term.group.all_levels * copies.len()) as f64 - 1.0).max(1.0);
 
         let of_effect = |j: usize| {
             // (v + c) / ν, from the expected sum of squared pulls.

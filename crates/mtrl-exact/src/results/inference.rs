@@ -209,6 +209,9 @@ fn sensitivities(ending: &Ending<'_>) -> Vec<Matrix> {
                 small::set_product(direction.values(), level, group.width(), out);
             }
             let mut change = pulls.t().times(turned.view());
+            if g == 0 {
+                ending.equations.layout.team.add_up(change.values_mut());
+            }
             change.add_diagonal(noise.slopes[j]);
             standardised
                 .iter_mut()

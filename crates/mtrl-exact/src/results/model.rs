@@ -26,12 +26,12 @@ pub(crate) fn build(
         ending.terms().into_iter().filter(|term| scores.contains(&term.placed.score)),
     );
     let means = scores.clone().map(|score| shared_mean(ending, &spec, inference, latents, score));
-    let freedom = |term: &Term<'_>| (term.group.n_levels as f64 - 1.0).max(1.0);
+    let freedom = |term: &Term<'_>| (term.group.all_levels as f64 - 1.0).max(1.0);
     let categories =
         terms.iter().filter(|term| term.placed.score == scores.start && !is_by_task(term));
     let of_categories = categories
         .flat_map(|term| vec![Spread { variance: 1.0, freedom: freedom(term) }; term.placed.rank]);
-    let noise_freedom = inference.noise_freedom.unwrap_or(ending.equations.n_rows());
+    let noise_freedom = inference.noise_freedom.unwrap_or(ending.equations.n_rows);
     let shared = Shared {
         means: means.collect(),
         spreads: spec

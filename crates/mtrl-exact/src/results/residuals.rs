@@ -1,5 +1,6 @@
 //! What the rows show at the end of a fit: how their variance divides, and their residuals.
 
+use mtrl_data::Team;
 use mtrl_linalg::{Matrix, axpy, dot};
 use mtrl_spec::Grouping;
 use rayon::prelude::*;
@@ -47,11 +48,20 @@ struct Sums {
 
 /// There are none for a model with several scores.
 pub(crate) fn measure(ending: &Ending<'_>) -> Option<(VarianceParts, Residuals)> {
-    let (Ending { equations, optimum, .. }, n_rows) = (ending, ending.equations.n_rows());
+    let (Ending { equations, optimum, .. }, n_rows) = (ending, ending.equations.n_rows);
     (equations.layout.n_scores == 1).then_some(())?;
-    let parts: Vec<Sums> =
-        equations.shards.par_iter().enumerate().map(|shard| sum_rows(ending, shard)).collect();
-    let mean = |of: fn(&Sums) -> f64| parts.iter().map(of).sum::<f64>() / n_rows;
+    let (team, first) = (
+        &equations.layout.team,
+        &equations.shards[0].rows.design.row(0)[equations.layout.n_random()..],
+    );
+    let origin = team.first(Some(dot(first, &optimum.modes.fixed)))?;
+    let parts: Vec<Sums> = equations
+        .shards
+        .par_iter()
+        .enumerate()
+        .map(|shard| sum_rows(ending, shard, origin))
+        .collect();
+    let mean = |of: fn(&Sums) -> f64| team.sum(parts.iter().map(of).sum()) / n_rows;
     let random = optimum.unit_variance() * mean(|own| own.random);
     let variances = VarianceParts {
         fixed: (mean(|own| own.fixed[1]) - mean(|own| own.fixed[0]).powi(2)).max(0.0) * n_rows
@@ -61,19 +71,19 @@ pub(crate) fn measure(ending: &Ending<'_>) -> Option<(VarianceParts, Residuals)>
     };
     let chi_square = n_rows * mean(|own| own.chi_square);
     let residuals = parts.into_iter().flat_map(|own| own.residuals).collect();
-    Some((variances, Residuals { chi_square, quantiles: quantiles(residuals, n_rows) }))
+    Some((
+        variances,
+        Residuals { chi_square, quantiles: quantiles(of_all_parts(residuals, team), n_rows) },
+    ))
 }
 
-fn sum_rows(ending: &Ending<'_>, (s, shard): (usize, &Shard)) -> Sums {
+fn sum_rows(ending: &Ending<'_>, (s, shard): (usize, &Shard), origin: f64) -> Sums {
     let (Ending { equations, optimum, loadings, .. }, n_random) =
         (ending, ending.equations.layout.n_random());
     let (mut sums, mut scores, likelihood) = (Sums::default(), Vec::new(), &*optimum.likelihood);
     optimum.modes.write_scores(&equations.layout, (s, shard), &mut scores);
     let fixed_part = |row: &[f64]| dot(&row[n_random..], &optimum.modes.fixed);
-    let (origin, transposed) = (
-        fixed_part(equations.shards[0].rows.design.row(0)),
-        loadings.factors.iter().map(|own| own.t().to_matrix()),
-    );
+    let transposed = loadings.factors.iter().map(|own| own.t().to_matrix());
     let factors: Vec<(usize, Matrix)> =
         equations.layout.groups().map(|group| group.columns.start).zip(transposed).collect();
     for (i, (row, observation)) in
@@ -93,6 +103,25 @@ fn sum_rows(ending: &Ending<'_>, (s, shard): (usize, &Shard)) -> Sums {
         sums.residuals.push((residual.clamp(-1e30, 1e30) as f32, frequency as f32));
     }
     sums
+}
+
+/// Each part gives its tails, and means of neighbouring `residuals` between them.
+fn of_all_parts(mut residuals: Vec<(f32, f32)>, team: &Team) -> Vec<(f32, f32)> {
+    if team.is_alone() {
+        return residuals;
+    }
+    residuals.par_sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let tail = (QUANTILES / 10).min(residuals.len() / 2);
+    let (low, rest) = residuals.split_at(tail);
+    let (middle, high) = rest.split_at(rest.len() - tail);
+    let mean = |run: &[(f32, f32)]| {
+        let [sum, count] = run.iter().fold([0.0; 2], |[sum, count], own| {
+            [sum + f64::from(own.0 * own.1), count + f64::from(own.1)]
+        });
+        ((sum / count) as f32, count as f32)
+    };
+    let means = middle.chunks(middle.len().div_ceil(QUANTILES).max(1)).map(mean);
+    team.concat(low.iter().copied().chain(means).chain(high.iter().copied()).collect())
 }
 
 fn quantiles(mut residuals: Vec<(f32, f32)>, n_rows: f64) -> Vec<[f64; 2]> {
@@ -165,6 +194,7 @@ pub(crate) fn reliance(ending: &Ending<'_>) -> f64 {
         [felt, offered]
     };
     let parts: Vec<[f64; 2]> = equations.shards.par_iter().enumerate().map(of_shard).collect();
-    let [felt, offered] = [0, 1].map(|k| parts.iter().map(|own| own[k]).sum::<f64>());
+    let [felt, offered] =
+        layout.team.sums([0, 1].map(|k| parts.iter().map(|own| own[k]).sum::<f64>()));
     if offered > 0.0 { (felt / offered).clamp(0.0, 1.0) } else { 1.0 }
 }

@@ -26,6 +26,8 @@ pub(crate) struct Equations {
     pub solution: Matrix,
     /// sᵀV⁻¹t for each pair of sides.
     pub products: Matrix,
+    /// The number of rows, counting their frequencies.
+    pub n_rows: f64,
 }
 
 impl Equations {
@@ -39,7 +41,8 @@ impl Equations {
             .flat_map(|group| unknowns[group.unknowns.clone()].chunks(group.width()));
         let cliques: Vec<&[u32]> = links.chain(levels).filter(|clique| clique.len() > 1).collect();
         Ok(Self {
-            system: System::new(layout.n_unknowns(), &cliques).ok_or(Error::TooLarge)?,
+            system: system(&layout, &cliques).ok_or(Error::TooLarge)?,
+            n_rows: layout.team.sum(rows.iter().flat_map(|own| &own.frequencies).sum()),
             shards: rows.into_iter().map(|own| Shard::new(own, &layout)).collect(),
             layout,
             loadings: Loadings::default(),
@@ -51,11 +54,6 @@ impl Equations {
         })
     }
 
-    /// The number of rows, counting their frequencies.
-    pub fn n_rows(&self) -> f64 {
-        self.shards.iter().flat_map(|shard| &shard.rows.frequencies).sum()
-    }
-
     /// Integrates out all the effects, under the shards' present weights. Returns ln |ΛᵀZᵀWZΛ + I|.
     pub fn factorise(&mut self, loadings: Loadings) -> Result<f64, Error> {
         let pattern = self.system.pattern();
@@ -64,10 +62,13 @@ impl Equations {
             .par_iter_mut()
             .map(|shard| shard.eliminate(&loadings.factors[0], pattern))
             .collect();
-        let log_determinant: f64 = parts.iter().map(|part| part.1).sum();
+        let mut log_determinant: f64 = parts.iter().map(|part| part.1).sum();
         let mut parts = parts.into_iter().map(|part| part.0);
         self.complement = parts.next().unwrap_or_default();
         parts.for_each(|part| axpy(1.0, &part, &mut self.complement));
+        self.layout
+            .team
+            .add_up(pattern.lower_triangle(&mut self.complement).chain([&mut log_determinant]));
         pattern.mirror(&mut self.complement);
         self.loadings = loadings;
 
@@ -87,6 +88,7 @@ impl Equations {
             unknowns.add(1.0, &part.unknowns);
             own.add(1.0, &part.own);
         }
+        self.layout.team.add_up(unknowns.values_mut().iter_mut().chain(own.values_mut()));
         self.solution = self.unknowns_for(&unknowns);
         unknowns.t().add_product(-1.0, self.solution.view(), own.values_mut());
         (self.reduced, self.products) = (unknowns, own);
@@ -166,6 +168,22 @@ impl Equations {
         };
         self.loadings.factors[1..].iter().map(oriented).collect()
     }
+}
+
+/// The system in which the unknowns of each of these `cliques` meet, and those of any other parts'.
+fn system(layout: &Layout, cliques: &[&[u32]]) -> Option<System> {
+    let (team, size) = (&layout.team, layout.n_unknowns());
+    if team.is_alone() {
+        return System::new(size, cliques);
+    }
+    // The parts tell each other which pairs meet, and not in which tasks.
+    let own = System::new(size, cliques);
+    let pairs = own.as_ref().and_then(|own| own.pattern().pairs());
+    if team.any(pairs.is_none()) {
+        return System::dense(size);
+    }
+    let pairs = team.union(pairs?);
+    System::new(size, &Vec::from_iter(pairs.iter().map(|pair| &pair[..])))
 }
 
 /// Whether a product is with Λ or with Λᵀ.

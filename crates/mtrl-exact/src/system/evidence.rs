@@ -40,6 +40,13 @@ pub(crate) struct Working {
 }
 
 impl Equations {
+    /// The sum of a matrix over the shards, and over any other parts of the rows.
+    pub fn total(&self, parts: impl IntoIterator<Item = Matrix>) -> Matrix {
+        let mut total = sum(parts);
+        self.layout.team.add_up(total.values_mut());
+        total
+    }
+
     pub fn covariances(&self) -> Covariances {
         let (pattern, mut inverse) = (self.system.pattern(), Vec::new());
         self.system.invert(&self.factor, &mut inverse);
@@ -75,7 +82,7 @@ impl Equations {
 
         let (shards, parts): (Vec<_>, Vec<_>) =
             self.shards.par_iter().map(|shard| shard.covariances(pattern, &inverse)).unzip();
-        expected.insert(0, sum(parts));
+        expected.insert(0, self.total(parts));
         Covariances { unknowns: inverse, standardised, shards, expected }
     }
 
@@ -101,7 +108,7 @@ impl Equations {
                 columns,
             )
         });
-        std::iter::once(sum(first)).chain(rest).collect()
+        std::iter::once(self.total(first)).chain(rest).collect()
     }
 
     /// The working columns' products, given one column of `pulls` for every shard and for the unknowns.
@@ -115,7 +122,8 @@ impl Equations {
         let (parts, with_unknowns): (Vec<Working>, Vec<Matrix>) = parts.into_iter().unzip();
         let (own, sides): (Vec<Matrix>, Vec<Matrix>) =
             parts.into_iter().map(|part| (part.own, part.sides)).unzip();
-        let (mut own, mut sides, mut with_unknowns) = (sum(own), sum(sides), sum(with_unknowns));
+        let (mut own, mut sides, mut with_unknowns) =
+            (self.total(own), self.total(sides), self.total(with_unknowns));
 
         // The other groupings' working columns, with only the first grouping integrated out.
         let (mut effects, mut first) =

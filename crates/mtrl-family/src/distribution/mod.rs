@@ -5,6 +5,7 @@ pub(crate) mod quantiles;
 
 use std::ops::Range;
 
+use mtrl_data::Team;
 use mtrl_linalg::Matrix;
 
 use crate::normal::Normal;
@@ -187,8 +188,8 @@ pub trait Distribution: Sync {
     /// Whether a row can have come from this distribution.
     fn admits(&self, row: Observation) -> bool;
 
-    /// Sets the distribution's own parameters to starting values.
-    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>) -> Origin;
+    /// Sets the distribution's own parameters to starting values. Any sum over the `rows` must go through their `team`.
+    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>, team: &Team) -> Origin;
 
     /// The working response and weight of iteratively reweighted least squares for the row's score with
     /// index `k`, made from its target and the origin alone.

@@ -3,6 +3,7 @@
 //! Behind a hurdle it has only the other rows, and is truncated. Under inflation it has every row, and a target −ρ stands for
 //! a zero that the other model would have made with the chance ρ.
 
+use mtrl_data::Team;
 use serde::{Deserialize, Serialize};
 
 use super::Likelihood;
@@ -95,11 +96,14 @@ impl Distribution for BesideZeros {
             && if self.zeros == Zeros::Hurdle { row.target > 0.0 } else { row.target > -1.0 }
     }
 
-    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>) -> Origin {
-        self.base.start(&mut rows.map(|row| Observation {
-            weight: row.weight * (1.0 + row.target.min(0.0)),
-            ..counted(row)
-        }))
+    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>, team: &Team) -> Origin {
+        self.base.start(
+            &mut rows.map(|row| Observation {
+                weight: row.weight * (1.0 + row.target.min(0.0)),
+                ..counted(row)
+            }),
+            team,
+        )
     }
 
     fn first_site(&self, row: Observation, origin: Origin, k: usize) -> Site {

@@ -4,6 +4,7 @@
 //! point for a zero, and above a second for a one.
 
 use libm::lgamma;
+use mtrl_data::Team;
 use serde::{Deserialize, Serialize};
 
 use crate::counts::beta_cdf;
@@ -59,14 +60,17 @@ impl Distribution for Beta {
         (0.0..=1.0).contains(&row.target)
     }
 
-    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>) -> Origin {
-        let (mut ends, mut sums) = ([0.0; 2], [1.0, 0.5, 0.25]);
+    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>, team: &Team) -> Origin {
+        let (mut ends, mut sums) = ([0.0; 2], [0.0; 3]);
         for Observation { target, weight, .. } in rows {
             match target {
                 0.0 | 1.0 => ends[target as usize] += weight,
                 _ => mtrl_linalg::axpy(weight, &[1.0, target, target * target], &mut sums),
             }
         }
+        team.add_up(ends.iter_mut().chain(&mut sums));
+        // One row of a half is counted in advance.
+        mtrl_linalg::axpy(1.0, &[1.0, 0.5, 0.25], &mut sums);
         let (mean, total) = (sums[1] / sums[0], sums[0] + ends[0] + ends[1]);
         let variance = sums[2] / sums[0] - mean * mean;
         let cut =

@@ -1,6 +1,7 @@
 //! Successes that vary more than a binomial's: each row's probability is drawn from a beta distribution.
 
 use libm::lgamma;
+use mtrl_data::Team;
 use serde::{Deserialize, Serialize};
 
 use super::binomial::{Binomial, Inflated};
@@ -44,9 +45,9 @@ impl Distribution for BetaBinomial {
         Binomial {}.admits(row)
     }
 
-    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>) -> Origin {
+    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>, team: &Team) -> Origin {
         self.dispersion = 20.0;
-        Binomial {}.start(rows)
+        Binomial {}.start(rows, team)
     }
 
     fn first_site(&self, row: Observation, origin: Origin, k: usize) -> Site {

@@ -1,5 +1,6 @@
 //! Successes out of a number of trials, whose log odds are the score.
 
+use mtrl_data::Team;
 use serde::{Deserialize, Serialize};
 
 use crate::counts::{self, beta_cdf, log_gamma_deviation};
@@ -23,13 +24,14 @@ impl Distribution for Binomial {
         counts::is_count(row) && row.target <= row.size
     }
 
-    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>) -> Origin {
-        let (mut successes, mut trials) = (0.5, 1.0);
+    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>, team: &Team) -> Origin {
+        let (mut successes, mut trials) = (0.0, 0.0);
         for row in rows {
             successes += row.weight * row.target;
             trials += row.weight * row.size;
         }
-        Origin { centre: logit(successes / trials), unit: 1.0 }
+        let [successes, trials] = team.sums([successes, trials]);
+        Origin { centre: logit((successes + 0.5) / (trials + 1.0)), unit: 1.0 }
     }
 
     fn first_site(&self, row: Observation, origin: Origin, _k: usize) -> Site {

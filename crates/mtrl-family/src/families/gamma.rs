@@ -1,5 +1,6 @@
 //! Positive amounts with the gamma distribution: one with mean μ has the variance μ²/k.
 
+use mtrl_data::Team;
 use serde::{Deserialize, Serialize};
 
 use crate::amounts::{self, Start};
@@ -32,8 +33,8 @@ impl Distribution for Gamma {
         amounts::is_positive(row)
     }
 
-    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>) -> Origin {
-        let Start { origin, log_variance, .. } = Start::new(rows);
+    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>, team: &Team) -> Origin {
+        let Start { origin, log_variance, .. } = Start::new(rows, team);
         self.shape = (0.5 + (0.25 + log_variance).sqrt()) / log_variance;
         origin
     }

@@ -2,6 +2,7 @@
 
 use std::f64::consts::TAU;
 
+use mtrl_data::Team;
 use serde::{Deserialize, Serialize};
 
 use crate::distribution::{Distribution, Expansion, Observation, Origin, Support};
@@ -26,7 +27,7 @@ impl Distribution for Gaussian {
         true
     }
 
-    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>) -> Origin {
+    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>, team: &Team) -> Origin {
         let (mut total, mut mean, mut squares) = (0.0, 0.0, 0.0);
         for row in rows {
             let distance = row.target - mean;
@@ -34,7 +35,11 @@ impl Distribution for Gaussian {
             mean += row.weight / total * distance;
             squares += row.weight * distance * (row.target - mean);
         }
-        let unit = Some(squares / total).filter(|variance| *variance > 1e-200).unwrap_or(1.0);
+        let own = mean;
+        let [all, sum] = team.sums([total, total * own]);
+        let mean = if team.is_alone() { own } else { sum / all };
+        let squares = team.sum(squares + total * (own - mean).powi(2));
+        let unit = Some(squares / all).filter(|variance| *variance > 1e-200).unwrap_or(1.0);
         self.variance = 0.5 * unit;
         Origin { centre: mean, unit }
     }

@@ -2,6 +2,7 @@
 
 use std::f64::consts::TAU;
 
+use mtrl_data::Team;
 use serde::{Deserialize, Serialize};
 
 use crate::amounts::{self, Start};
@@ -40,8 +41,8 @@ impl Distribution for LogNormal {
         amounts::is_positive(row)
     }
 
-    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>) -> Origin {
-        let Start { origin, log_variance, .. } = Start::new(rows);
+    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>, team: &Team) -> Origin {
+        let Start { origin, log_variance, .. } = Start::new(rows, team);
         self.variance = log_variance;
         origin
     }

@@ -3,6 +3,7 @@
 //! A target t between 0 and 1 is a row that only leans to the class 1: it is (1 + t)/(1 − t) times as likely under that class
 //! as under the other. A zero that a count could have had anyway is such evidence of an extra zero.
 
+use mtrl_data::Team;
 use serde::{Deserialize, Serialize};
 
 use crate::distribution::{Distribution, Expansion, Observation, Origin, Support};
@@ -24,13 +25,14 @@ impl Distribution for Logistic {
         row.target == -1.0 || (row.target > 0.0 && row.target <= 1.0)
     }
 
-    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>) -> Origin {
-        let (mut positive, mut total) = (0.5, 1.0);
+    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>, team: &Team) -> Origin {
+        let (mut positive, mut total) = (0.0, 0.0);
         for row in rows {
             positive += row.weight * f64::from(row.target > 0.0);
             total += row.weight;
         }
-        Origin { centre: logit(positive / total), unit: 1.0 }
+        let [positive, total] = team.sums([positive, total]);
+        Origin { centre: logit((positive + 0.5) / (total + 1.0)), unit: 1.0 }
     }
 
     fn first_site(&self, row: Observation, origin: Origin, _k: usize) -> Site {

@@ -5,6 +5,7 @@
 //! 1 / (1 + Σ (1/Zₖ − 1)). That is exact for two classes, for scores that are known, and for scores
 //! that are all alike.
 
+use mtrl_data::Team;
 use serde::{Deserialize, Serialize};
 
 use crate::distribution::{Distribution, Observation, Origin, Support};
@@ -66,9 +67,11 @@ impl Distribution for Multiclass {
         row.target.fract() == 0.0 && (0.0..self.shares.len() as f64).contains(&row.target)
     }
 
-    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>) -> Origin {
-        self.shares.fill(0.5);
+    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>, team: &Team) -> Origin {
+        self.shares.fill(0.0);
         rows.for_each(|row| self.shares[row.target as usize] += row.weight);
+        team.add_up(&mut self.shares);
+        self.shares.iter_mut().for_each(|own| *own += 0.5);
         mtrl_linalg::scale(self.shares.iter().sum::<f64>().recip(), &mut self.shares);
         Origin { centre: 0.0, unit: 1.0 }
     }

@@ -1,5 +1,6 @@
 //! Counts that vary more than Poisson's: a count with mean μ has the variance μ + μ²/θ.
 
+use mtrl_data::Team;
 use serde::{Deserialize, Serialize};
 
 use crate::counts::{self, beta_cdf, log_gamma_deviation};
@@ -32,9 +33,9 @@ impl Distribution for NegativeBinomial {
         counts::is_count(row)
     }
 
-    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>) -> Origin {
+    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>, team: &Team) -> Origin {
         self.dispersion = 2.0;
-        counts::origin(rows)
+        counts::origin(rows, team)
     }
 
     fn first_site(&self, row: Observation, origin: Origin, _k: usize) -> Site {

@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use mtrl_data::Team;
 use serde::{Deserialize, Serialize};
 
 use crate::distribution::{Distribution, Expansion, Observation, Origin, ParameterScore, Support};
@@ -44,9 +45,11 @@ impl Distribution for Ordinal {
         row.target.fract() == 0.0 && (0.0..=self.cuts.len() as f64).contains(&row.target)
     }
 
-    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>) -> Origin {
-        let mut counts = vec![PRIOR_ROWS; self.cuts.len() + 1];
+    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>, team: &Team) -> Origin {
+        let mut counts = vec![0.0; self.cuts.len() + 1];
         rows.for_each(|row| counts[row.target as usize] += row.weight);
+        team.add_up(&mut counts);
+        counts.iter_mut().for_each(|own| *own += PRIOR_ROWS);
         let (total, mut below) = (counts.iter().sum::<f64>(), 0.0);
         let cut = |count: &f64| {
             below += count;

@@ -3,6 +3,7 @@
 use std::f64::consts::{PI, SQRT_2, TAU};
 use std::marker::PhantomData;
 
+use mtrl_data::Team;
 use serde::{Deserialize, Serialize};
 
 use super::binomial::Binomial;
@@ -91,8 +92,8 @@ impl<L: Link> Distribution for Linked<L> {
         Binomial {}.admits(row)
     }
 
-    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>) -> Origin {
-        Origin { centre: Self::of_log_odds(Binomial {}.start(rows).centre).0, unit: 1.0 }
+    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>, team: &Team) -> Origin {
+        Origin { centre: Self::of_log_odds(Binomial {}.start(rows, team).centre).0, unit: 1.0 }
     }
 
     fn first_site(&self, row: Observation, origin: Origin, k: usize) -> Site {

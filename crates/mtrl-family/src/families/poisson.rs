@@ -1,5 +1,6 @@
 //! Counts whose variance is their mean, which is the exposure times the score's exponential.
 
+use mtrl_data::Team;
 use serde::{Deserialize, Serialize};
 
 use crate::counts::{self, log_gamma_deviation};
@@ -21,8 +22,8 @@ impl Distribution for Poisson {
         counts::is_count(row)
     }
 
-    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>) -> Origin {
-        counts::origin(rows)
+    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>, team: &Team) -> Origin {
+        counts::origin(rows, team)
     }
 
     fn first_site(&self, row: Observation, origin: Origin, _k: usize) -> Site {

@@ -5,6 +5,7 @@
 
 use std::f64::consts::PI;
 
+use mtrl_data::Team;
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
@@ -35,10 +36,6 @@ pub struct Student {
     spread: f64,
 }
 
-fn median(values: &mut [f64]) -> f64 {
-    *values.select_nth_unstable_by(values.len() / 2, f64::total_cmp).1
-}
-
 impl Distribution for Student {
     fn support(&self) -> Support {
         Support::Number
@@ -48,15 +45,15 @@ impl Distribution for Student {
         true
     }
 
-    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>) -> Origin {
+    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>, team: &Team) -> Origin {
         let mut targets: Vec<f64> = rows.map(|row| row.target).collect();
-        let centre = median(&mut targets);
+        let centre = team.quantile(&mut targets, 0.5).unwrap_or(0.0);
         let mut distances: Vec<f64> = targets
             .iter()
             .map(|target| (target - centre).abs())
             .filter(|own| *own > 1e-100)
             .collect();
-        self.spread = if distances.is_empty() { 1.0 } else { median(&mut distances) / NORMAL_MAD };
+        self.spread = team.quantile(&mut distances, 0.5).map_or(1.0, |median| median / NORMAL_MAD);
         (self.scale, self.freedom) = (0.6 * self.spread, 4.0);
         Origin { centre, unit: self.spread.powi(2) }
     }

@@ -1,6 +1,7 @@
 //! Amounts with exact zeros: the sum of a Poisson number of gamma amounts. One with mean μ has the variance φμᵖ, where p lies
 //! between 1 and 2. The density is Dunn and Smyth's (2005) series.
 
+use mtrl_data::Team;
 use serde::{Deserialize, Serialize};
 
 use crate::amounts::{self, Start};
@@ -81,13 +82,14 @@ impl Distribution for Tweedie {
         amounts::is_positive(row) || (row.target == 0.0 && row.size > 0.0)
     }
 
-    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>) -> Origin {
+    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>, team: &Team) -> Origin {
         let (mut zeros, mut weight) = (0.0, 0.0);
         let mut rows = rows.inspect(|row| {
             (zeros, weight) =
                 (zeros + row.weight * f64::from(row.target == 0.0), weight + row.weight)
         });
-        let Start { origin, mean, log_variance } = Start::new(&mut rows);
+        let Start { origin, mean, log_variance } = Start::new(&mut rows, team);
+        let [zeros, weight] = team.sums([zeros, weight]);
         let by_zeros = -2.0 / (zeros / (weight + 1.0)).ln();
         *self = Self { dispersion: by_zeros.max(log_variance), power: 1.5, unit: mean };
         origin

@@ -6,6 +6,7 @@ use crate::distribution::{Distribution, Expansion, Observation, Origin, Paramete
 use crate::link::{expand_binomial, first_binomial_site, logistic, logit, mean_logistic, softplus};
 use crate::normal::Normal;
 use crate::site::Site;
+use mtrl_data::Team;
 
 /// The joint likelihood of a model with extra zeros.
 #[derive(Debug, Clone, PartialEq)]
@@ -61,8 +62,8 @@ impl Distribution for WithZeros {
         (row.target == 0.0 && row.size > 0.0) || (row.target > 0.0 && self.others.admits(row))
     }
 
-    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>) -> Origin {
-        let (mut zeros, mut total, mut others) = (0.5, 1.0, Vec::new());
+    fn start(&mut self, rows: &mut dyn Iterator<Item = Observation>, team: &Team) -> Origin {
+        let (mut zeros, mut total, mut others) = (0.0, 0.0, Vec::new());
         for row in rows {
             let chance = self.first_chance(row);
             (zeros, total) = (zeros + chance * row.weight, total + row.weight);
@@ -71,8 +72,9 @@ impl Distribution for WithZeros {
                     .then_some(Observation { weight: (1.0 - chance) * row.weight, ..row }),
             );
         }
-        self.centre = logit(zeros / total);
-        self.others.start(&mut others.into_iter())
+        let [zeros, total] = team.sums([zeros, total]);
+        self.centre = logit((zeros + 0.5) / (total + 1.0));
+        self.others.start(&mut others.into_iter(), team)
     }
 
     fn first_site(&self, row: Observation, origin: Origin, k: usize) -> Site {

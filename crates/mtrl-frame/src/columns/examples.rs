@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 
-use mtrl_data::{Column, Place, Table};
+use mtrl_data::{Column, Place, Table, Team};
 
 use crate::columns::cells;
 use crate::columns::roles::LabelColumns;
@@ -39,6 +39,7 @@ pub struct Examples {
     pub texts: Option<Vec<String>>,
     pub columns: LabelColumns,
     pub left_out: LeftOut,
+    pub team: Team,
 }
 
 /// What a table had that gave no example.
@@ -53,6 +54,12 @@ pub struct LeftOut {
 }
 
 impl LeftOut {
+    fn of_all_parts(&self, team: &Team) -> Self {
+        let [unlabelled, weightless, sizeless] =
+            [self.unlabelled, self.weightless, self.sizeless].map(|own| team.count(own));
+        Self { unlabelled, weightless, sizeless, tasks: team.union(self.tasks.clone()) }
+    }
+
     /// What to tell, if `any` example is left, and otherwise an error.
     pub fn notices(&self, any: bool) -> Result<Vec<Notice>, Error> {
         let Self { unlabelled, weightless, sizeless, tasks } = self.clone();
@@ -101,9 +108,43 @@ impl Examples {
         columns: LabelColumns,
         notices: &mut Vec<Notice>,
     ) -> Result<Self, Error> {
-        let examples = Self::read_part(table, columns)?;
-        notices.extend(examples.left_out.notices(!examples.rows.is_empty())?);
+        let (mut examples, team) = (Self::read_part(table, columns)?, table.team());
+        notices.extend(
+            examples.left_out.of_all_parts(team).notices(team.any(!examples.rows.is_empty()))?,
+        );
+        if examples.rows.is_empty() {
+            return Err(Error::EmptyPart);
+        }
+        team.elect(examples.examples.len());
+        if !team.is_alone() {
+            examples.share_texts(table)?;
+        }
         Ok(examples)
+    }
+
+    /// Makes the texts those of all the parts.
+    fn share_texts(&mut self, table: &Table) -> Result<(), Error> {
+        let own = self.texts.take();
+        if self.team.union(vec![own.is_some()]).len() > 1 {
+            return Err(Error::MixedTypes(table.names()[self.columns.targets[0]].clone()));
+        }
+        let Some(own) = own else { return Ok(()) };
+        let all = self.team.union(own.clone());
+        let places =
+            Vec::from_iter(own.iter().map(|text| all.partition_point(|other| other < text) as f64));
+        self.examples.iter_mut().for_each(|example| example.value = places[example.value as usize]);
+        self.texts = Some(all);
+        Ok(())
+    }
+
+    /// The targets' values.
+    pub fn values(&self) -> impl Iterator<Item = f64> + Clone {
+        self.examples.iter().map(|example| example.value)
+    }
+
+    /// Whether something `holds` for every target of every part.
+    pub fn are_all(&self, holds: impl Fn(f64) -> bool) -> bool {
+        self.team.all(self.values().all(holds))
     }
 
     /// Reads a part of a table, which may have no example.
@@ -170,6 +211,7 @@ impl Examples {
             texts,
             columns,
             left_out,
+            team: table.team().clone(),
         })
     }
 
@@ -193,14 +235,17 @@ impl Examples {
 
     /// The distinct targets in the order of their rows, up to `most` of them.
     pub fn distinct(&self, most: usize) -> Vec<f64> {
-        let mut values = Vec::new();
-        for example in &self.examples {
-            if values.len() == most {
-                break;
+        let first = |all: &mut dyn Iterator<Item = f64>| {
+            let mut values = Vec::new();
+            for value in all {
+                if values.len() == most {
+                    break;
+                }
+                values.extend((!values.contains(&value)).then_some(value));
             }
-            values.extend((!values.contains(&example.value)).then_some(example.value));
-        }
-        values
+            values
+        };
+        first(&mut self.team.concat(first(&mut self.values())).into_iter())
     }
 
     /// Turns targets that are text into numbers.

@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 use std::cmp::Ordering;
 
-use mtrl_data::{Column, Matrix, Order, Table, Tasks};
+use mtrl_data::{Column, Matrix, Order, Table, Tasks, Team};
 use rayon::prelude::*;
 
 use super::encoding::Encoding;
@@ -56,6 +56,7 @@ pub(super) struct Arranged {
     /// Each example's time or group.
     stamps: Option<Vec<f64>>,
     tasks: Vec<String>,
+    team: Team,
 }
 
 impl Arranged {
@@ -101,12 +102,13 @@ impl Arranged {
             targets,
             sizes,
             tasks: examples.tasks,
+            team: examples.team,
         })
     }
 
     /// Each input's moments over the examples, so a wide table's are those of its long form.
     pub fn input_moments(&self) -> Vec<Moments> {
-        Moments::of_columns(&self.inputs, self.width, |row| self.uses[row])
+        Moments::of_columns(&self.inputs, self.width, |row| self.uses[row], &self.team)
     }
 
     /// The moments of each level's indicator, for the indexed category in input `j`.
@@ -116,7 +118,9 @@ impl Arranged {
         cells
             .filter(|(level, _)| **level >= 0.0)
             .for_each(|(level, weight)| weights[*level as usize] += weight);
-        let (filled, total) = (weights.iter().sum::<f64>(), self.uses.iter().sum::<f64>());
+        let mut total = self.uses.iter().sum::<f64>();
+        self.team.add_up(weights.iter_mut().chain([&mut total]));
+        let filled = weights.iter().sum::<f64>();
         let moments = |weight: &f64| {
             let mean = weight / filled;
             let deviation = (mean * (1.0 - mean) * filled / total).sqrt();
@@ -126,7 +130,12 @@ impl Arranged {
     }
 
     pub fn target_moments(&self) -> Moments {
-        Moments::of_columns(&self.targets, 1, |i| self.weights.as_ref().map_or(1.0, |w| w[i]))[0]
+        Moments::of_columns(
+            &self.targets,
+            1,
+            |i| self.weights.as_ref().map_or(1.0, |w| w[i]),
+            &self.team,
+        )[0]
     }
 
     /// Puts inputs and targets in standard units.
@@ -155,7 +164,7 @@ impl Arranged {
             stamps => (None, stamps.map(|all| all.into_iter().map(|group| group as u32).collect())),
         };
         Ok(Encoded {
-            tasks,
+            tasks: tasks.with_team(self.team),
             names: self.tasks,
             frequencies: self.frequencies,
             target_moments,
@@ -181,6 +190,7 @@ fn take_cells(
             Cow::Borrowed(_) => Ok(None),
         };
     let products = features.iter().zip(&sources).map(product).collect::<Result<Vec<_>, Error>>()?;
+    let team = table.team().clone();
     let (mut parts, places) = table.into_parts();
     let mut take = |j: usize| std::mem::replace(&mut parts[j].1, Column::Numbers(Vec::new()));
     let column = |(product, sources): (Option<Column>, &Vec<usize>)| {
@@ -193,7 +203,7 @@ fn take_cells(
     };
     let read: Vec<_> = features.par_iter().zip(columns).map(read).collect();
     let tell = |(feature, (cells, tally)): (&Feature, (_, Tally))| {
-        notices.extend(tally.notices(feature));
+        notices.extend(tally.of_all_parts(&team).notices(feature));
         cells
     };
     features.iter().zip(read).map(tell).chain(last.map(Ok)).collect()

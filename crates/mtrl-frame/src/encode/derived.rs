@@ -79,6 +79,7 @@ fn fix_scales(
                     moments.add(value, frequency);
                 }
             }
+            let moments = moments.of_all_parts(table.team());
             let centre = centre.unwrap_or(moments.mean);
             let spread = moments.deviation.hypot(moments.mean - centre)
                 * (moments.weight / (moments.weight - 1.0).max(1.0)).sqrt();

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
 
-use mtrl_data::{Column, ColumnKind, Labels, Table};
+use mtrl_data::{Column, ColumnKind, Labels, Table, Team};
+use serde::{Deserialize, Serialize};
 
 use super::interaction::{self, Factor};
 use crate::columns::dates::{self, DateOrder, Reading};
@@ -42,18 +43,20 @@ impl Feature {
         notices: &mut Vec<Notice>,
     ) -> Result<Self, Error> {
         let (name, column) = (table.names()[j].clone(), &table.columns()[j]);
-        let blank = rows.iter().all(|row| column.is_missing(*row));
-        if let (Column::Numbers(values), false) = (column, declared) {
-            if counts_rows(values) {
+        let (team, declared) = (table.team(), table.team().any(declared));
+        let (holds, blank) =
+            Holds::of(column, rows, team).ok_or_else(|| Error::MixedTypes(name.clone()))?;
+        if holds == Holds::Numbers && !declared {
+            if matches!(column, Column::Numbers(values) if team.is_alone() && counts_rows(values)) {
                 notices.push(Notice::RowNumbers { column: name.clone() });
             }
             return Ok(Self { name, blank, ..Self::default() });
         }
-        if let (Column::Times(_), false) = (column, declared || blank) {
+        if holds == Holds::Times && !(declared || blank) {
             return Ok(Self { name, date: Some(DateOrder::Year), ..Self::default() });
         }
         let labels = cells::labels(column);
-        let (levels, present) = used_levels(&labels, rows);
+        let (levels, present) = used_levels(&labels, rows, team);
         match if declared { Reading::Other } else { dates::read(&levels) } {
             Reading::Dates(order) => {
                 return Ok(Self { name, date: Some(order), ..Self::default() });
@@ -73,7 +76,8 @@ impl Feature {
             Reading::Other => {}
         }
         let count = levels.len();
-        let unique = count == present && present >= 4 && 2 * present > rows.len();
+        let n_rows = team.count(rows.len());
+        let unique = count == present && present >= 4 && 2 * present > n_rows;
         let nearly = present >= 100 && 10 * count > 9 * present;
         if !declared && (unique || nearly) {
             let ambiguity = notices.pop_if(
@@ -85,7 +89,12 @@ impl Feature {
             });
         }
         let mut feature = Self { name, levels, blank, ..Self::default() };
-        let declared = labels.order().map(|order| declared_order(&feature, order));
+        // An order counts only if every part has the same.
+        let orders = team.union(vec![labels.order().map(<[String]>::to_vec)]);
+        let declared = orders[0]
+            .as_ref()
+            .filter(|_| orders.len() == 1)
+            .map(|order| declared_order(&feature, order));
         feature.order = declared.filter(|order| *order != feature.ordered()).unwrap_or_default();
         feature.within(most_levels)
     }
@@ -118,7 +127,7 @@ impl Feature {
             let mut feature =
                 Self { name: interaction::name(&factors), factors, ..Self::default() };
             if let Column::Text(labels) = &*feature.column(table, &indices)? {
-                feature.levels = used_levels(labels, rows).0;
+                feature.levels = used_levels(labels, rows, table.team()).0;
                 feature.blank = feature.levels.is_empty();
             }
             feature.within(most_levels)
@@ -250,17 +259,37 @@ impl<'a> Source<'a> {
     }
 }
 
+/// What a column's cells are.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+enum Holds {
+    Numbers,
+    Times,
+    Text,
+}
+
+impl Holds {
+    /// What they are in every part that has any among its `rows`, if those agree, and whether no part has.
+    fn of(column: &Column, rows: &[usize], team: &Team) -> Option<(Self, bool)> {
+        let own = match column {
+            Column::Numbers(_) => Self::Numbers,
+            Column::Times(_) => Self::Times,
+            Column::Text(_) => Self::Text,
+        };
+        let all = team.union(vec![(rows.iter().all(|row| column.is_missing(*row)), own)]);
+        let (is_blank, holds) = all[0];
+        all[1..].iter().all(|other| other.0).then_some((holds, is_blank))
+    }
+}
+
 /// The levels that `rows` have, sorted, and how many of those rows have one.
-fn used_levels(labels: &Labels, rows: &[usize]) -> (Vec<String>, usize) {
+fn used_levels(labels: &Labels, rows: &[usize], team: &Team) -> (Vec<String>, usize) {
     let (mut used, mut present) = (vec![false; labels.levels().len()], 0);
     for code in rows.iter().map(|row| labels.codes()[*row]).filter(|c| *c != Labels::MISSING) {
         used[code as usize] = true;
         present += 1;
     }
     let levels = labels.levels().iter().zip(used).filter(|(_, used)| *used);
-    let mut levels: Vec<String> = levels.map(|(level, _)| level.clone()).collect();
-    levels.sort_unstable();
-    (levels, present)
+    (team.union(levels.map(|(level, _)| level.clone()).collect()), team.count(present))
 }
 
 /// The places of the levels as they come in `declared`. Any that it lacks come last, in their natural order.

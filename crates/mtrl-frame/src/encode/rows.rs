@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use mtrl_data::{Column, Places};
+use mtrl_data::{Column, Places, Team};
 use mtrl_spec::{BLANK, unseen};
 
 use super::feature::Feature;
@@ -131,6 +131,11 @@ impl Feature {
 }
 
 impl Tally {
+    /// With the missing cells of all the parts.
+    pub fn of_all_parts(self, team: &Team) -> Self {
+        Self { missing: team.count(self.missing), ..self }
+    }
+
     pub fn notices(&self, feature: &Feature) -> impl Iterator<Item = Notice> {
         let (column, Strangers { count, examples }) =
             (|| feature.name.clone(), self.unseen.clone());

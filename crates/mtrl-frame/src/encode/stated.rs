@@ -1,6 +1,8 @@
 //! A formula's model frame: the table with the columns that the formula computes, and without the rows that
 //! have a blank in any column that it uses.
 
+use std::collections::HashSet;
+
 use mtrl_data::{Column, ColumnKind, Table};
 
 use super::derived::Derived;
@@ -198,6 +200,12 @@ impl Framing {
         }
     }
 
+    /// The table's columns that say which task a row has, unless the formula has no grouping.
+    pub fn task_sources(&self) -> Vec<String> {
+        let own = self.columns.iter().find(|own| own.0 == self.roles.task);
+        own.iter().flat_map(|own| functions::sources(&own.1)).map(|own| own.0.into()).collect()
+    }
+
     /// How a reader should read each of the table's columns.
     pub fn column_kinds(&self, names: &[String]) -> Result<Vec<ColumnKind>, Error> {
         let (header, mut kinds) = (Header::new(names), vec![ColumnKind::Skip; names.len()]);
@@ -328,10 +336,13 @@ pub(super) fn complete_rows(
             .filter(|row| column.is_missing(*row))
             .inspect(|row| is_complete[*row] = false)
             .count();
-        columns.extend((blanks > 0 && !columns.contains(*name)).then(|| (*name).clone()));
+        columns.extend((blanks > 0).then(|| (*name).clone()));
     }
     let count = is_complete.iter().filter(|own| !**own).count();
-    if count == table.n_rows() && count > 0 {
+    let (count, n_rows) = (table.team().count(count), table.team().count(table.n_rows()));
+    let (mut seen, mut columns) = (HashSet::new(), table.team().concat(columns));
+    columns.retain(|name| seen.insert(name.clone()));
+    if count == n_rows && count > 0 {
         return Err(Error::NoCompleteRows(columns));
     }
     notices.extend((count > 0).then_some(Notice::IncompleteRows { count, columns }));

@@ -1,9 +1,9 @@
 //! Numbers such as −999 that stand for "missing".
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use mtrl_data::{Column, Table};
+use mtrl_data::{Column, Table, Team};
 use rayon::prelude::*;
 
 use crate::columns::cells;
@@ -65,7 +65,8 @@ pub fn blank<'a>(mut table: Cow<'a, Table>, roles: &Roles) -> Result<Cow<'a, Tab
 struct Suspect {
     column: usize,
     value: f64,
-    first_row: usize,
+    /// Where this part first has it.
+    first_row: Option<usize>,
     count: usize,
 }
 
@@ -75,18 +76,23 @@ pub(super) fn find(
     roles: &Roles,
     notices: &mut Vec<Notice>,
 ) -> Result<Vec<(String, String)>, Error> {
-    let of_column = |column: usize| match &table.columns()[column] {
-        Column::Numbers(values) => suspects(values, column),
-        Column::Text(_) | Column::Times(_) => Vec::new(),
+    let (team, quantities) = (table.team(), quantities(table, roles)?);
+    let values = |j: usize| match &table.columns()[j] {
+        Column::Numbers(values) if quantities.binary_search(&j).is_ok() => &values[..],
+        _ => &[],
     };
-    let suspects: Vec<Suspect> =
-        quantities(table, roles)?.into_par_iter().flat_map_iter(of_column).collect();
+    let ends = |j: usize| Team::ALONE.range(values(j).iter().copied()).into();
+    let (mut least, mut most): (Vec<f64>, Vec<f64>) =
+        (0..table.columns().len()).into_par_iter().map::<_, (f64, f64)>(ends).unzip();
+    team.widen(&mut least, &mut most);
+    let with_nines = (0..least.len()).filter(|j| is_nines(least[*j]) || is_nines(most[*j]));
+    let suspects = Vec::from_iter(with_nines.flat_map(|j| suspects(values(j), j, team)));
     let mut totals: BTreeMap<u64, usize> = BTreeMap::new();
     suspects.iter().for_each(|own| *totals.entry(own.value.to_bits()).or_default() += own.count);
     let mut found = Vec::new();
     for Suspect { column, value, first_row, count } in suspects {
         let (column, code) = (table.names()[column].clone(), cells::spell(value));
-        if value > 0.0 && count > 1 {
+        if let Some(first_row) = first_row.filter(|_| value > 0.0 && count > 1) {
             return Err(Error::cell(
                 table.place(first_row),
                 &column,
@@ -142,36 +148,51 @@ fn quantities(table: &Table, roles: &Roles) -> Result<Vec<usize>, Error> {
     Ok((0..table.names().len()).filter(|j| read.contains(j) && !others.contains(j)).collect())
 }
 
-fn suspects(values: &[f64], column: usize) -> Vec<Suspect> {
-    let ends = values
-        .iter()
-        .fold([f64::INFINITY, f64::NEG_INFINITY], |[least, most], x| [least.min(*x), most.max(*x)]);
-    if !ends.into_iter().any(is_nines) {
-        return Vec::new();
-    }
-    let (mut nines, mut others) = (BTreeMap::new(), Vec::new());
-    for (row, &value) in values.iter().enumerate().filter(|own| own.1.is_finite()) {
-        match is_in_series(value) {
-            true => {
-                nines
-                    .entry(value.to_bits())
-                    .or_insert(Suspect { column, value, first_row: row, count: 0 })
-                    .count += 1
-            }
-            false => others.push(value),
-        }
-    }
-    others.sort_unstable_by(f64::total_cmp);
-    nines.into_values().filter(|own| is_beyond_gap(own.value, &others)).collect()
+fn suspects(values: &[f64], column: usize, team: &Team) -> Vec<Suspect> {
+    let (nines, mut others): (Vec<f64>, Vec<f64>) =
+        values.iter().filter(|own| own.is_finite()).partition(|own| is_in_series(**own));
+    let Some(others) = Others::new(&mut others, team) else { return Vec::new() };
+    let distinct = team.union(
+        nines.iter().map(|own| own.to_bits()).collect::<BTreeSet<_>>().into_iter().collect(),
+    );
+    let suspect = |value: f64| Suspect {
+        column,
+        value,
+        first_row: values.iter().position(|own| *own == value),
+        count: team.count(nines.iter().filter(|own| **own == value).count()),
+    };
+    distinct
+        .into_iter()
+        .map(f64::from_bits)
+        .filter(|own| others.are_far_from(*own))
+        .map(suspect)
+        .collect()
 }
 
-/// Whether a wide gap parts `value` from some `sorted` others. Against one other value, any coding is as good as another.
-fn is_beyond_gap(value: f64, sorted: &[f64]) -> bool {
-    let [least, .., most] = *sorted else { return false };
-    let (gap, edge) = if value < 0.0 { (least - value, least) } else { (value - most, most) };
-    let to_median = (edge - sorted[sorted.len() / 2]).abs();
-    let steps = sorted.windows(2).map(|pair| pair[1] - pair[0]).filter(|step| *step > 0.0);
-    let is_only_negative =
-        value < 0.0 && least >= 0.0 && gap > STEPS * steps.fold(f64::INFINITY, f64::min);
-    least < most && (is_only_negative || gap > GAP * to_median.max(0.5 * (most - least)))
+/// The values of a column that are no nines.
+struct Others {
+    least: f64,
+    median: f64,
+    most: f64,
+    finest_step: f64,
+}
+
+impl Others {
+    /// There are none unless they differ. Against one value, any coding is as good as another.
+    fn new(values: &mut [f64], team: &Team) -> Option<Self> {
+        values.sort_unstable_by(f64::total_cmp);
+        let [least, most] = team.range(values.iter().copied());
+        let steps = values.windows(2).map(|pair| pair[1] - pair[0]).filter(|step| *step > 0.0);
+        let finest_step = team.range(steps)[0].min(most - least);
+        let median = team.quantile(values, 0.5)?;
+        (least < most).then_some(Self { least, median, most, finest_step })
+    }
+
+    /// Whether a wide gap parts `value` from them.
+    fn are_far_from(&self, value: f64) -> bool {
+        let Self { least, median, most, finest_step } = *self;
+        let (gap, edge) = if value < 0.0 { (least - value, least) } else { (value - most, most) };
+        let is_only_negative = value < 0.0 && least >= 0.0 && gap > STEPS * finest_step;
+        is_only_negative || gap > GAP * (edge - median).abs().max(0.5 * (most - least))
+    }
 }

@@ -6,7 +6,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use mtrl_data::{Column, Place, Table};
+use mtrl_data::{Column, Place, Table, Team};
 use rayon::prelude::*;
 
 use crate::columns::roles::Roles;
@@ -26,8 +26,9 @@ const GRID: f64 = 0.8;
 pub(super) struct Copies {
     /// The rows that stay, ascending.
     pub kept: Vec<usize>,
-    /// Where the first one that goes is.
-    pub place: Place,
+    /// How many go in all the parts, and where the first one of this part is.
+    pub count: usize,
+    pub place: Option<Place>,
 }
 
 /// A row, by the hashes of its task, of the features that vary within tasks, and of its targets.
@@ -43,10 +44,11 @@ pub(super) fn find(table: &Table, roles: &Roles) -> Option<Copies> {
     let prints = prints(table, roles)?;
     let groups =
         || prints.chunk_by(|a, b| (a.task, a.inputs, a.targets) == (b.task, b.inputs, b.targets));
-    let repeats = prints.len() - groups().count();
+    let team = table.team();
+    let (repeats, n_rows) = (team.count(prints.len() - groups().count()), team.count(prints.len()));
     if repeats < FEWEST
-        || (repeats as f64) < MATERIAL * prints.len() as f64
-        || !has_many_values(table, roles)
+        || (repeats as f64) < MATERIAL * n_rows as f64
+        || !team.any(has_many_values(table, roles))
     {
         return None;
     }
@@ -59,20 +61,23 @@ pub(super) fn find(table: &Table, roles: &Roles) -> Option<Copies> {
     let equal = pairs(groups());
     let disagreeing =
         pairs(prints.chunk_by(|a, b| (a.task, a.inputs) == (b.task, b.inputs))) - equal;
-    let chance = chance_pairs(&prints);
-    let is_continuous = targets.len() as f64 >= OWN_VALUES * distinct.len() as f64;
+    let (varies, [equal, disagreeing]) = (team.any(varies), team.sums([equal, disagreeing]));
+    let chance = chance_pairs(&prints, team);
+    let is_continuous = team.count(targets.len()) as f64 >= OWN_VALUES * (n_rows - repeats) as f64;
     let are_all_copies = (equal > BEYOND_CHANCE * chance && disagreeing <= BEYOND_CHANCE * chance)
         || if disagreeing > 0.0 { is_continuous } else { equal < GRID * chance };
     // Otherwise some may agree by chance, but not so that every row comes a multiple of one number of times.
     let multiple = groups().map(<[Print]>::len).fold(0, greatest_common_divisor);
+    let multiple = team.gather(multiple).into_iter().fold(0, greatest_common_divisor);
     let stay = |count: usize| if are_all_copies { 1 } else { count / multiple };
     let mut kept: Vec<usize> = groups()
         .flat_map(|group| &group[..stay(group.len())])
         .map(|own| own.row as usize)
         .collect();
     kept.sort_unstable();
-    let first = (0..prints.len()).find(|row| kept.get(*row) != Some(row)).filter(|_| varies)?;
-    Some(Copies { kept, place: table.place(first) })
+    let first = (0..prints.len()).find(|row| kept.get(*row) != Some(row));
+    let (count, place) = (team.count(prints.len() - kept.len()), first.map(|row| table.place(row)));
+    (varies && count > 0).then_some(Copies { kept, count, place })
 }
 
 /// The pairs of rows that are in one of these `groups`.
@@ -81,13 +86,14 @@ fn pairs<'a, T: 'a>(groups: impl Iterator<Item = &'a [T]>) -> f64 {
 }
 
 /// The pairs within tasks that would have the same features, if those agreed as often as they do between tasks.
-fn chance_pairs(prints: &[Print]) -> f64 {
+fn chance_pairs(prints: &[Print], team: &Team) -> f64 {
     let mut inputs: Vec<u64> = prints.iter().map(|own| own.inputs).collect();
     inputs.par_sort_unstable();
     let alike = pairs(inputs.chunk_by(|a, b| a == b))
         - pairs(prints.chunk_by(|a, b| (a.task, a.inputs) == (b.task, b.inputs)));
     let within = pairs(prints.chunk_by(|a, b| a.task == b.task));
-    within * alike / (pairs(std::iter::once(prints)) - within).max(1.0)
+    let [within, alike, all] = team.sums([within, alike, pairs(std::iter::once(prints))]);
+    within * alike / (all - within).max(1.0)
 }
 
 /// Each row's print, sorted.
@@ -117,7 +123,7 @@ fn prints(table: &Table, roles: &Roles) -> Option<Vec<Print>> {
             *first.entry(own.task).or_insert(bits(column, own.row as usize))
                 != bits(column, own.row as usize)
         };
-        if is_target || prints.iter().any(differs) {
+        if is_target || table.team().any(prints.iter().any(differs)) {
             for print in &mut prints {
                 let own = if is_target { &mut print.targets } else { &mut print.inputs };
                 *own = mix(*own, bits(column, print.row as usize));

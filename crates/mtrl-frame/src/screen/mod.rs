@@ -33,13 +33,11 @@ impl Roles {
             || self.formula.is_some()
             || self.frequency.is_some()
             || table.sparse().is_some();
-        if let Some(Copies { kept, place }) =
+        if let Some(Copies { kept, count, place }) =
             (!counts_all).then(|| copies::find(&table, self)).flatten()
         {
-            notices.push(Notice::CopiedRows {
-                count: table.n_rows() - kept.len(),
-                place: place.to_string(),
-            });
+            notices
+                .extend(place.map(|place| Notice::CopiedRows { count, place: place.to_string() }));
             table = Cow::Owned(table.select(&kept));
         }
         Ok(table)

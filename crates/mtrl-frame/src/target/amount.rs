@@ -8,7 +8,7 @@ use crate::error::{Error, TargetProblem};
 
 /// The loss for targets with extra zeros, if none is given.
 pub(super) fn beside_zeros(examples: &Examples) -> LossKind {
-    let are_whole = examples.examples.iter().all(|example| example.value.fract() == 0.0);
+    let are_whole = examples.are_all(|y| y.fract() == 0.0);
     if are_whole { LossKind::NegativeBinomial } else { LossKind::Gamma }
 }
 
@@ -44,10 +44,9 @@ pub(crate) fn check_some_inside(
     loss: LossKind,
     has_zeros: bool,
 ) -> Result<(), Error> {
-    let all = |holds: fn(f64) -> bool| examples.examples.iter().all(|example| holds(example.value));
     match loss {
-        _ if has_zeros && all(|y| y == 0.0) => Err(Error::OnlyZeros),
-        LossKind::Beta if all(|y| y.fract() == 0.0) => Err(Error::OnlyEnds),
+        _ if has_zeros && examples.are_all(|y| y == 0.0) => Err(Error::OnlyZeros),
+        LossKind::Beta if examples.are_all(|y| y.fract() == 0.0) => Err(Error::OnlyEnds),
         _ => Ok(()),
     }
 }

@@ -28,8 +28,7 @@ impl Bounds {
     /// Zero, or zero and one, or the only value that the targets have.
     pub fn learn(target: &Target, examples: &Examples) -> Self {
         let values = || examples.examples.iter().map(|example| example.value);
-        let (least, most) =
-            (values().fold(f64::INFINITY, f64::min), values().fold(f64::NEG_INFINITY, f64::max));
+        let [least, most] = examples.team.range(values());
         if least == most && !target.has_classes() && (least == 0.0 || examples.sizes.is_none()) {
             return Self { floor: Some(least), ceiling: Some(most), shift: 0.0 };
         } else if !matches!(target, Target::Number(_)) || least < 0.0 {
@@ -37,11 +36,13 @@ impl Bounds {
         }
         let mut moments = Running::default();
         values().for_each(|y| moments.add(y, 1.0));
+        let moments = moments.of_all_parts(&examples.team);
         let is_plain = |limit: f64| {
             let expected = 0.5
                 * moments.weight
                 * chi_square_tail(((limit - moments.mean) / moments.deviation).powi(2), 1.0);
-            expected >= EXPECTED_BEYOND || values().filter(|y| *y == limit).count() >= ON_LIMIT
+            expected >= EXPECTED_BEYOND
+                || examples.team.count(values().filter(|y| *y == limit).count()) >= ON_LIMIT
         };
         let is_share = most <= 1.0 && is_plain(1.0);
         Self {

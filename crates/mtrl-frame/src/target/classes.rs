@@ -43,9 +43,10 @@ pub(super) fn check_cases(classes: &[String]) -> Result<(), Error> {
 
 /// A notice for the first class that has a single row, once the examples hold the classes' indices.
 pub fn lone_class(table: &Table, examples: &Examples, classes: &[String]) -> Option<Notice> {
-    let mut counts = vec![0; classes.len()];
-    examples.examples.iter().for_each(|own| counts[own.value as usize] += 1);
-    let at = examples.examples.iter().position(|own| counts[own.value as usize] == 1)?;
+    let mut counts = vec![0.0; classes.len()];
+    examples.values().for_each(|y| counts[y as usize] += 1.0);
+    examples.team.add_up(&mut counts);
+    let at = examples.examples.iter().position(|own| counts[own.value as usize] == 1.0)?;
     let class = classes[examples.examples[at].value as usize].clone();
     Some(Notice::LoneClass { class, place: examples.locate(table, at).0.to_string() })
 }
@@ -74,9 +75,13 @@ pub(super) fn in_typed_order(
     examples: &Examples,
     classes: &[String],
 ) -> Option<Vec<String>> {
-    let Column::Text(labels) = &table.columns()[examples.columns.targets[0]] else { return None };
+    let own = match &table.columns()[examples.columns.targets[0]] {
+        Column::Text(labels) => labels.order(),
+        _ => None,
+    };
+    let [order] = &examples.team.union(vec![own.map(<[String]>::to_vec)])[..] else { return None };
     let ordered: Vec<String> =
-        labels.order()?.iter().filter(|own| classes.contains(own)).cloned().collect();
+        order.as_ref()?.iter().filter(|own| classes.contains(own)).cloned().collect();
     let is_alphabetical = ordered.is_sorted() || ordered.is_sorted_by_key(|own| own.to_lowercase());
     (ordered.len() == classes.len() && !is_alphabetical).then_some(ordered)
 }

@@ -10,8 +10,9 @@ const LARGEST: f64 = 9e15;
 
 /// Whether the targets are shares of their trials: none is above one, and some are not whole.
 pub(super) fn are_shares(examples: &Examples) -> bool {
-    let values = || examples.examples.iter().map(|example| example.value);
-    examples.texts.is_none() && values().all(|y| y <= 1.0) && values().any(|y| y.fract() != 0.0)
+    examples.texts.is_none()
+        && examples.are_all(|y| y <= 1.0)
+        && !examples.are_all(|y| y.fract() == 0.0)
 }
 
 fn whole(count: f64) -> Result<f64, TargetProblem> {

@@ -19,10 +19,9 @@ pub(super) fn infer(
     is_guessed: bool,
     notices: &mut Vec<Notice>,
 ) -> Target {
-    let all_whole = || examples.examples.iter().all(|example| example.value.fract() == 0.0);
     match values.len() {
         1 => notices.push(Notice::ConstantTarget),
-        count @ 3.. if is_guessed && all_whole() => {
+        count @ 3.. if is_guessed && examples.are_all(|y| y.fract() == 0.0) => {
             notices.extend((count <= FEW).then_some(Notice::FewValues { count }));
             notices.extend(hint(examples, values));
         }
@@ -36,8 +35,9 @@ fn hint(examples: &Examples, values: &[f64]) -> Option<Notice> {
     let targets = || examples.examples.iter().map(|example| example.value);
     let mut moments = Running::default();
     targets().for_each(|y| moments.add(y, 1.0));
-    let cubes: f64 = targets().map(|y| ((y - moments.mean) / moments.deviation).powi(3)).sum();
-    let (skewness, least) = (cubes / moments.weight, targets().fold(f64::MAX, f64::min));
+    let (team, moments) = (&examples.team, moments.of_all_parts(&examples.team));
+    let cubes = team.sum(targets().map(|y| ((y - moments.mean) / moments.deviation).powi(3)).sum());
+    let (skewness, least) = (cubes / moments.weight, team.range(targets())[0]);
     // A count has a long right tail, which shows less clearly when it is squeezed against zero.
     let is_count = least >= 0.0 && skewness > if least == 0.0 { 0.3 } else { 1.0 };
     let is_rating = values.len() <= FEW && values.iter().all(|value| value.abs() <= FEW as f64);

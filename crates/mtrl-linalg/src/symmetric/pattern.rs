@@ -113,6 +113,25 @@ impl Pattern {
         }
     }
 
+    /// The row and the column of each entry below the diagonal, unless every entry is stored.
+    pub fn pairs(&self) -> Option<Vec<[u32; 2]>> {
+        let of_row = |i: u32| {
+            self.columns(i as usize).iter().take_while(move |j| **j < i).map(move |j| [i, *j])
+        };
+        (!self.is_dense()).then(|| (0..self.size as u32).flat_map(of_row).collect())
+    }
+
+    /// Those of the `values` that are on or below the diagonal.
+    pub fn lower_triangle<'a>(
+        &self,
+        mut values: &'a mut [f64],
+    ) -> impl Iterator<Item = &'a mut f64> {
+        (0..self.size).flat_map(move |i| {
+            let row = values.split_off_mut(..self.row(i).len()).unwrap_or_default();
+            row.iter_mut().take(self.position(i, i) + 1 - self.row(i).start)
+        })
+    }
+
     /// Copies the entries below the diagonal to those above it.
     pub fn mirror(&self, values: &mut [f64]) {
         /// A dense matrix is copied in bands of this many rows, which stay in cache.

@@ -44,8 +44,12 @@ impl System {
             )?;
             Some(Self { pattern, sparse: Some(symbolic) })
         };
-        let dense = || may_be_dense.then(|| Self { pattern: Pattern::dense(size), sparse: None });
-        if is_full { dense() } else { sparse().or_else(dense) }
+        if is_full { Self::dense(size) } else { sparse().or_else(|| Self::dense(size)) }
+    }
+
+    /// The same for matrices with no zeros.
+    pub fn dense(size: usize) -> Option<Self> {
+        (size <= LARGEST_DENSE).then(|| Self { pattern: Pattern::dense(size), sparse: None })
     }
 
     /// Where a matrix keeps its entries.

@@ -115,6 +115,7 @@ impl Sandwich {
         };
         let mut total = Self::new(problem, estimators.len());
         problem.sample.fold_with(std::iter::repeat(()), of_chunk, |part| total.merge(&part))?;
+        problem.sample.team().add_up(total.numbers());
         Ok(total)
     }
 
@@ -136,6 +137,18 @@ impl Sandwich {
             from_heads: Matrix::zeros(design.head_width(), count),
             groupings: dense.chain(sparse).map(grouping).collect(),
         }
+    }
+
+    fn numbers(&mut self) -> impl Iterator<Item = &mut f64> {
+        let clusters = self.by_row.iter_mut().chain(&mut self.by_task);
+        let groupings = self
+            .groupings
+            .iter_mut()
+            .flat_map(|own| [&mut own.sums, &mut own.variances, &mut own.lefts]);
+        let matrices = groupings.chain([&mut self.from_heads]).flat_map(Matrix::values_mut);
+        clusters
+            .flat_map(|own| [&mut own.observed, &mut own.expected, &mut own.doubt])
+            .chain(matrices)
     }
 
     fn merge(&mut self, other: &Self) {

@@ -90,7 +90,7 @@ impl Sums<'_> {
 
         // A task's own rows make up for the error that comes from the mean of the tasks' own effects.
         let (posterior, n_tasks) =
-            (&self.fitter.posteriors[self.score], self.fitter.sample.n_tasks() as f64);
+            (&self.fitter.posteriors[self.score], self.fitter.sample.whole.n_tasks as f64);
         let squares: Vec<f64> = estimator.features.iter().map(|z| z * z).collect();
         let (between, known) =
             (squares.iter().sum::<f64>(), dot(&squares, &posterior.head_reliabilities).max(1e-300));
@@ -119,7 +119,7 @@ impl Sums<'_> {
             entries.map(|j| self.sandwich.from_heads[(j, e)]).sum::<f64>()
         };
         // The heads' information counts the degrees of freedom that the effects between tasks take twice over.
-        let (n_tasks, free_tasks) = (fitter.sample.n_tasks() as f64, self.free_tasks);
+        let (n_tasks, free_tasks) = (fitter.sample.whole.n_tasks as f64, self.free_tasks);
         let heads = design
             .heads
             .iter()

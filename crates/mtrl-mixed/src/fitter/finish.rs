@@ -1,5 +1,6 @@
 //! From a fit's last state to a model.
 
+use mtrl_data::Team;
 use mtrl_linalg::{Matrix, axpy, dot, scale, triangulate};
 use mtrl_spec::{Features, Hyperprior, NoiseRole, Placed, Sparse, fill};
 
@@ -61,16 +62,15 @@ impl Fitter<'_> {
             design.row_blocks().filter(|placed| placed.block.input().is_some_and(describes_task));
         let taken: f64 =
             describing.map(|placed| step.variances[&placed.term].evidence().expected).sum();
-        let tasks = self.sample.n_tasks() as f64;
+        let tasks = self.sample.whole.n_tasks as f64;
         (tasks - 1.0 - taken).max(0.5 * (tasks - 1.0))
     }
 
     /// The residuals' degrees of freedom.
     pub(crate) fn noise_freedom(&self) -> f64 {
         let rows = self.sites[0].iter().zip(&self.posteriors[0].cavities);
-        rows.map(|(site, cavity)| 1.0 / (1.0 + site.precision * cavity.variance))
-            .sum::<f64>()
-            .max(1.0)
+        let each = rows.map(|(site, cavity)| 1.0 / (1.0 + site.precision * cavity.variance));
+        self.sample.team().sum(each.sum()).max(1.0)
     }
 
     /// The `step` gives the variances' degrees of freedom, and the order of the atoms.
@@ -89,7 +89,7 @@ impl Fitter<'_> {
             part.iter().for_each(|task| tasks.push(task))
         })?;
 
-        let population_means = population_means(&tasks, shape);
+        let population_means = population_means(&tasks, shape, self.sample.team());
         let mean = |posterior| shared_mean(fitter, posterior, &tasks, &population_means);
         let terms = design
             .row_blocks()
@@ -170,10 +170,11 @@ fn store_chunk(fitter: &Fitter<'_>, chunk: &Chunk, shape: Shape) -> Result<Store
     Ok(store)
 }
 
-fn population_means(tasks: &Store, shape: Shape) -> Vec<f64> {
+fn population_means(tasks: &Store, shape: Shape, team: &Team) -> Vec<f64> {
     let seen = || tasks.iter().filter(|task| task.rows > 0);
-    let (mut means, share) = (vec![0.0; shape.task_means], 1.0 / seen().count() as f64);
+    let (mut means, share) = (vec![0.0; shape.task_means], 1.0 / team.sum(seen().count() as f64));
     seen().for_each(|task| axpy(share, task.means, &mut means));
+    team.add_up(&mut means);
     means
 }
 
@@ -193,6 +194,7 @@ fn shared_mean(
     let effects = &mean.dense[design.task_mean_columns.clone()];
     let seen = || tasks.iter().filter(|task| task.rows > 0);
     let squares = seen().map(|task| (dot(effects, task.means) - dot(effects, population)).powi(2));
+    let [squares, count] = fitter.sample.team().sums([squares.sum(), seen().count() as f64]);
     SharedMean {
         dense: mean.dense.clone(),
         root: trapezoid::entries(&root).collect(),
@@ -202,7 +204,7 @@ fn shared_mean(
             .map(|placed| mean.sparse[placed.columns.clone()].to_vec())
             .collect(),
         sparse_variances: design.sparse.iter().map(shares).collect(),
-        task_means_variance: squares.sum::<f64>() / (seen().count() as f64 - 1.0).max(1.0),
+        task_means_variance: squares / (count - 1.0).max(1.0),
     }
 }
 

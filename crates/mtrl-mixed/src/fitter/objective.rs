@@ -52,7 +52,14 @@ impl Fitter<'_> {
         let likelihood = &self.spec.response.likelihood;
         let (family, site_gain) = if let Some(noise) = likelihood.gaussian_variance() {
             self.residuals = self.measure_residuals(NoiseRole::Noise);
-            (FamilyEvidence::Noise(residuals::evidence(&self.residuals, noise)), 0.0)
+            (
+                FamilyEvidence::Noise(residuals::evidence(
+                    &self.residuals,
+                    noise,
+                    self.sample.team(),
+                )),
+                0.0,
+            )
         } else {
             let (centre, share) = (self.design.centre, self.step_size.sqrt());
             let refined = sites::refine(

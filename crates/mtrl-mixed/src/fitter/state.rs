@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use mtrl_data::Tasks;
+use mtrl_data::{Tasks, Whole};
 use mtrl_family::{Normal, Observation, Site};
 use mtrl_linalg::Matrix;
 use mtrl_spec::{Design, Forest, Kernel, NoiseRole, Spec};
@@ -86,6 +86,11 @@ impl<'a> Fitter<'a> {
         &self.sample.tasks
     }
 
+    /// Their size, with that of any other parts of their table.
+    pub fn whole(&self) -> Whole {
+        self.sample.whole
+    }
+
     /// The sweeps that have been begun.
     pub fn sweeps(&self) -> usize {
         self.sweeps
@@ -135,12 +140,13 @@ impl<'a> Fitter<'a> {
                 moments.add_within(site, cavity, freedom);
             }
         }
+        moments.add_up(self.sample.team());
         moments.diagnostics()
     }
 
     /// The gain in log likelihood that is too small to seek.
     pub(crate) fn gain_tolerance(&self) -> f64 {
-        0.5 * self.stopping.tolerance * self.sample.n_rows().max(FEWEST_ROWS) as f64
+        0.5 * self.stopping.tolerance * self.sample.whole.n_rows.max(FEWEST_ROWS) as f64
     }
 
     /// The error in log likelihood that the shared mean is solved to.
@@ -203,6 +209,6 @@ impl<'a> Fitter<'a> {
                 }
             }
         }
-        distance
+        self.sample.team().sum(distance)
     }
 }

@@ -112,7 +112,14 @@ impl Step {
 
         let has_atoms = fitter.design.rank() > 0;
         let atoms = has_atoms
-            .then(|| atoms::update(&fitter.design, &fitter.posteriors, objective.atoms))
+            .then(|| {
+                atoms::update(
+                    &fitter.design,
+                    &fitter.posteriors,
+                    objective.atoms,
+                    fitter.sample.team(),
+                )
+            })
             .transpose()?;
         if let Some((update, factor)) = atoms.as_ref().zip(fitter.spec.factor_mut()) {
             let entries = update.factor.atoms.values().iter().zip(factor.atoms.values());

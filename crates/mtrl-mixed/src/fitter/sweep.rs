@@ -71,6 +71,7 @@ impl Fitter<'_> {
         self.spec.check()?;
         loop {
             self.sweeps += 1;
+            self.sample.team().count_step();
 
             // 1. The objective and its gradient.
             let found = self.evaluate(&workspace)?;

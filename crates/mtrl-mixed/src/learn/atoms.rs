@@ -8,6 +8,7 @@
 //! would shrink it far too much, since the mode of a distribution in many dimensions lies much nearer
 //! to zero than its draws do.
 
+use mtrl_data::Team;
 use mtrl_linalg::{Cholesky, Eigen, Matrix, axpy, dot, eigen};
 use mtrl_spec::{Block, Design, Factor, Hyperprior};
 
@@ -78,6 +79,7 @@ pub(crate) fn update(
     design: &Design,
     posteriors: &[Posterior],
     mut sums: AtomSums,
+    team: &Team,
 ) -> Result<AtomUpdate, Error> {
     mtrl_linalg::scale(1.0 / sums.information.max(1e-300), sums.reliability.values_mut());
     let Eigen { values: reliabilities, vectors: basis, .. } = eigen(&sums.reliability)?;
@@ -85,7 +87,7 @@ pub(crate) fn update(
     let mut factor = design.dictionary.factor.clone();
     factor.mix(&basis);
     let gradient = basis.times(sums.gradient(design).view());
-    let codes = Codes::new(design, posteriors, &basis);
+    let codes = Codes::new(design, posteriors, &basis, team);
 
     let rank = factor.rank();
     let before: Vec<_> = (0..rank).map(|k| space.coordinates(factor.atoms.row(k), false)).collect();

@@ -1,5 +1,6 @@
 //! The tasks' codes for some combinations of the atoms, and what each combination is worth.
 
+use mtrl_data::Team;
 use mtrl_linalg::{Matrix, dot, scale};
 use mtrl_spec::Design;
 
@@ -19,7 +20,7 @@ pub(crate) struct Codes {
 
 impl Codes {
     /// The combinations are the rows of `basis`, and are orthonormal.
-    pub fn new(design: &Design, posteriors: &[Posterior], basis: &Matrix) -> Self {
+    pub fn new(design: &Design, posteriors: &[Posterior], basis: &Matrix, team: &Team) -> Self {
         let (end, rank) = (design.head_width(), basis.n_rows());
         let tasks = posteriors.iter().flat_map(|own| {
             own.heads.rows().iter().zip(own.reliabilities.chunks_exact(rank * rank))
@@ -41,6 +42,9 @@ impl Codes {
                 codes.gains[k] += log_bayes_factor(mean, variance);
             }
         }
+        team.add_up(
+            codes.mean_squares.iter_mut().chain(&mut codes.gains).chain([&mut codes.count]),
+        );
         codes.count = codes.count.max(1.0);
         scale(1.0 / codes.count, &mut codes.mean_squares);
         codes

@@ -1,5 +1,6 @@
 //! Signs, in the rows' leave-one-out residuals, that another model would suit them better.
 
+use mtrl_data::Team;
 use mtrl_family::{Normal, Site};
 
 /// What the leave-one-out residuals show. Each is taken over the standard deviation that the model
@@ -44,6 +45,10 @@ impl Moments {
         self.count += other.count;
         self.squares += other.squares;
         self.fourths += other.fourths;
+    }
+
+    pub fn add_up(&mut self, team: &Team) {
+        team.add_up([&mut self.count, &mut self.squares, &mut self.fourths]);
     }
 
     pub fn diagnostics(&self) -> Diagnostics {

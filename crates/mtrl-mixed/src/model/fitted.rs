@@ -202,6 +202,25 @@ impl Model {
         self.tasks.get(task?).filter(|own| own.rows > 0)
     }
 
+    /// The model with the tasks of all the `parts` of one fit, in place of its own. Each of `order` is a part and a task of it.
+    pub fn joined(&self, parts: &[&Self], order: &[(usize, usize)]) -> Result<Self, Error> {
+        let (mut tasks, mut shared) = (Store::new(self.shape()), self.shared.clone());
+        let parts = Vec::from_iter(
+            parts.iter().map(|own| (own.shape() == self.shape()).then_some(&own.tasks)),
+        );
+        for (part, t) in order {
+            tasks.push(parts.get(*part).and_then(|own| (*own)?.get(*t)).ok_or(Error::ForeignTask)?);
+        }
+        shared
+            .newcomer
+            .iter_mut()
+            .flat_map(|own| &mut own.hand_over)
+            .for_each(|own| own.first_task = order.len());
+        let mut whole = Self { shared, design: self.design.clone(), tasks, related: None };
+        self.related.iter().try_for_each(|own| whole.relate(own.relations.clone()))?;
+        Ok(whole)
+    }
+
     /// Copies tasks of `source`, which must share this model's shared part. Each of `moves` is a task
     /// there and the task that it replaces here, or `None` to come after the last.
     pub fn take_tasks(

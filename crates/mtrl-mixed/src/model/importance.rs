@@ -36,7 +36,9 @@ pub(crate) fn measure(model: &Model, tasks: &Tasks) -> Vec<f64> {
         .collect();
     let mut squares = vec![0.0; model.n_inputs()];
     changes.iter().for_each(|own| axpy(1.0, own, &mut squares));
-    squares.iter().map(|sum| (0.5 * sum / count as f64).sqrt().min(f64::MAX)).collect()
+    tasks.team().add_up(&mut squares);
+    let count = tasks.team().sum(count as f64);
+    squares.iter().map(|sum| (0.5 * sum / count).sqrt().min(f64::MAX)).collect()
 }
 
 /// A row of a task, and the row whose cells it is given.

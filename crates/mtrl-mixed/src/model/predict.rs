@@ -57,7 +57,7 @@ impl Model {
 
     /// The weighted sum of the losses of `tasks`, each under this model's task of the same number.
     pub fn loss(&self, tasks: &Tasks) -> f64 {
-        self.losses(tasks).iter().sum()
+        tasks.team().sum(self.losses(tasks).iter().sum())
     }
 
     /// The same task by task.

@@ -47,6 +47,11 @@ impl Sum for Evidence {
 }
 
 impl Evidence {
+    pub(crate) fn numbers(&mut self) -> [&mut f64; 5] {
+        let Self { observed, expected, curvature, own_curvature, scatter } = self;
+        [observed, expected, curvature, own_curvature, scatter]
+    }
+
     /// The share of a typical coefficient's prior variance that the rows remove.
     pub fn reliability(&self) -> f64 {
         if self.expected > 0.0 { (self.curvature / self.expected).min(1.0) } else { 0.0 }
@@ -138,6 +143,13 @@ impl AtomSums {
             }
         }
         gradient
+    }
+
+    pub fn numbers(&mut self) -> impl Iterator<Item = &mut f64> {
+        let matrices = [&mut self.dense_gradient, &mut self.reliability]
+            .into_iter()
+            .chain(&mut self.embedded_gradients);
+        matrices.flat_map(Matrix::values_mut).chain([&mut self.information])
     }
 
     pub fn add(&mut self, other: &Self) {

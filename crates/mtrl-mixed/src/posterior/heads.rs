@@ -102,6 +102,7 @@ impl Posterior {
         };
         let mut total = Sums::new(problem);
         sample.fold_with(outputs, infer, |sums| total.add(&sums))?;
+        sample.team().add_up(total.numbers());
         (self.messages.totals, self.head_reliabilities) = (total.totals, total.reliabilities);
         (self.head_evidence, self.atom_sums, self.misfit) =
             (total.heads, total.atoms, total.misfit);
@@ -163,6 +164,17 @@ impl Sums {
             misfit: 0.0,
             totals: vec![0.0; problem.index.width()],
         }
+    }
+
+    fn numbers(&mut self) -> impl Iterator<Item = &mut f64> {
+        let Self { heads, reliabilities, atoms, misfit, totals } = self;
+        heads
+            .iter_mut()
+            .flat_map(Evidence::numbers)
+            .chain(reliabilities)
+            .chain(atoms.numbers())
+            .chain([misfit])
+            .chain(totals)
     }
 
     fn add(&mut self, other: &Self) {

@@ -165,7 +165,15 @@ impl<'a> Equations<'a> {
             total.add(&sums);
             buffers.sums.put_back(sums);
         })?;
-        let sums = total.ok_or(Error::Numerical)?;
+        let mut sums = total.unwrap_or_default();
+        if kept.is_empty() {
+            sums.clear(sparse.len(), problem.design.dense_width() + 1);
+        }
+        let Sums { dense, cross, diagonal } = &mut sums;
+        problem
+            .sample
+            .team()
+            .add_up(dense.values_mut().iter_mut().chain(cross.values_mut()).chain(diagonal));
         let (root, log_determinant) = dense_root(&sums.dense, &problem.design.dense_deviations())?;
         let blocks = problem.design.sparse.iter();
         let variances = blocks
@@ -251,8 +259,7 @@ impl<'a> Equations<'a> {
 
     fn schur_times(&self, vector: &[f64]) -> Result<Vec<f64>, Error> {
         let Problem { sample, index, .. } = self.problem;
-        let mut product: Vec<f64> =
-            vector.iter().zip(&self.variances).map(|(x, v)| x / v).collect();
+        let mut product = vec![0.0; vector.len()];
         let chunk_product = |chunk: &Chunk, Kept { precisions, roots }: &Kept| {
             sample.poll()?;
             let (mut scores, mut solved) = (vec![0.0; roots.len()], vec![0.0; roots.len()]);
@@ -265,6 +272,8 @@ impl<'a> Equations<'a> {
             Ok(sum)
         };
         sample.fold_with(&self.kept, chunk_product, |sum| axpy(1.0, &sum, &mut product))?;
+        sample.team().add_up(&mut product);
+        product.iter_mut().zip(vector).zip(&self.variances).for_each(|((sum, x), v)| *sum += x / v);
         axpy(-1.0, &self.to_sparse(&self.dense_solve(&self.to_dense(vector))), &mut product);
         Ok(product)
     }

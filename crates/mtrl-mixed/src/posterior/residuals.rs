@@ -1,5 +1,6 @@
 //! Each task's residuals, from which the variance of Gaussian noise is learned.
 
+use mtrl_data::Team;
 use mtrl_family::{Normal, Site};
 use mtrl_spec::{NoiseRole, TaskNoise};
 
@@ -58,8 +59,9 @@ pub(crate) fn residuals(
 }
 
 /// The evidence on one noise `variance` for all the tasks.
-pub(crate) fn evidence(residuals: &[Residuals], variance: f64) -> Evidence {
+pub(crate) fn evidence(residuals: &[Residuals], variance: f64, team: &Team) -> Evidence {
     let observed = residuals.iter().map(|own| own.squares).sum::<f64>() / variance;
     let expected = residuals.iter().map(|own| own.freedom).sum();
+    let [observed, expected] = team.sums([observed, expected]);
     Evidence { observed, expected, curvature: expected, own_curvature: expected, scatter: 0.0 }
 }

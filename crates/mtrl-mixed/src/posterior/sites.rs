@@ -83,6 +83,14 @@ pub(crate) fn refine(
         total.correction += sums.correction;
         total.distance += sums.distance;
     })?;
+    let Refinement { score, correction, distance } = &mut total;
+    sample.team().add_up(
+        score
+            .gradient
+            .iter_mut()
+            .chain(score.information.values_mut())
+            .chain([correction, distance]),
+    );
     Ok(total)
 }
 

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
-use mtrl_data::Tasks;
+use mtrl_data::{Tasks, Team, Whole};
 use mtrl_family::Observation;
 use mtrl_linalg::{Matrix, Rows};
 use mtrl_spec::{Response, Spec, TaskRows};
@@ -52,6 +52,8 @@ impl Chunk {
 
 pub(crate) struct Sample<'a> {
     pub tasks: Cow<'a, Tasks>,
+    /// The size of all the parts, if these tasks are one.
+    pub whole: Whole,
     pub chunks: Vec<Chunk>,
 
     /// For each row, the cells that a kernel and a forest have derived from it.
@@ -84,12 +86,17 @@ impl<'a> Sample<'a> {
         };
         let chunks = cut(&tasks, 0..tasks.n_tasks(), chunk_rows).into_iter().map(chunk).collect();
         Ok(Self {
+            whole: tasks.whole(),
             tasks,
             chunks,
             derived: Matrix::default(),
             observer,
             response: spec.response.clone(),
         })
+    }
+
+    pub fn team(&self) -> &Team {
+        self.tasks.team()
     }
 
     pub fn n_rows(&self) -> usize {

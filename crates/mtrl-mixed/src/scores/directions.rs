@@ -69,6 +69,13 @@ impl Fitter<'_> {
         self.sites[k][i].slope(self.posteriors[k].cavities[i])
     }
 
+    /// The task and the score of each score vector.
+    fn score_vectors(&self) -> impl Iterator<Item = (usize, usize)> {
+        let with_rows =
+            (0..self.sample.n_tasks()).filter(|t| !self.sample.tasks.range(*t).is_empty());
+        with_rows.flat_map(|t| (0..self.sites.len()).map(move |k| (t, k)))
+    }
+
     fn dense_candidates(&self, count: usize, random: &mut Random) -> Result<Vec<Direction>, Error> {
         let (sample, design, columns) =
             (&self.sample, &self.design, &self.design.dictionary.columns);
@@ -100,10 +107,11 @@ impl Fitter<'_> {
                 .times(whitener.view()))
         })?;
         let mut scores = Scores::new(columns.len());
-        parts
-            .iter()
-            .flat_map(|part| part.rows().iter())
-            .for_each(|row| scores.push(row.iter().copied().enumerate()));
+        for (row, name) in
+            parts.iter().flat_map(|part| part.rows().iter()).zip(self.score_vectors())
+        {
+            scores.push(name, row.iter().copied().enumerate());
+        }
         drop(parts);
         let mut candidates = scores.candidates(sample, count, random)?;
         for candidate in &mut candidates {
@@ -130,24 +138,25 @@ impl Fitter<'_> {
             .map(|own| (own + 0.2 * typical).max(1e-290).sqrt().recip())
             .collect();
         let (mut scores, mut sums) = (Scores::new(whitener.len()), vec![0.0; whitener.len()]);
-        for t in 0..self.sample.n_tasks() {
+        for (t, k) in self.score_vectors() {
             let rows = self.sample.tasks.range(t);
-            for k in (0..self.sites.len()).filter(|_| !rows.is_empty()) {
-                if let Some(cells) = &block.cells {
-                    scores.push(cells.of_task(rows.clone()).map(|cell| {
+            if let Some(cells) = &block.cells {
+                scores.push(
+                    (t, k),
+                    cells.of_task(rows.clone()).map(|cell| {
                         let slopes =
                             cell.rows.iter().map(|i| self.slope(k, rows.start + *i as usize));
                         (cell.level, whitener[cell.level] * slopes.sum::<f64>())
-                    }));
-                    continue;
-                }
-                sums.fill(0.0);
-                for (i, row) in rows.clone().zip(self.sample.inputs(rows.clone()).iter()) {
-                    let slope = self.slope(k, i);
-                    block.block.entries(row, |j, value| sums[j] += whitener[j] * slope * value);
-                }
-                scores.push(sums.iter().copied().enumerate());
+                    }),
+                );
+                continue;
             }
+            sums.fill(0.0);
+            for (i, row) in rows.clone().zip(self.sample.inputs(rows.clone()).iter()) {
+                let slope = self.slope(k, i);
+                block.block.entries(row, |j, value| sums[j] += whitener[j] * slope * value);
+            }
+            scores.push((t, k), sums.iter().copied().enumerate());
         }
         let mut candidates = scores.candidates(&self.sample, count, random)?;
         for candidate in &mut candidates {
@@ -163,14 +172,17 @@ struct Scores {
     width: usize,
     ends: Vec<usize>,
     entries: Vec<(u32, f32)>,
+    /// Each row's task and score.
+    names: Vec<(usize, usize)>,
 }
 
 impl Scores {
     fn new(width: usize) -> Self {
-        Self { width, ends: vec![0], entries: Vec::new() }
+        Self { width, ends: vec![0], entries: Vec::new(), names: Vec::new() }
     }
 
-    fn push(&mut self, row: impl Iterator<Item = (usize, f64)>) {
+    fn push(&mut self, name: (usize, usize), row: impl Iterator<Item = (usize, f64)>) {
+        self.names.push(name);
         self.entries.extend(row.map(|(j, value)| (j as u32, value.clamp(-1e15, 1e15) as f32)));
         self.ends.push(self.entries.len());
     }
@@ -183,10 +195,11 @@ impl Scores {
         random: &mut Random,
     ) -> Result<Vec<Direction>, Error> {
         let found = self.leading(sample, count, random)?;
-        let draws = (DRAWN_ENTRIES / self.entries.len().max(1)).clamp(1, MOST_DRAWS);
+        let draws =
+            (DRAWN_ENTRIES / sample.team().count(self.entries.len()).max(1)).clamp(1, MOST_DRAWS);
         let chances = (0..draws).map(|_| self.draw_chance(sample, random));
         let chance = chances.sum::<Result<f64, Error>>()? / draws as f64;
-        let n_vectors = self.ends.len() - 1;
+        let n_vectors = sample.team().count(self.names.len());
         let (rows, columns) = ((n_vectors as f64).sqrt(), (self.width as f64).sqrt());
         let unit = (1.0 / rows + 1.0 / columns).cbrt() / (rows + columns);
         let chance_spread = unit * (1.0 + 1.0 / draws as f64).sqrt();
@@ -199,11 +212,15 @@ impl Scores {
 
     /// Gives every entry a random sign, and returns the largest eigenvalue.
     fn draw_chance(&mut self, sample: &Sample<'_>, random: &mut Random) -> Result<f64, Error> {
-        for signs in self.entries.chunks_mut(64) {
-            let bits = random.seed();
-            (0..)
-                .zip(signs)
-                .for_each(|(bit, entry)| entry.1 *= if bits >> bit & 1 == 1 { -1.0 } else { 1.0 });
+        let seed = random.seed();
+        for (ends, (t, k)) in self.ends.windows(2).zip(&self.names) {
+            for (place, signs) in self.entries[ends[0]..ends[1]].chunks_mut(64).enumerate() {
+                let bits =
+                    Random::bits(seed, &[sample.tasks.number(*t), *k, place].map(|own| own as u64));
+                (0..).zip(signs).for_each(|(bit, entry)| {
+                    entry.1 *= if bits >> bit & 1 == 1 { -1.0 } else { 1.0 }
+                });
+            }
         }
         Ok(self.leading(sample, 1, random)?.first().map_or(1.0, |own| own.0.max(1.0)))
     }
@@ -219,14 +236,14 @@ impl Scores {
         let size = (count + SPARE_DIRECTIONS).min(self.width);
         let mut product = Matrix::from_fn(size, self.width, |_, _| random.normal());
         let mut basis = Matrix::default();
-        let squares =
-            (self.width <= NARROW).then(|| self.squares_times(&Matrix::identity(self.width)));
+        let squares = (self.width <= NARROW)
+            .then(|| self.squares_times(sample, &Matrix::identity(self.width)));
         for _ in 0..if size == self.width { 1 } else { POWER_STEPS } {
             sample.poll()?;
             basis = gram_schmidt(product.rows());
             product = match &squares {
                 Some(squares) => basis.times(squares.view()),
-                None => self.squares_times(&basis),
+                None => self.squares_times(sample, &basis),
             };
         }
         let within = eigen(&basis.times(product.t()))?;
@@ -241,7 +258,7 @@ impl Scores {
     }
 
     /// The scores' sum of squares times each row of `vectors`.
-    fn squares_times(&self, vectors: &Matrix) -> Matrix {
+    fn squares_times(&self, sample: &Sample<'_>, vectors: &Matrix) -> Matrix {
         let columns = vectors.t().to_matrix();
         let part = |k: usize| {
             let (mut product, mut along) =
@@ -259,6 +276,7 @@ impl Scores {
         for part in (0..PARTS).into_par_iter().map(part).collect::<Vec<_>>() {
             axpy(1.0, part.values(), product.values_mut());
         }
+        sample.team().add_up(product.values_mut());
         product.t().to_matrix()
     }
 }

@@ -1,6 +1,7 @@
 //! How much the tasks differ in their Gaussian noise. A scaled inverse chi-square distribution is fitted
 //! to the mean and the spread of their log variances, as in Smyth (2004).
 
+use mtrl_data::Team;
 use mtrl_family::Normal;
 use mtrl_spec::{NoiseRole, TaskNoise};
 use statrs::function::gamma::digamma;
@@ -34,19 +35,20 @@ impl Fitter<'_> {
             &self.measure_residuals(role),
             LEAST_NOISE * self.spec.response.origin.unit,
             role,
+            self.sample.team(),
         )
     }
 }
 
 impl NoiseSpread {
-    fn fit(residuals: &[Residuals], least: f64, role: NoiseRole) -> Option<Self> {
+    fn fit(residuals: &[Residuals], least: f64, role: NoiseRole, team: &Team) -> Option<Self> {
         let usable: Vec<&Residuals> =
             residuals.iter().filter(|own| own.freedom >= LEAST_FREEDOM).collect();
-        if usable.len() < 2 {
+        if team.count(usable.len()) < 2 {
             return None;
         }
         let mut variances: Vec<f64> = usable.iter().map(|own| own.squares / own.freedom).collect();
-        let quartile = *variances.select_nth_unstable_by(usable.len() / 4, f64::total_cmp).1;
+        let quartile = team.quantile(&mut variances, 0.25)?;
         // Each task's log variance without its bias, and with its sampling variance.
         let estimate = |own: &&Residuals| {
             let (half, variance) = (0.5 * own.freedom, own.squares / own.freedom);
@@ -55,8 +57,8 @@ impl NoiseSpread {
         };
         let estimates: Vec<Normal> = usable.iter().map(estimate).collect();
         let mut logs = Normal::default();
-        let chance = 2.0 / estimates.iter().map(|own| own.variance.powi(-2)).sum::<f64>();
-        (0..4).for_each(|_| logs = between_tasks(&estimates, logs.variance));
+        let chance = 2.0 / team.sum(estimates.iter().map(|own| own.variance.powi(-2)).sum());
+        (0..4).for_each(|_| logs = between_tasks(&estimates, logs.variance, team));
         let half = inverse_trigamma(logs.variance.max(1e-4));
         let distribution = TaskNoise {
             scale: (logs.mean + digamma(half) - half.ln()).exp(),
@@ -69,11 +71,12 @@ impl NoiseSpread {
 }
 
 /// One step of scoring for the mean and the variance of what noisy `estimates` measure.
-fn between_tasks(estimates: &[Normal], variance: f64) -> Normal {
+fn between_tasks(estimates: &[Normal], variance: f64, team: &Team) -> Normal {
     let weighted_mean = |power: i32, value: &dyn Fn(&Normal) -> f64| {
         let weight = |own: &Normal| (own.variance + variance).powi(-power);
         let sum: f64 = estimates.iter().map(|own| weight(own) * value(own)).sum();
-        sum / estimates.iter().map(weight).sum::<f64>()
+        let [sum, total] = team.sums([sum, estimates.iter().map(weight).sum()]);
+        sum / total
     };
     let mean = weighted_mean(1, &|own| own.mean);
     Normal {

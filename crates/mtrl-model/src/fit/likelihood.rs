@@ -18,7 +18,7 @@ const SIZES: std::ops::Range<f64> = 1e-60..1e60;
 
 /// Whether the loss is to be chosen, under the `settings` as they were given.
 pub(super) fn is_open(Draft { encoding, loss, examples, .. }: &Draft, settings: &Settings) -> bool {
-    let largest = examples.examples.iter().fold(0.0, |most: f64, own| most.max(own.value.abs()));
+    let largest = examples.team.range(examples.values().map(f64::abs))[1];
     // A process forecasts plain series on scales of its own.
     let is_plain_series = encoding.features.len() == 1 && encoding.time_input().is_some();
     !is_plain_series

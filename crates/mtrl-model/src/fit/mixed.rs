@@ -26,7 +26,10 @@ pub(super) fn choose(
 ) -> Result<Chosen, Error> {
     let (model, mut options) = (settings.model, options(encoding, settings)?);
     options.recipe = recipe;
-    if let Some(count) = settings.clusters.filter(|count| *count > encoded.names.len()) {
+    if let Some(count) = settings
+        .clusters
+        .filter(|count| encoded.tasks.team().leads() && *count > encoded.names.len())
+    {
         let allowed = format!("at most {}, the number of tasks", encoded.names.len());
         return Err(
             SettingError::Range { flag: "clusters", value: count.to_string(), allowed }.into()

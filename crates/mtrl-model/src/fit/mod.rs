@@ -2,6 +2,7 @@
 
 mod likelihood;
 mod mixed;
+mod parts;
 mod separation;
 mod sparse;
 mod stated;
@@ -11,7 +12,7 @@ mod tune;
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use mtrl_data::{Table, Tasks};
+use mtrl_data::{Drawn, Table, Tasks};
 use mtrl_frame::{Draft, Encoding, Roles, SpelledOut, Target};
 use mtrl_opt::Observer;
 
@@ -32,7 +33,13 @@ impl Model {
         settings: &Settings,
         observer: Option<Arc<dyn Observer>>,
     ) -> Result<Fitted, Error> {
-        Self::fit_by(table, roles, settings, false, observer)
+        if table.team().is_alone() {
+            return Self::fit_by(table, roles, settings, false, observer);
+        }
+        parts::check(&table, roles, settings)?;
+        parts::fit(table.team().clone(), observer, |observer| {
+            Self::fit_by(table, roles, settings, false, observer)
+        })
     }
 
     /// As [`Model::fit`], by the mixed-model engine if that is `forced`, whatever the family and loss.
@@ -68,6 +75,8 @@ impl Model {
         footprint::check(&draft.encoding, &draft.examples, &settings)?;
         let sparse = table.sparse().cloned();
         let (mut encoding, mut encoded) = draft.encode(table, &options, &mut notices)?;
+        encoded.tasks.number_by(&encoded.names);
+        notices.extend(parts::sampled(&encoded.tasks, &settings, chooses_loss));
         if chooses_loss {
             likelihood::choose(
                 &mut encoded,
@@ -178,10 +187,13 @@ fn keep_total(encoding: &mut Encoding, body: &Body, tasks: &Tasks) {
     let Some(mut predictor) = body.mixed().filter(|_| is_cut).map(|model| model.predictor()) else {
         return;
     };
-    let rows =
-        tasks.iter().enumerate().flat_map(|(t, task)| task.inputs.iter().map(move |row| (t, row)));
-    let predict = |(t, row)| encoding.target.scale().invert(predictor.locate(Some(t), row)[0].mean);
-    let predictions: Vec<f64> =
-        rows.step_by(tasks.n_rows().div_ceil(ENOUGH_ROWS)).map(predict).collect();
+    let predict = |Drawn { task, example, .. }| {
+        encoding
+            .target
+            .scale()
+            .invert(predictor.locate(Some(task), tasks.rows().row(example))[0].mean)
+    };
+    let predictions =
+        tasks.team().concat(tasks.evenly(ENOUGH_ROWS).into_iter().map(predict).collect());
     encoding.bounds.keep_total(&predictions);
 }

@@ -1,7 +1,7 @@
 //! Finds the effects whose best estimate is infinite, because a column tells some rows' targets perfectly.
 
 use mtrl_auto::MOST_FIXED_LEVELS;
-use mtrl_data::Tasks;
+use mtrl_data::{Tasks, Team};
 use mtrl_family::{LossKind, Observation, Support};
 use mtrl_frame::{Encoding, Notice};
 use mtrl_mixed::{Answers, Model};
@@ -24,6 +24,17 @@ impl Ranges {
         {
             (*least, *most) = (least.min(value), most.max(value));
         }
+    }
+
+    /// Those of all the parts.
+    fn widen(all: &mut [Self], team: &Team) {
+        let [mut least, mut most] =
+            [0, 1].map(|end| Vec::from_iter(all.iter().flat_map(|own| own.0).map(|own| own[end])));
+        team.widen(&mut least, &mut most);
+        all.iter_mut()
+            .flat_map(|own| &mut own.0)
+            .zip(least.into_iter().zip(most))
+            .for_each(|(own, ends)| *own = ends.into());
     }
 
     /// Whether they share one value at most, and are not both that value alone.
@@ -109,18 +120,21 @@ fn separated(
     };
     let mut ranges = vec![Ranges::EMPTY; encoding.features.len()];
     let mut levels =
-        Vec::from_iter(encoding.features.iter().map(|own| vec![[false; 2]; own.levels.len()]));
+        Vec::from_iter(encoding.features.iter().map(|own| vec![[0.0; 2]; own.levels.len()]));
     for (inputs, sides) in rows() {
         for ((x, ranges), levels) in inputs.iter().zip(&mut ranges).zip(&mut levels) {
             ranges.add(sides, *x);
             if let Some(seen) = levels.get_mut(*x as usize).filter(|_| *x >= 0.0) {
-                *seen = [seen[0] || sides[0], seen[1] || sides[1]];
+                *seen = [0, 1].map(|side| seen[side] + f64::from(sides[side]));
             }
         }
     }
+    Ranges::widen(&mut ranges, tasks.team());
+    tasks.team().add_up(levels.iter_mut().flatten().flatten());
+    let has_rows = |counts: [f64; 2]| counts.map(|own| own > 0.0);
     let is_one = |change: &Change| match &levels[change.feature][..] {
         [] => ranges[change.feature].are_apart(),
-        seen => seen[change.from as usize] != seen[change.to as usize],
+        seen => has_rows(seen[change.from as usize]) != has_rows(seen[change.to as usize]),
     };
     let singly: Vec<bool> = changes.iter().map(is_one).collect();
     if singly.contains(&true) || !matches!(support, Support::TwoClasses | Support::OrderedClasses) {
@@ -128,9 +142,13 @@ fn separated(
     }
     // Several columns may do it together, and the population's score then shows that.
     let (mut predictor, mut scores) = (model.predictor(), Ranges::EMPTY);
-    let is_complete = rows().all(|(inputs, sides)| {
+    let are_apart = |Ranges([low, high]): Ranges| low[1] < high[0];
+    for (inputs, sides) in rows() {
         scores.add(sides, predictor.locate(None, inputs)[0].mean);
-        scores.0[0][1] < scores.0[1][0]
-    });
-    vec![is_complete; changes.len()]
+        if !are_apart(scores) {
+            break;
+        }
+    }
+    Ranges::widen(std::slice::from_mut(&mut scores), tasks.team());
+    vec![are_apart(scores); changes.len()]
 }

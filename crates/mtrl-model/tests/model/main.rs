@@ -4,6 +4,7 @@ mod columns;
 mod files;
 mod labels;
 mod learning;
+mod parts;
 mod scales;
 mod settings;
 mod support;

@@ -202,7 +202,7 @@ class Multitask(TransformerMixin, BaseEstimator):
         """Fit the formula with this ``loss``, and with ``more`` roles."""
         settings = self._settings(loss, [])
         columns, roles = _stated.training_table(rows, settings, more, self._target_cells)
-        model, notices = _native.Model.fit(columns, roles, settings, self._threads())
+        model, notices = _native.Model.fit(columns, roles, settings, self._threads(), rows.part)
         self._adopt(model, notices)
         self._name_inputs(list(rows.frame.columns), named=True)
         self._finds_weights = getattr(rows.weights, "name", None) == "weight"
@@ -235,6 +235,7 @@ class Multitask(TransformerMixin, BaseEstimator):
             json.dumps(roles),
             settings,
             self._threads(),
+            rows.part,
         )
         self._adopt(model, notices)
         self._name_inputs(given if rows.matrix is None else [*self.features_], named=rows.named)

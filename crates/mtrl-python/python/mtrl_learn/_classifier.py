@@ -20,6 +20,8 @@ from ._tables import Rows
 Self = TypeVar("Self", bound="MultitaskClassifier")
 
 _SUREST = np.finfo(np.float64).epsneg
+#: More classes than the library takes.
+_TOO_MANY = 101
 _MANY = ("multiclass", "ordinal")
 
 
@@ -155,11 +157,14 @@ class MultitaskClassifier(ClassifierMixin, Multitask):
         if self.loss == "ordinal" and isinstance(first, pd.CategoricalDtype) and first.ordered:
             order = order or first.categories.tolist()
         classes = _distinct(targets, order + _roles.listed(expected))
+        if rows.part is not None:
+            classes = _distinct(targets, rows.everywhere([*classes.values()][:_TOO_MANY]))
+        has_weightless = any(rows.everywhere([_has_zeros(rows.weights)]))
         loss = self._loss_for(list(classes.values()), is_ordered=bool(order))
         roles: dict[str, Any] = {"order": spell(order)}
         if loss not in _MANY and not order:
             roles["positive"] = list(classes)[1]
-        elif not order and (expected is not None or _has_zeros(rows.weights)):
+        elif not order and (expected is not None or has_weightless):
             # A class may have no row that counts, and must be one of the model's all the same.
             by_value = loss == "multiclass" or _as_array([*classes.values()]).dtype.kind in "iuf"
             roles["order"] = list(classes) if by_value else []

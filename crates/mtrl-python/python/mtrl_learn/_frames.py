@@ -1,5 +1,6 @@
 """Arrays, and other libraries' data frames, as pandas data with no value changed on the way."""
 
+from decimal import Decimal
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -84,3 +85,15 @@ def as_frame(X: Any, estimator: object) -> tuple[pd.DataFrame, bool]:
     if any(isinstance(name, str) for name in X.columns):
         return X.rename(columns=str), True
     return X, False
+
+
+def decimals_restored(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Undo Dask's turning decimals into text, which leaves them all the same number of places."""
+    if not isinstance(column.dtype, pd.StringDtype):
+        return column
+    codes, levels = pd.factorize(column)
+    is_decimal = levels.str.fullmatch(r"-?(0|[1-9][0-9]*)\.[0-9]+").all()
+    if not is_decimal or len({len(level.partition(".")[2]) for level in levels}) != 1:
+        return column
+    values = np.array([*map(Decimal, levels), None], dtype=object)[codes]
+    return pd.Series(values, index=column.index, name=column.name)

@@ -139,7 +139,8 @@ class MultitaskRegressor(RegressorMixin, Multitask):
         if rows.weights is not None:
             values = values[_columns.numbers(rows.weights) > 0]
         # The library would take two values for two classes.
-        return None if len(pd.unique(values[~np.isnan(values)])) > 2 else "squared"
+        distinct = set(rows.everywhere(pd.unique(values[~np.isnan(values)])[:3]))
+        return None if len(distinct) > 2 else "squared"
 
     @available_if(is_updatable)
     def partial_fit(

@@ -12,6 +12,7 @@ from sklearn.utils.validation import column_or_1d
 
 from . import _sparse
 from ._frames import as_frame, as_pandas, as_series
+from ._parts import Part
 
 
 @dataclass
@@ -27,6 +28,8 @@ class Rows:
     sizes: list[int] | None
     #: The features, if they stay sparse. The frame then has no columns.
     matrix: _sparse.Sparse | None = None
+    #: The link to the other parts, if these rows are one part of a fit across machines.
+    part: Part | None = None
 
     @classmethod
     def gather(
@@ -55,6 +58,11 @@ class Rows:
     def width(self) -> int:
         """The number of columns of ``X``."""
         return self.matrix[0] if self.matrix else self.frame.shape[1]
+
+    def everywhere(self, own: Iterable[Any]) -> list[Any]:
+        """Return some items, with those that any other parts have."""
+        each = [list(own)] if self.part is None else self.part.gather(list(own))
+        return [item for items in each for item in items]
 
     def sparse_columns(self) -> list[tuple[str, _sparse.Sparse]]:
         """Return the sparse features, if there are any, as they go among a table's columns."""

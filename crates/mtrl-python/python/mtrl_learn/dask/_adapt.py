@@ -1,13 +1,8 @@
-"""Adapt and predict over a Dask data frame.
-
-A representation learned on a sample of tasks serves all the others, so the rest of the work
-splits by task. This module needs ``pip install "mtrl-learn[dask]"``.
-"""
+"""Adapt and predict over a Dask data frame. With what is shared frozen, the work splits by task."""
 
 import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import Any
 
 import dask
@@ -16,12 +11,11 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils.validation import check_is_fitted
 
-from . import _columns, _native
-from ._estimators import MultitaskClassifier, MultitaskRegressor
-from ._names import fresh_name, header
-from ._reader import Reader
-
-__all__ = ["adapt_and_predict"]
+from .. import _columns, _native
+from .._estimators import MultitaskClassifier, MultitaskRegressor
+from .._frames import decimals_restored
+from .._names import fresh_name, header
+from .._reader import Reader
 
 _Estimator = MultitaskRegressor | MultitaskClassifier
 
@@ -108,18 +102,6 @@ def _used(estimator: _Estimator, columns: list[Any], named: list[str | None]) ->
     return [column for column, name in pairs if column in named or name.lower() in folded]
 
 
-def _decimals_restored(column: "pd.Series[Any]") -> "pd.Series[Any]":
-    """Undo Dask's turning decimals into text, which leaves them all the same number of places."""
-    if not isinstance(column.dtype, pd.StringDtype):
-        return column
-    codes, levels = pd.factorize(column)
-    is_decimal = levels.str.fullmatch(r"-?(0|[1-9][0-9]*)\.[0-9]+").all()
-    if not is_decimal or len({len(level.partition(".")[2]) for level in levels}) != 1:
-        return column
-    values = np.array([*map(Decimal, levels), None], dtype=object)[codes]
-    return pd.Series(values, index=column.index, name=column.name)
-
-
 @dataclass
 class _Job:
     """What is done with each partition."""
@@ -134,7 +116,7 @@ class _Job:
     def tasks(self, part: pd.DataFrame) -> "pd.Series[Any]":
         """Return each row's task."""
         ids = part[self.task] if self.task in part.columns else part.index.to_series()
-        return _decimals_restored(ids)
+        return decimals_restored(ids)
 
     def with_names(self, part: pd.DataFrame, estimator: _Estimator, key: str) -> pd.DataFrame:
         """Add a column that is equal for all the spellings of one task."""
@@ -147,7 +129,7 @@ class _Job:
         """Adapt a copy of the estimator to a partition, and predict its rows."""
         estimator, part = copy.copy(estimator), given.copy(deep=False)
         for name, column in given.items():
-            part[name] = _decimals_restored(column).array
+            part[name] = decimals_restored(column).array
         # The cluster runs partitions side by side already.
         estimator.threads = estimator.threads or 1
         weights = None if self.weight is None else part[self.weight]
