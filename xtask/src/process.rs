@@ -150,9 +150,19 @@ impl Bench {
     pub fn python<const N: usize>(
         &self,
         script: &str,
-        (module, package): (&str, &str),
+        needs: (&str, &str),
         arguments: &str,
     ) -> anyhow::Result<[f64; N]> {
+        numbers(script, &self.python_text(script, needs, arguments)?)
+    }
+
+    /// The same as text.
+    pub fn python_text(
+        &self,
+        script: &str,
+        (module, package): (&str, &str),
+        arguments: &str,
+    ) -> anyhow::Result<String> {
         let python = std::env::var("PYTHON").unwrap_or("python3".into());
         if self.output(Command::new(&python).args(["-c", &format!("import {module}")])).is_err() {
             bail!(Missing(format!("install {package} with `{python} -m pip install {package}`")));
@@ -168,7 +178,7 @@ impl Bench {
         arguments: &str,
     ) -> anyhow::Result<[f64; N]> {
         self.require_r(package)?;
-        self.script("Rscript", script, arguments)
+        numbers(script, &self.script("Rscript", script, arguments)?)
     }
 
     /// The JSON that an R script prints. It needs `packages`.
@@ -200,23 +210,20 @@ impl Bench {
         Ok(())
     }
 
-    fn script<const N: usize>(
-        &self,
-        program: &str,
-        script: &str,
-        arguments: &str,
-    ) -> anyhow::Result<[f64; N]> {
+    fn script(&self, program: &str, script: &str, arguments: &str) -> anyhow::Result<String> {
         let path = crate::root().join("xtask/peers").join(script);
-        let printed = self
-            .output(Command::new(program).arg(path).args(arguments.split_whitespace()))?
-            .printed;
-        let numbers: Vec<f64> =
-            printed.split_whitespace().map_while(|word| word.parse().ok()).collect();
-        numbers
-            .try_into()
-            .ok()
-            .with_context(|| format!("{script} printed {printed:?}, not {N} numbers"))
+        Ok(self.output(Command::new(program).arg(path).args(arguments.split_whitespace()))?.printed)
     }
+}
+
+/// The numbers that a `script` has `printed`.
+fn numbers<const N: usize>(script: &str, printed: &str) -> anyhow::Result<[f64; N]> {
+    let numbers: Vec<f64> =
+        printed.split_whitespace().map_while(|word| word.parse().ok()).collect();
+    numbers
+        .try_into()
+        .ok()
+        .with_context(|| format!("{script} printed {printed:?}, not {N} numbers"))
 }
 
 /// A file of the folder that the environment's `variable` names.

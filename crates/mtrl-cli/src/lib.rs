@@ -9,6 +9,7 @@
 mod commands;
 mod exit;
 mod flags;
+mod headings;
 mod models;
 mod output;
 mod pages;

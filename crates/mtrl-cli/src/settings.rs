@@ -9,6 +9,7 @@ use mtrl_model::{
     Activation, Constraint, Family, LossKind, Method, Neighbours, Settings, Solver, TaskPrior,
 };
 
+use crate::headings;
 use crate::table::{self, FileFlags};
 
 /// A `value_parser` for one of the library's named choices, such as `choice(Family::ALL, Family::name)`.
@@ -21,22 +22,22 @@ where
 
 /// Every setting but the family, which commands name in their own ways, and the seed.
 #[derive(Debug, Clone, clap::Args)]
-#[command(next_help_heading = "Model settings (tuned or defaulted unless given)")]
+#[command(next_help_heading = headings::PENALISED)]
 pub struct SettingFlags {
     /// The loss [default: logistic for two values, multiclass for other text, else squared, or the choice of `auto`]
-    #[arg(long, value_name = "NAME", value_parser = choice(LossKind::ALL, LossKind::name))]
+    #[arg(long, value_name = "NAME", value_parser = choice(LossKind::ALL, LossKind::name), help_heading = headings::TARGET)]
     loss: Option<LossKind>,
     /// Give extra zeros a model of their own: inflation for counts, a hurdle for amounts
-    #[arg(long)]
+    #[arg(long, help_heading = headings::TARGET)]
     zeros: bool,
     /// Give counts a hurdle too; implies --zeros
-    #[arg(long)]
+    #[arg(long, help_heading = headings::TARGET)]
     hurdle: bool,
     /// What --formula is fitted by [default: reml for the squared loss, else ml]
-    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = choice(Method::ALL, Method::name))]
+    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = choice(Method::ALL, Method::name), help_heading = headings::STATED)]
     method: Option<Method>,
     /// Shared directions or learned features
-    #[arg(long, value_name = "K", allow_negative_numbers = true)]
+    #[arg(long, value_name = "K", allow_negative_numbers = true, help_heading = headings::SHARING)]
     rank: Option<usize>,
     /// Strength of the model's penalty
     #[arg(long, value_name = "L", allow_negative_numbers = true)]
@@ -72,31 +73,31 @@ pub struct SettingFlags {
     #[arg(long, value_name = "M")]
     landmarks: Option<usize>,
     /// The features whose effects may differ between tasks, or `none` [default: all that vary within tasks]
-    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    #[arg(long, value_name = "A,B", value_delimiter = ',', help_heading = headings::SHARING)]
     slopes: Option<Vec<String>>,
     /// The steps in a season of --time, where its dates do not say
-    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    #[arg(long, value_name = "N", allow_negative_numbers = true, help_heading = headings::TIME)]
     season: Option<f64>,
     /// How tasks are spread: normally, with outliers, or in clusters [default: normal, or the choice of `auto`]
-    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = choice(TaskPrior::ALL, TaskPrior::name))]
+    #[arg(long, value_name = "NAME", ignore_case = true, value_parser = choice(TaskPrior::ALL, TaskPrior::name), help_heading = headings::SHARING)]
     task_prior: Option<TaskPrior>,
     /// The number of clusters; implies --task-prior mixture
-    #[arg(long, value_name = "K")]
+    #[arg(long, value_name = "K", help_heading = headings::SHARING)]
     clusters: Option<usize>,
     /// A table of two task columns and perhaps a weight; neighbours are drawn together as far as that helps
-    #[arg(long, visible_alias = "neighbors", value_name = "EDGES")]
+    #[arg(long, visible_alias = "neighbors", value_name = "EDGES", help_heading = headings::SHARING)]
     pub neighbours: Option<PathBuf>,
     /// Fit no intercepts
-    #[arg(long)]
+    #[arg(long, help_heading = headings::FITTING)]
     no_intercept: bool,
     /// Leave features and targets in the file's units
-    #[arg(long)]
+    #[arg(long, help_heading = headings::FITTING)]
     no_standardize: bool,
     /// The solver's stopping tolerance
-    #[arg(long, value_name = "E", allow_negative_numbers = true)]
+    #[arg(long, value_name = "E", allow_negative_numbers = true, help_heading = headings::FITTING)]
     tolerance: Option<f64>,
     /// The most iterations that the solver may take
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", help_heading = headings::FITTING)]
     max_iterations: Option<usize>,
 }
 

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use crate::headings;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use indicatif::ProgressBar;
 use mtrl_data::{ColumnKind, Table, find_name};
@@ -59,12 +60,6 @@ fn skip_index(reader: &Reader<'_>, roles: &Roles, kinds: &mut [ColumnKind]) {
 #[derive(Debug, Clone, clap::Args)]
 #[command(next_help_heading = "Columns")]
 pub struct ColumnFlags {
-    /// The model as lme4 writes it, such as 'y ~ x * a + (1 + x | g)'; it is fitted as stated
-    #[arg(long, value_name = "FORMULA", conflicts_with_all = ["target", "targets", "features"])]
-    formula: Option<String>,
-    /// Beside --formula, the model of extra zeros, such as '~ x + (1 | g)'; implies --zeros
-    #[arg(long, value_name = "FORMULA")]
-    zeros_formula: Option<String>,
     /// The column that names each row's task [default: task, or a formula's first grouping]
     #[arg(long, value_name = "COL")]
     task: Option<String>,
@@ -89,32 +84,38 @@ pub struct ColumnFlags {
     /// Count every row, even those that look like copies of others
     #[arg(long)]
     keep_repeats: bool,
+    /// The model as lme4 writes it, such as 'y ~ x * a + (1 + x | g)'; it is fitted as stated
+    #[arg(long, value_name = "FORMULA", conflicts_with_all = ["target", "targets", "features"], help_heading = headings::STATED)]
+    formula: Option<String>,
+    /// Beside --formula, the model of extra zeros, such as '~ x + (1 | g)'; implies --zeros
+    #[arg(long, value_name = "FORMULA", help_heading = headings::STATED)]
+    zeros_formula: Option<String>,
     /// The level that a category's others are given against [default: its first]
-    #[arg(long, value_name = "COL=LEVEL", value_parser = crate::flags::assignment)]
+    #[arg(long, value_name = "COL=LEVEL", value_parser = crate::flags::assignment, help_heading = headings::STATED)]
     reference: Vec<(String, String)>,
     /// How many rows each row stands for
-    #[arg(long, value_name = "COL")]
+    #[arg(long, value_name = "COL", help_heading = headings::STATED)]
     frequency: Option<String>,
     /// Row weights, such as precisions; for counts of rows use --frequency
     #[arg(long, value_name = "COL")]
     weight: Option<String>,
     /// The positive class [default: the one that sorts last]
-    #[arg(long, value_name = "VALUE", allow_negative_numbers = true)]
+    #[arg(long, value_name = "VALUE", allow_negative_numbers = true, help_heading = headings::TARGET)]
     positive: Option<String>,
     /// What each count or amount was summed over; implies --loss negative-binomial
-    #[arg(long, value_name = "COL")]
+    #[arg(long, value_name = "COL", help_heading = headings::TARGET)]
     exposure: Option<String>,
     /// The trials that each row's successes are out of; implies --loss binomial
-    #[arg(long, value_name = "COL")]
+    #[arg(long, value_name = "COL", help_heading = headings::TARGET)]
     trials: Option<String>,
     /// The target's classes, lowest first; implies --loss ordinal
-    #[arg(long, value_name = "A,B,C", value_delimiter = ',', allow_hyphen_values = true)]
+    #[arg(long, value_name = "A,B,C", value_delimiter = ',', allow_hyphen_values = true, help_heading = headings::TARGET)]
     order: Vec<String>,
     /// Numbers or dates; validation holds out each task's latest rows
-    #[arg(long, value_name = "COL", conflicts_with = "group")]
+    #[arg(long, value_name = "COL", conflicts_with = "group", help_heading = headings::TIME)]
     time: Option<String>,
     /// Validation keeps together the rows that agree in this column
-    #[arg(long, value_name = "COL")]
+    #[arg(long, value_name = "COL", help_heading = headings::TIME)]
     group: Option<String>,
 }
 

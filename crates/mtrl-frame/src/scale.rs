@@ -82,8 +82,12 @@ impl Running {
         self.weight += weight;
         let (share, distance) = (weight / self.weight, finite(value - self.mean));
         self.mean = finite(self.mean + share * distance);
-        self.deviation =
-            finite((1.0 - share).sqrt() * self.deviation.hypot(share.sqrt() * distance));
+        let variance = (1.0 - share) * (self.deviation.powi(2) + share * distance.powi(2));
+        self.deviation = match variance.is_normal() {
+            true => variance.sqrt(),
+            // The squares have left a double's range.
+            false => finite((1.0 - share).sqrt() * self.deviation.hypot(share.sqrt() * distance)),
+        };
     }
 
     /// That of all the parts' values.

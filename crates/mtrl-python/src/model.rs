@@ -15,6 +15,9 @@ use crate::run::run;
 use crate::study::{self, Shown};
 use crate::team::{EmptyPart, team};
 
+/// A stated model of so few rows has no work for a second thread.
+const FEW_ROWS: usize = 4096;
+
 /// One effect of every level of a grouping. It becomes a dictionary.
 #[derive(IntoPyObject)]
 struct LevelEffects<'py> {
@@ -69,6 +72,8 @@ impl Model {
     ) -> PyResult<(Self, Notices)> {
         let (roles, settings) = (convert::roles(roles)?, Keywords(settings).settings()?);
         let table = convert::table(columns)?.with_team(team(part)?);
+        let is_brief = roles.formula.is_some() && table.n_rows() <= FEW_ROWS;
+        let threads = if is_brief { Some(1) } else { threads };
         let fit = |observer| mtrl_model::Model::fit(table, &roles, &settings, Some(observer));
         match run(py, threads, fit)? {
             Err(mtrl_model::Error::Table(mtrl_frame::Error::EmptyPart)) => {

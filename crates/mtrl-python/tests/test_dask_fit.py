@@ -99,12 +99,17 @@ def test_only_sums_reach_the_client_and_they_do_not_grow_with_the_rows(client, m
 
     everything = b"".join(content for _, content in contents)
     cells = frame[["a", "b", "c", "y"]].to_numpy()[:300]
-    is_told = [[own.tobytes() in everything or own.byteswap().tobytes() in everything for own in row] for row in cells]
+    is_told = [
+        [own.tobytes() in everything or own.byteswap().tobytes() in everything for own in row]
+        for row in cells
+    ]
     # A column's ends are told, and so there may be a cell or two.
     assert np.sum(is_told) <= 2
 
 
-@pytest.mark.parametrize("model", [{"task": "shop"}, {"formula": "y ~ a + (a | shop) + (1 | item)"}])
+@pytest.mark.parametrize(
+    "model", [{"task": "shop"}, {"formula": "y ~ a + (a | shop) + (1 | item)"}]
+)
 def test_the_fit_survives_the_loss_of_a_worker(client, model):
     frame, seen = shops(), []
 

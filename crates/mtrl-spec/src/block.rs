@@ -144,7 +144,13 @@ impl Block {
                 }
             }),
             Self::Sum(products) => {
-                rows.for_each(|(row, out)| out[at] = factor * product::sum(products, row))
+                match products.first().map(|own| (products.len(), own.factor, &own.parts[..])) {
+                    // Most stated columns are one number or one level, which needs no inner loop.
+                    Some((1, own, &[part])) => {
+                        rows.for_each(|(row, out)| out[at] = factor * (own * part.value(row)))
+                    }
+                    _ => rows.for_each(|(row, out)| out[at] = factor * product::sum(products, row)),
+                }
             }
             Self::Mixture { inputs, centres, weights } => {
                 let centred = |i: usize, j: usize| {

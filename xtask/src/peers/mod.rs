@@ -3,6 +3,7 @@
 mod boosters;
 mod mixed_models;
 mod solvers;
+mod stated;
 mod throughput;
 
 use std::io::{self, Write};
@@ -18,7 +19,7 @@ use crate::process::{Bench, Missing};
 /// Times are CPU time, but for two threads and in-process. A peer is timed on its fit, mtrl as a whole
 /// process, reading and saving included, unless the row says in-process. The real data comes from
 /// the folders MTRL_DATA and MTRL_GROUPED, as for `accuracy`, and the Python peers run in the
-/// interpreter PYTHON (default: python3).
+/// interpreter PYTHON (default: python3), which for `stated` needs mtrl-learn too.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  cargo xtask peers group-lasso hinge")]
 pub struct Args {
@@ -29,6 +30,7 @@ pub struct Args {
 
 #[derive(Debug, Clone, Copy, clap::ValueEnum)]
 enum Comparison {
+    Stated,
     Narrow,
     Counts,
     Lme4,
@@ -66,6 +68,7 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         let spinner = ProgressBar::new_spinner().with_message(format!("{comparison:?}"));
         spinner.enable_steady_tick(std::time::Duration::from_millis(500));
         let rows = match comparison {
+            Stated => stated::compare(&bench),
             Narrow => mixed_models::narrow(&bench),
             Counts => mixed_models::counts(&bench),
             Rank => throughput::rank(&bench),

@@ -9,10 +9,7 @@ use crate::settings::{SettingFlags, choice};
 use crate::table::TableFlags;
 use crate::{models, output};
 
-/// Fit a model to a table of tasks
-///
-/// Settings that you leave out are chosen on the rows of DATA. A target with two values, or
-/// text, is a classification, and any other is a regression unless --loss says otherwise.
+/// Fit a model to a table of tasks; settings that you leave out are chosen on its rows
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   mtrl fit train.csv -o model.json

@@ -5,7 +5,7 @@
 //! the posterior mean of the curvature less the variance of the slope (Louis, 1982).
 
 use mtrl_family::{Distribution, Expansion, Likelihood, Node, nodes};
-use mtrl_linalg::{Matrix, axpy, dot};
+use mtrl_linalg::{Matrix, View, axpy, dot};
 use rayon::prelude::*;
 
 use super::laplace::Laplace;
@@ -174,6 +174,8 @@ struct Integrator<'a> {
     shares: Vec<f64>,
     /// Row by row, the expansion at each node.
     expansions: Vec<Expansion>,
+    /// For each row and node, the log density's slope and its curvature.
+    derivatives: [Matrix; 2],
     /// A row for each node, with the slope there in each parameter.
     slopes: Matrix,
     /// Each of the shard's rows' mean curvature.
@@ -197,6 +199,7 @@ impl<'a> Integrator<'a> {
             points: Vec::new(),
             shares: Vec::new(),
             expansions: Vec::new(),
+            derivatives: Default::default(),
             slopes: Matrix::default(),
             weights: Vec::with_capacity(shard.rows.len()),
         }
@@ -208,7 +211,9 @@ impl<'a> Integrator<'a> {
             let factor = self.find_mode(&mut level.mode);
             self.place_nodes(level, factor);
             self.weigh_nodes();
-            self.add_rows();
+            self.list_derivatives();
+            self.add_row_slopes();
+            self.add_row_curvatures();
             self.add_family();
             self.add_slopes();
         }
@@ -322,14 +327,15 @@ impl<'a> Integrator<'a> {
     /// Expands every row at every node, and turns the shares into those of the posterior.
     fn weigh_nodes(&mut self) {
         self.expansions.clear();
+        let mut scores = Vec::with_capacity(self.points.len());
         for (row, i) in self.rows.clone().enumerate() {
             let (observation, frequency) =
                 (self.shard.rows.observations[i], self.shard.rows.frequencies[i]);
-            for k in 0..self.points.len() {
-                let own =
-                    self.model.distribution.expand(self.score(row, self.points[k]), observation);
-                self.shares[k] += frequency * own.value;
-                self.expansions.push(own);
+            scores.clear();
+            scores.extend(self.points.iter().map(|point| self.score(row, *point)));
+            self.model.distribution.expand_each(&scores, observation, &mut self.expansions);
+            for (share, own) in self.shares.iter_mut().zip(&self.expansions[row * scores.len()..]) {
+                *share += frequency * own.value;
             }
         }
         let largest = self.shares.iter().copied().fold(f64::MIN, f64::max);
@@ -339,47 +345,64 @@ impl<'a> Integrator<'a> {
         self.sums.log_integral += largest + total.ln();
     }
 
-    /// The rows' slopes at each node in θ and the fixed effects, and their mean curvatures.
-    fn add_rows(&mut self) {
-        let (Model { parameters, loadings, .. }, width) = (self.model, self.shard.width);
-        let (n_points, fixed) = (self.points.len(), parameters.fixed.clone());
-        self.slopes.reset(n_points, fixed.end);
-        for (i, expansions) in self.rows.clone().zip(self.expansions.chunks_exact(n_points)) {
-            let ((random, sides), frequency) =
-                (self.shard.rows.design.row(i).split_at(width), self.shard.rows.frequencies[i]);
-            // The posterior means of the curvature times 1, u and uuᵀ.
-            let (mut mean, mut first, mut second) =
-                (0.0, Pair::default(), [Pair::default(); WIDEST]);
-            for (k, (own, point)) in expansions
-                .iter()
-                .zip(&self.points)
-                .enumerate()
-                .filter(|(k, _)| self.shares[*k] > 0.0)
+    /// Lays the derivatives out as matrices. Those at a node with no share may be infinite, and are left out.
+    fn list_derivatives(&mut self) {
+        let ([slopes, curvatures], n_points) = (&mut self.derivatives, self.points.len());
+        slopes.resize(self.rows.len(), n_points);
+        curvatures.resize(self.rows.len(), n_points);
+        let frequencies = &self.shard.rows.frequencies[self.rows.clone()];
+        for (row, (expansions, frequency)) in
+            self.expansions.chunks_exact(n_points).zip(frequencies).enumerate()
+        {
+            let outputs = slopes.row_mut(row).iter_mut().zip(curvatures.row_mut(row));
+            for ((slope, curvature), (own, share)) in
+                outputs.zip(expansions.iter().zip(&self.shares))
             {
-                let (slope, weight, slopes) = (
-                    frequency * own.slope,
-                    frequency * self.shares[k] * own.curvature,
-                    self.slopes.row_mut(k),
-                );
-                axpy(slope, sides, &mut slopes[fixed.clone()]);
-                for (slopes, entry) in slopes.iter_mut().zip(&loadings.entries) {
-                    *slopes += slope * random[entry.places[0].0] * point[entry.places[0].1];
-                }
-                mean += weight;
-                axpy(weight, point, &mut first);
-                second
-                    .iter_mut()
-                    .zip(point)
-                    .for_each(|(second, u)| axpy(weight * u, point, second));
+                (*slope, *curvature) = if *share > 0.0 {
+                    (frequency * own.slope, frequency * own.curvature)
+                } else {
+                    (0.0, 0.0)
+                };
             }
-            self.weights.push(mean);
+        }
+    }
+
+    /// The rows' slopes at each node in θ and the fixed effects.
+    fn add_row_slopes(&mut self) {
+        let (Model { parameters, loadings, .. }, design) = (self.model, &self.shard.rows.design);
+        let design = View::new(design.band(self.rows.clone()), self.rows.len(), design.n_columns());
+        let of_columns = self.derivatives[0].t().times(design);
+        self.slopes.reset(self.points.len(), parameters.fixed.end);
+        for (k, point) in self.points.iter().enumerate() {
+            let ((random, sides), slopes) =
+                (of_columns.row(k).split_at(self.shard.width), self.slopes.row_mut(k));
+            slopes[parameters.fixed.clone()].copy_from_slice(&sides[..parameters.fixed.len()]);
+            for (slope, entry) in slopes.iter_mut().zip(&loadings.entries) {
+                *slope = random[entry.places[0].0] * point[entry.places[0].1];
+            }
+        }
+    }
+
+    /// The posterior means of the rows' curvatures in them.
+    fn add_row_curvatures(&mut self) {
+        let Model { parameters, loadings, .. } = self.model;
+        // Each row's mean of its curvature times 1, u₀, u₁, u₀², u₀u₁ and u₁².
+        let mut powers = Matrix::zeros(self.points.len(), 6);
+        for (k, (&[u, v], share)) in self.points.iter().zip(&self.shares).enumerate() {
+            axpy(*share, &[1.0, u, v, u * u, u * v, v * v], powers.row_mut(k));
+        }
+        let means = self.derivatives[1].times(powers.view());
+        for (i, means) in self.rows.clone().zip(means.rows().iter()) {
+            let (random, sides) = self.shard.rows.design.row(i).split_at(self.shard.width);
+            let (first, second) = (&means[1..], &means[3..]);
+            self.weights.push(means[0]);
             for (j, (a, b)) in loadings.entries.iter().map(|entry| entry.places[0]).enumerate() {
                 let line = self.sums.information.row_mut(j);
-                axpy(random[a] * first[b], sides, &mut line[fixed.clone()]);
+                axpy(random[a] * first[b], sides, &mut line[parameters.fixed.clone()]);
                 for (line, (c, d)) in
                     line.iter_mut().zip(loadings.entries.iter().map(|entry| entry.places[0]))
                 {
-                    *line += random[a] * random[c] * second[b][d];
+                    *line += random[a] * random[c] * second[b + d];
                 }
             }
         }

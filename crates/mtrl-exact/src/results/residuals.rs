@@ -9,7 +9,7 @@ use super::ending::Ending;
 use crate::system::shard::Shard;
 
 /// About this many rows, evenly spread, stand for all where each costs the square of the fixed columns.
-const SAMPLE: usize = 2000;
+const SAMPLE: usize = 500;
 /// The most quantiles that are kept.
 const QUANTILES: usize = 201;
 
@@ -105,12 +105,16 @@ fn sum_rows(ending: &Ending<'_>, (s, shard): (usize, &Shard), origin: f64) -> Su
     sums
 }
 
+fn sort(residuals: &mut [(f32, f32)]) {
+    residuals.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+}
+
 /// Each part gives its tails, and means of neighbouring `residuals` between them.
 fn of_all_parts(mut residuals: Vec<(f32, f32)>, team: &Team) -> Vec<(f32, f32)> {
     if team.is_alone() {
         return residuals;
     }
-    residuals.par_sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    sort(&mut residuals);
     let tail = (QUANTILES / 10).min(residuals.len() / 2);
     let (low, rest) = residuals.split_at(tail);
     let (middle, high) = rest.split_at(rest.len() - tail);
@@ -127,8 +131,8 @@ fn of_all_parts(mut residuals: Vec<(f32, f32)>, team: &Team) -> Vec<(f32, f32)> 
 fn quantiles(mut residuals: Vec<(f32, f32)>, n_rows: f64) -> Vec<[f64; 2]> {
     residuals.retain(|own| own.0.is_finite());
     // The tails are what a reader looks at, so they are kept whole.
-    let (count, order) = (residuals.len(), |a: &(f32, f32), b: &(f32, f32)| a.0.total_cmp(&b.0));
-    residuals.par_sort_unstable_by(order);
+    let count = residuals.len();
+    sort(&mut residuals);
     let (mut below, mut next, mut found) = (0.0, 0, Vec::new());
     for (place, (residual, frequency)) in residuals.into_iter().enumerate() {
         let is_due = place * (QUANTILES - 1) >= next * (count - 1);

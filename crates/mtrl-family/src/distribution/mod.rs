@@ -227,6 +227,12 @@ pub trait Distribution: Sync {
         )
     }
 
+    /// Appends [`Distribution::expand`] at each of several `scores`. No family needs to override it: each gets a copy with its own
+    /// `expand` inlined.
+    fn expand_each(&self, scores: &[f64], row: Observation, out: &mut Vec<Expansion>) {
+        out.extend(scores.iter().map(|score| self.expand(*score, row)));
+    }
+
     /// For a row with several `scores`: writes its log density's `slopes` and its square matrix of
     /// `curvatures`, and returns the log density.
     fn expand_jointly(

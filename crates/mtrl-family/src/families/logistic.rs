@@ -46,6 +46,7 @@ impl Distribution for Logistic {
         row.weight * (0.5 + 0.5 * row.target * (0.5 * score).tanh()).ln()
     }
 
+    #[inline(always)]
     fn expand(&self, score: f64, row: Observation) -> Expansion {
         if row.target.abs() != 1.0 {
             return Expansion::by_differences(|score| self.log_density(score, row), score, 0.01);

@@ -13,6 +13,8 @@ use crate::site::Site;
 
 /// The range of θ. At its top, no count that a double holds well is told from a Poisson one.
 const DISPERSIONS: [f64; 2] = [1e-3, 1e7];
+/// Up to here, a binomial coefficient is multiplied out.
+const SMALL_COUNT: f64 = 30.0;
 /// A weak prior on ln θ, which keeps it finite for counts that are Poisson.
 const PRIOR: Normal = Normal { mean: 2.0, variance: 25.0 };
 
@@ -51,6 +53,11 @@ impl Distribution for NegativeBinomial {
 
     fn log_constant(&self, row: Observation) -> f64 {
         let (count, dispersion) = (row.target, self.dispersion);
+        if count <= SMALL_COUNT && count.fract() == 0.0 {
+            // A product keeps the digits that a slope in θ is measured from.
+            let factors = (1..=count as u8).map(f64::from).map(|k| (dispersion + k - 1.0) / k);
+            return row.weight * factors.product::<f64>().ln();
+        }
         let (larger, smaller) = (count.max(dispersion - 1.0), count.min(dispersion - 1.0));
         // ln C(larger + smaller, smaller). A difference of two huge log gammas would lose its digits.
         let rising = match larger > 1e5 * (1.0 + smaller.abs()) {

@@ -245,7 +245,13 @@ impl Examples {
             }
             values
         };
-        first(&mut self.team.concat(first(&mut self.values())).into_iter())
+        let mut own = first(&mut self.values());
+        if self.team.any(own.len() == most) {
+            // That there are so many is all that the other parts need to hear.
+            own.resize(most, own.last().copied().unwrap_or(0.0));
+            return own;
+        }
+        first(&mut self.team.concat(own).into_iter())
     }
 
     /// Turns targets that are text into numbers.

@@ -232,8 +232,10 @@ fn sorted_rows(
 ) -> Vec<u32> {
     let long = examples.columns.task.is_some();
     let task = |i: usize| if long { examples.on(i)[0].task } else { 0 };
-    let mut order: Vec<(u32, u32)> =
-        (0..examples.rows.len()).map(|i| (task(i), i as u32)).collect();
+    // The first input is kept beside each row's number, since it settles most comparisons.
+    let first = |i: usize| inputs.get(i * width).copied().unwrap_or_default();
+    let mut order: Vec<(u32, u32, f64)> =
+        (0..examples.rows.len()).map(|i| (task(i), i as u32, first(i))).collect();
     let by_content = |a: usize, b: usize| {
         let pairs = inputs[a * width..][..width].iter().zip(&inputs[b * width..][..width]);
         let rest = |i: usize| {
@@ -247,10 +249,12 @@ fn sorted_rows(
         (pairs.map(|(x, y)| x.total_cmp(y)).find(|order| order.is_ne()))
             .unwrap_or_else(|| rest(a).partial_cmp(&rest(b)).unwrap_or(Ordering::Equal))
     };
-    order.par_sort_unstable_by_key(|entry| entry.0);
-    order
-        .par_chunk_by_mut(|a, b| a.0 == b.0)
-        .for_each(|task| task.sort_unstable_by(|a, b| by_content(a.1 as usize, b.1 as usize)));
+    order.sort_unstable_by_key(|entry| entry.0);
+    order.par_chunk_by_mut(|a, b| a.0 == b.0).for_each(|task| {
+        task.sort_unstable_by(|a, b| {
+            a.2.total_cmp(&b.2).then_with(|| by_content(a.1 as usize, b.1 as usize))
+        })
+    });
     order.into_iter().map(|entry| entry.1).collect()
 }
 

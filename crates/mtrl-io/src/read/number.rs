@@ -220,6 +220,9 @@ impl Notation {
             Some(("(", ")") | ("", "-")) => {
                 format!("{cell} is not a number; write negative numbers with a leading minus sign")
             }
+            Some(("", "+") | ("<" | ">" | "<=" | ">=" | "≤" | "≥", "")) => format!(
+                "{cell} is a range and not a number; put one number in its place, or name the column with --categorical"
+            ),
             Some(_) => format!("{cell} is not a number; remove the unit or sign beside it"),
             None => format!(
                 "{cell} is not a number; correct it, or name it with --missing if it marks a \

@@ -43,6 +43,7 @@ fn stray_text_among_numbers_is_never_a_category() {
     let late = format!("task,x\n{}{}", "a,unknown\n".repeat(1500), "a,2.5\n".repeat(2000));
     refused(late, "line 2, column `x`: `unknown` is not a number, but most");
     refused("task,x\na,$1.50\na,$2\n", "remove the unit");
+    refused("task,x\na,0\na,1\na,2\na,3+\n", "name the column with --categorical");
     refused("task,x\na,5%\na,7%\n", "--categorical");
     refused("task,x\na,(1.5)\na,2\na,3\n", "leading minus");
     refused(

@@ -4,7 +4,7 @@ import json
 import threading
 import weakref
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cache, partial
 from os import PathLike
 from typing import Any, ClassVar, TypeVar
 
@@ -153,9 +153,14 @@ class Multitask(TransformerMixin, BaseEstimator):
     _finds_weights = True
 
     def _configure(self, parameters: dict[str, Any]) -> None:
-        for name, value in parameters.items():
-            if name != "self":
-                setattr(self, name, value)
+        del parameters["self"]
+        self.__dict__.update(parameters)
+
+    @classmethod
+    @cache
+    def _get_param_names(cls) -> Any:
+        """Return scikit-learn's list, which takes it longer to make than a small fit takes."""
+        return super()._get_param_names()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -186,7 +191,7 @@ class Multitask(TransformerMixin, BaseEstimator):
         return self
 
     def _training_rows(self, X: Any, y: Any, tasks: Any, weights: Any) -> Rows:
-        form = partial(_sparse.for_fit, parameters=self.get_params())
+        form = partial(_sparse.for_fit, parameters=vars(self))
         rows = Rows.gather(self, X, y, tasks, weights, form)
         return rows if self.formula is None else _stated.joined(self, rows, str(self.formula))
 
@@ -196,7 +201,7 @@ class Multitask(TransformerMixin, BaseEstimator):
     def _settings(self, loss: str | None, names: list[str]) -> dict[str, Any]:
         """Return the parameters as the library takes them, for a table with these ``names``."""
         slopes, edges = _roles.slopes(self.slopes, names), _columns.edges(self.neighbours)
-        return {**self.get_params(), "loss": loss, "slopes": slopes, "edges": edges}
+        return {**vars(self), "loss": loss, "slopes": slopes, "edges": edges}
 
     def _learn_stated(self, rows: Rows, loss: str | None, more: dict[str, Any]) -> Notices:
         """Fit the formula with this ``loss``, and with ``more`` roles."""
@@ -204,7 +209,7 @@ class Multitask(TransformerMixin, BaseEstimator):
         columns, roles = _stated.training_table(rows, settings, more, self._target_cells)
         model, notices = _native.Model.fit(columns, roles, settings, self._threads(), rows.part)
         self._adopt(model, notices)
-        self._name_inputs(list(rows.frame.columns), named=True)
+        self._name_inputs(rows.frame.columns.tolist(), named=True)
         self._finds_weights = getattr(rows.weights, "name", None) == "weight"
         return notices
 
@@ -212,8 +217,6 @@ class Multitask(TransformerMixin, BaseEstimator):
         self, rows: Rows, targets: pd.DataFrame, wide: bool, loss: str | None, more: dict[str, Any]
     ) -> Notices:
         """Fit with this ``loss``, and with ``more`` roles besides those of the parameters."""
-        if self.formula is not None:
-            return self._learn_stated(rows, loss, more)
         given = list(rows.frame.columns) if rows.named else default_names(rows.frame.shape[1])
         settings = self._settings(loss, given)
         roles, names = _roles.resolve(settings, given) | more, header(given)
@@ -223,13 +226,17 @@ class Multitask(TransformerMixin, BaseEstimator):
         table = [(name, rows.frame.iloc[:, j]) for j, name in enumerate(names) if name in used]
         labels, named = self._label_columns(rows, targets, wide, roles, names)
         roles |= named | {"ignore": [name for name in roles["ignore"] if name in used]}
-        kinds: list[str | None] = []
+        columns: Columns = []
         if rows.matrix is None:
-            kinds, roles = _columns.training_kinds(
-                [*table, *labels], roles, learns_time=self.model == "auto"
+            every = [*table, *labels]
+            read, roles = _columns.training_kinds(
+                [name for name, _ in every],
+                lambda j: every[j][1],
+                roles,
+                learns_time=self.model == "auto",
             )
-        pairs = zip(table, kinds, strict=False)
-        columns = [(name, _columns.cells(name, own, kind)) for (name, own), kind in pairs if kind]
+            inputs = [own for own in read if isinstance(own[1], pd.Series)]
+            columns = [(own[0], _columns.cells(*own)) for own in inputs]
         model, notices = _native.Model.fit(
             [*columns, *labels, *rows.sparse_columns()],
             json.dumps(roles),

@@ -33,9 +33,10 @@ def _sorting(classes: NDArray[Any]) -> NDArray[np.intp]:
         return np.argsort(classes.astype(str), kind="stable")
 
 
-def _distinct(y: pd.DataFrame, more: list[Any]) -> dict[str, Any]:
+def _distinct(y: "list[pd.Series[Any]]", more: list[Any]) -> dict[str, Any]:
     """Return the classes of ``y`` and ``more`` by name, sorted. One name is one class."""
-    seen = [np.asarray(as_series(column).dropna().unique()) for _, column in y.items()]
+    distinct = [as_series(column).unique() for column in y]
+    seen = [np.asarray(own[~pd.isna(own)]) for own in distinct]
     found = np.concatenate([own for own in seen if len(own)] or seen)
     if found.dtype.kind == "f" and not np.isfinite(found).all():
         raise ValueError("y holds an infinite value")
@@ -152,8 +153,22 @@ class MultitaskClassifier(ClassifierMixin, Multitask):
             )
             self._name_classes(read_classes(self.summary_["classes"]))
             return notices
-        targets, wide = rows.targets(self)
-        order, first = _roles.listed(self.order), as_series(targets.iloc[:, 0]).dtype
+        if self.formula is not None:
+            classes, loss, roles = self._classes_of(rows, [rows.y], expected)
+            notices = self._learn_stated(rows, loss, roles)
+        else:
+            targets, wide = rows.targets(self)
+            classes, loss, roles = self._classes_of(rows, [y for _, y in targets.items()], expected)
+            notices = self._learn(rows, targets, wide, loss, roles)
+        own = _as_array([classes[name] for name in self.summary_["classes"]])
+        self._name_classes(own)
+        return notices
+
+    def _classes_of(
+        self, rows: Rows, targets: "list[pd.Series[Any]]", expected: Any
+    ) -> tuple[dict[str, Any], str, dict[str, Any]]:
+        """Return the classes by name, their loss, and the roles that give their order."""
+        order, first = _roles.listed(self.order), as_series(targets[0]).dtype
         if self.loss == "ordinal" and isinstance(first, pd.CategoricalDtype) and first.ordered:
             order = order or first.categories.tolist()
         classes = _distinct(targets, order + _roles.listed(expected))
@@ -168,10 +183,7 @@ class MultitaskClassifier(ClassifierMixin, Multitask):
             # A class may have no row that counts, and must be one of the model's all the same.
             by_value = loss == "multiclass" or _as_array([*classes.values()]).dtype.kind in "iuf"
             roles["order"] = list(classes) if by_value else []
-        notices = self._learn(rows, targets, wide, loss, roles)
-        own = _as_array([classes[name] for name in self.summary_["classes"]])
-        self._name_classes(own)
-        return notices
+        return classes, loss, roles
 
     def _loss_for(self, classes: list[Any], *, is_ordered: bool) -> str:
         if str(self.loss).lower().replace("_", "-") in _regressor.LOSSES[1:]:

@@ -1,7 +1,7 @@
 """A data frame's columns as the numbers and labels that the library takes."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -30,12 +30,20 @@ def aligned(values: Numbers) -> Numbers:
     return values if values.flags.aligned else values.copy()
 
 
+def _is_plain(column: "pd.Series[Any]", kinds: str) -> bool:
+    """Return whether a column is one of NumPy's arrays of these ``kinds``, and needs no study."""
+    return isinstance(column.dtype, np.dtype) and column.dtype.kind in kinds
+
+
 def labels(values: Any, model: _native.Model | None = None, *, blank: bool = False) -> Labels:
     """Return the distinct names, and each row's index among them or -1.
 
     A blank name is missing, as in a file, unless ``blank`` is set or ``model`` holds it.
     """
     column = as_series(values)
+    if model is None and _is_plain(column, "iu"):
+        codes, whole = pd.factorize(column.to_numpy())
+        return list(map(str, whole.tolist())), codes.astype(np.int32)
     codes, levels = pd.factorize(column.astype(np.float32) if column.dtype == "float16" else column)
     names = spell(levels, model)
     if "" in names and not blank and (model is None or not model.has_names([""])[0]):
@@ -46,6 +54,8 @@ def labels(values: Any, model: _native.Model | None = None, *, blank: bool = Fal
 def numbers(values: Any) -> Numbers:
     """Return floats, with NaN for every kind of missing value. Times are days."""
     column = as_series(values)
+    if _is_plain(column, "iuf"):
+        return aligned(column.to_numpy().astype(np.float64, copy=False))
     if (times := _times.of_column(column)) is not None:
         return _times.days(times)
     truths = _truths(column)
@@ -81,6 +91,8 @@ def cells(name: str, values: Any, kind: str, model: _native.Model | None = None)
     column = as_series(values)
     if kind == "label":
         return _levels(column, model)
+    if _is_plain(column, "iuf"):
+        return numbers(column)
     if kind in ("time", "order"):
         column = _as_time(column, only_order=kind == "order")
     times = _times.of_column(column)
@@ -112,24 +124,21 @@ def _as_time(column: "pd.Series[Any]", *, only_order: bool) -> "pd.Series[Any]":
 
 
 def training_kinds(
-    table: Sequence[tuple[str, Any]], roles: dict[str, Any], *, learns_time: bool
-) -> tuple[list[str | None], dict[str, Any]]:
-    """Return the ``kind`` of each column that has a role, and the roles of a table of those alone.
+    names: list[str], column: Callable[[int], Any], roles: dict[str, Any], *, learns_time: bool
+) -> tuple[list[tuple[str, Any, str]], dict[str, Any]]:
+    """Return each ``column`` that has a role, with its name and its ``kind``, and their roles.
 
     ``learns_time`` says whether the model makes the time a feature without being asked.
     """
-    names = [name for name, _ in table]
     kinds = _native.column_kinds(names, json.dumps(roles))
     time = _native.find_column(names, roles["time"]) if "time" in roles else None
     if time is not None and kinds[time] == "any":
         parts = {part for name in roles.get("features", []) for part in [name, *name.split(":")]}
         kinds[time] = "time" if learns_time or roles["time"] in parts else "order"
-    categorical = list(roles.get("categorical", []))
-    for j, (name, column) in enumerate(table):
-        if kinds[j] == "any" and _is_category(column):
-            categorical.append(name)
-            kinds[j] = "label"
-    return kinds, {**roles, "categorical": categorical, "ignore": []}
+    used = [(names[j], column(j), kind) for j, kind in enumerate(kinds) if kind]
+    typed = [name for name, own, kind in used if kind == "any" and _is_category(own)]
+    used = [(name, own, "label" if name in typed else kind) for name, own, kind in used]
+    return used, {**roles, "categorical": [*roles.get("categorical", []), *typed], "ignore": []}
 
 
 def _is_category(column: "pd.Series[Any]") -> bool:

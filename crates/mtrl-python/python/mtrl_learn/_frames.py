@@ -32,6 +32,8 @@ def _from_narwhals(column: "nw.Series[Any]") -> "pd.Series[Any]":
 
 def as_series(values: Any) -> "pd.Series[Any]":
     """Return a vector of any library as a series that is not backed by Arrow's own types."""
+    if isinstance(values, pd.Series) and not isinstance(values.dtype, pd.ArrowDtype):
+        return values
     values = as_pandas(values)
     # Beside a gap, a list's integers would be rounded to doubles.
     series: pd.Series[Any] = pd.Series(values, dtype=object if isinstance(values, list) else None)
@@ -42,11 +44,11 @@ def as_series(values: Any) -> "pd.Series[Any]":
 
 def as_pandas(data: Any) -> Any:
     """Return another library's frame or column as pandas does, and a masked array with gaps."""
+    if data is None or isinstance(data, pd.DataFrame | pd.Series):
+        return data
     if isinstance(data, np.ma.MaskedArray):
         gap = np.array(None, data.dtype if data.dtype.kind in "fmM" else object)
         return np.where(data.mask, gap, data.data)
-    if isinstance(data, pd.DataFrame | pd.Series):
-        return data
     if (arrow := nw.dependencies.get_pyarrow()) and isinstance(
         data, arrow.Array | arrow.RecordBatch
     ):
@@ -82,9 +84,8 @@ def as_frame(X: Any, estimator: object) -> tuple[pd.DataFrame, bool]:
         return _from_array(X, estimator), False
     if X.columns.has_duplicates:
         raise ValueError(f"two columns are named `{X.columns[X.columns.duplicated()][0]}`")
-    if any(isinstance(name, str) for name in X.columns):
-        return X.rename(columns=str), True
-    return X, False
+    are_texts = [isinstance(name, str) for name in X.columns.tolist()]
+    return X.rename(columns=str) if any(are_texts) and not all(are_texts) else X, any(are_texts)
 
 
 def decimals_restored(column: "pd.Series[Any]") -> "pd.Series[Any]":

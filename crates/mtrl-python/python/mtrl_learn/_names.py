@@ -17,7 +17,11 @@ def spell(values: Iterable[Any], model: _native.Model | None = None) -> list[str
 
     A ``model`` may hold a name as Python itself writes the value, and that spelling then stands.
     """
-    index = values if isinstance(values, pd.Index) else pd.Index(list(values), dtype=object)
+    if not isinstance(values, pd.Index):
+        values = list(values)
+        if model is None and all(isinstance(value, str | int | np.integer) for value in values):
+            return _native.tidy([str(value) for value in values])
+    index = values if isinstance(values, pd.Index) else pd.Index(values, dtype=object)
     if isinstance(index, pd.CategoricalIndex):
         index = index.categories.take(index.codes)
     names = _spell_objects(index) if index.dtype == object else _spell_typed(index)
@@ -43,7 +47,7 @@ def _spell_typed(index: "pd.Index[Any]") -> list[str]:
     if index.dtype.kind == "f":
         is_single = str(index.dtype).lower() == "float32"
         return _native.spell_numbers(np.array(index, np.float64), is_single)
-    return _native.tidy([str(value) for value in index])
+    return _native.tidy([str(value) for value in index.tolist()])
 
 
 def _spell_objects(index: "pd.Index[Any]") -> list[str]:
@@ -82,8 +86,10 @@ def unspell(names: list[str]) -> NDArray[Any]:
 
 def header(columns: Iterable[Any], known: Collection[str] = ()) -> list[str]:
     """Return the names of columns, tidied unless they are ``known`` as they are or would clash."""
-    given = [str(column) for column in columns]
+    given = list(map(str, columns.tolist() if isinstance(columns, pd.Index) else columns))
     tidied = _native.tidy(given)
+    if tidied == given:
+        return given
     counts = Counter(tidied)
     pairs = zip(given, tidied, strict=True)
     return [name if name in known or counts[tidy] > 1 else tidy for name, tidy in pairs]

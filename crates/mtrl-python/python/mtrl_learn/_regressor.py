@@ -119,14 +119,17 @@ class MultitaskRegressor(RegressorMixin, Multitask):
             is_pair = self.formula.lstrip().startswith("cbind")
             has_loss = is_pair or self._implies_loss()
             return self._learn_stated(rows, self.loss or (None if has_loss else "squared"), {})
+        if self.formula is not None:
+            return self._learn_stated(rows, self._loss_for(rows, [rows.y]), {})
         targets, wide = rows.targets(self)
-        return self._learn(rows, targets, wide, self._loss_for(rows, targets), {})
+        loss = self._loss_for(rows, [column for _, column in targets.items()])
+        return self._learn(rows, targets, wide, loss, {})
 
     def _implies_loss(self) -> bool:
         named = (self.exposure, self.trials, self.zeros_formula)
         return self.zeros or self.hurdle or any(own is not None for own in named)
 
-    def _loss_for(self, rows: Rows, targets: pd.DataFrame) -> str | None:
+    def _loss_for(self, rows: Rows, targets: "list[pd.Series[Any]]") -> str | None:
         """Return the loss, or None where the library's choice is right: it then gives hints."""
         if self.loss is not None and str(self.loss).lower().replace("_", "-") not in LOSSES:
             raise ValueError(
@@ -135,11 +138,12 @@ class MultitaskRegressor(RegressorMixin, Multitask):
             )
         if self.loss is not None or self._implies_loss():
             return self.loss
-        values = np.column_stack([_columns.numbers(column) for _, column in targets.items()])
+        values = np.column_stack([_columns.numbers(column) for column in targets])
         if rows.weights is not None:
             values = values[_columns.numbers(rows.weights) > 0]
         # The library would take two values for two classes.
-        distinct = set(rows.everywhere(pd.unique(values[~np.isnan(values)])[:3]))
+        own = pd.unique(values[~np.isnan(values)])
+        distinct = set(rows.everywhere(own if len(own) <= 2 else range(3)))
         return None if len(distinct) > 2 else "squared"
 
     @available_if(is_updatable)

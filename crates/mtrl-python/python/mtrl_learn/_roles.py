@@ -53,9 +53,9 @@ def resolve(parameters: Mapping[str, Any], names: list[str]) -> dict[str, Any]:
     given = [role for role in SINGLE if parameters.get(role) is not None]
     roles: dict[str, Any] = {role: find(role, parameters[role]) for role in given}
     for role in MULTIPLE:
-        roles[role] = [
-            find(role, column) for column in unmasked(role, parameters.get(role), len(names))
-        ]
+        value = parameters.get(role)
+        chosen = [] if value is None else unmasked(role, value, len(names))
+        roles[role] = [find(role, column) for column in chosen]
     return roles | model_roles(parameters)
 
 

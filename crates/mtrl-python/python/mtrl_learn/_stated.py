@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import pandas as pd
 
@@ -27,7 +27,7 @@ def joined(estimator: object, rows: Rows, formula: str, task: str | None = None)
     column and no more, the result has it as its ``y`` too.
     """
     frame, targets = rows.frame, _native.target_columns(formula)
-    if not all(isinstance(name, str) for name in frame.columns):
+    if not rows.named:
         frame = frame.set_axis(default_names(frame.shape[1]), axis=1)
     if rows.y is not None:
         given, _ = rows.targets(estimator)
@@ -37,26 +37,30 @@ def joined(estimator: object, rows: Rows, formula: str, task: str | None = None)
             frame = _with_column(frame, name, given.iloc[:, j])
     if rows.tasks is not None:
         frame = _with_column(frame, task or fresh_name(rows.tasks.name, "task", []), rows.tasks)
-    own = _native.find_column(header(frame.columns), formula.partition("~")[0].strip(" `"))
-    return replace(rows, frame=frame, y=None if own is None else frame.iloc[:, own], tasks=None)
+    given = frame.columns.tolist()
+    own = _native.find_column(header(given), formula.partition("~")[0].strip(" `"))
+    return replace(rows, frame=frame, y=None if own is None else frame[given[own]], tasks=None)
 
 
 def training_table(
     rows: Rows, parameters: dict[str, Any], more: dict[str, Any], read_target: Callable[..., Cells]
 ) -> tuple[Columns, str]:
     """Return the columns of ``joined`` rows that the formula uses, and the roles."""
-    names = header(rows.frame.columns)
-    roles = _roles.resolve(parameters, list(rows.frame.columns)) | more
-    table = [(name, rows.frame.iloc[:, j]) for j, name in enumerate(names)]
+    given = rows.frame.columns.tolist()
+    names, roles = header(given), _roles.resolve(parameters, given) | more
     if rows.weights is not None:
         roles["weight"] = fresh_name(None, "weight", names)
-        table.append((roles["weight"], rows.weights))
-    kinds, roles = _columns.training_kinds(table, roles, learns_time=False)
-    target = None if rows.y is None else header([rows.y.name])[0]
+        names.append(roles["weight"])
+    target = None if rows.y is None else given.index(rows.y.name)
+
+    def column(j: int) -> "pd.Series[Any]":
+        own = rows.y if j == target else rows.frame[given[j]] if j < len(given) else rows.weights
+        return cast("pd.Series[Any]", own)
+
+    used, roles = _columns.training_kinds(names, column, roles, learns_time=False)
     return [
-        (name, read_target(own, None) if name == target else _columns.cells(name, own, kind))
-        for (name, own), kind in zip(table, kinds, strict=True)
-        if kind
+        (name, read_target(own, None) if own is rows.y else _columns.cells(name, own, kind))
+        for name, own, kind in used
     ], json.dumps(roles)
 
 

@@ -68,11 +68,14 @@ class _Study:
         settings["slopes"] = _roles.slopes(settings["slopes"], [name for name, _ in table])
         settings["edges"] = _columns.edges(settings["neighbours"])
         learns_time = "auto" in [*models, settings["model"]]
-        found, roles = _columns.training_kinds(table, _given_roles(flags), learns_time=learns_time)
-        kinds = {name: kind for (name, _), kind in zip(table, found, strict=True) if kind}
-        columns = [
-            (name, _columns.cells(name, own, kinds[name])) for name, own in table if name in kinds
-        ]
+        used, roles = _columns.training_kinds(
+            [name for name, _ in table],
+            lambda j: table[j][1],
+            _given_roles(flags),
+            learns_time=learns_time,
+        )
+        kinds = {name: kind for name, _, kind in used}
+        columns = [(own[0], _columns.cells(*own)) for own in used]
         return cls(columns, kinds, json.dumps(roles), settings, _roles.threads(settings["threads"]))
 
     def read_alike(self, data: Any) -> Columns:

@@ -108,8 +108,7 @@ def _join(estimator: _Either, parts: list[tuple[_Either, Notices]]) -> Notices:
         key = (about["kind"], about.get("column")) if is_of_one_part else text
         notices.setdefault(key, (fields, text, is_warning))
     model = _native.Model.join([own._model for own, _ in parts])
-    vars(estimator).pop("feature_names_in_", None)
-    vars(estimator).update(vars(first), **estimator.get_params(deep=False))
+    estimator.__dict__.update(vars(first), **estimator.get_params(deep=False))
     estimator._adopt(model, list(notices.values()))
     return list(notices.values())
 
@@ -195,12 +194,16 @@ class _Job:
             notices = self.fit(estimator, rows, part)
         except ValueError as error:
             raise type(error)(_relocated(str(error), origins)) from None
-        return estimator, [(_relocated(a, origins), _relocated(b, origins), c) for a, b, c in notices]
+        return estimator, [
+            (_relocated(a, origins), _relocated(b, origins), c) for a, b, c in notices
+        ]
 
     def fit(self, estimator: _Either, rows: pd.DataFrame, part: Part | None) -> Notices:
         """Fit on the used columns of some rows. Zeros keep the places of the others."""
         unread = pd.Series(np.zeros(len(rows), np.int8), rows.index)
-        cells = {own: decimals_restored(rows[own]) if own in rows else unread for own in self.columns}
+        cells = {
+            own: decimals_restored(rows[own]) if own in rows else unread for own in self.columns
+        }
         y, weights = (None if own is None else rows[own] for own in (self.target, self.weight))
         given = estimator._training_rows(pd.DataFrame(cells, copy=False), y, None, weights)
         given.part = part

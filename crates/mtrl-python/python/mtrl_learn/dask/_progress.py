@@ -31,7 +31,7 @@ class Progress:
     def count(self, step: int, contents: Sequence[Content]) -> None:
         """Count one exchange."""
         self.step, self.exchanges = step, self.exchanges + 1
-        self.bytes += sum(memoryview(own).nbytes for own in contents)
+        self.bytes += sum(len(own) if isinstance(own, bytes) else own.nbytes for own in contents)
 
     @property
     def seconds(self) -> float:

@@ -1,5 +1,7 @@
 //! `cargo xtask scale`.
 
+mod families;
+
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::time::Instant;
@@ -26,6 +28,12 @@ pub struct Args {
     /// Divide the rows, the tasks and the levels by this
     #[arg(long, default_value_t = 1, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=100))]
     divide: u16,
+    /// Instead, time every family on ten times the rows, the tasks and the levels
+    #[arg(long, conflicts_with = "cluster")]
+    families: bool,
+    /// Instead, fit 2 and 20 million rows from Parquet on two Dask workers, in the interpreter PYTHON
+    #[arg(long)]
+    cluster: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -37,6 +45,11 @@ struct Size {
 
 pub fn run(args: &Args) -> anyhow::Result<()> {
     let (bench, out) = (Bench::new()?, &mut io::stdout());
+    if args.families {
+        return families::run(&bench, args.model);
+    } else if args.cluster {
+        return on_cluster(&bench, args.divide.into());
+    }
     let [rows, tasks, levels] =
         [LARGEST.rows, LARGEST.tasks, LARGEST.levels].map(|count| count / usize::from(args.divide));
     let base = Size { rows: rows / 10, tasks: tasks / 10, levels: levels / 10 };
@@ -62,6 +75,28 @@ pub fn run(args: &Args) -> anyhow::Result<()> {
         )?;
     }
     compare_files(&bench, tasks / 10)
+}
+
+fn on_cluster(bench: &Bench, divide: usize) -> anyhow::Result<()> {
+    let out = &mut io::stdout();
+    writeln!(
+        out,
+        "| Model | Rows | Tasks | Wall time | Workers' peaks | Client's peak | Sweeps | Sent a sweep | In all |"
+    )?;
+    writeln!(out, "{}|", "|---".repeat(9))?;
+    for rows in [2_000_000, 20_000_000] {
+        let sizes = format!("{} {}", rows / divide, 100_000 / divide);
+        write!(
+            out,
+            "{}",
+            bench.python_text(
+                "cluster.py",
+                ("mtrl_learn.dask", "'crates/mtrl-python[dask]'"),
+                &sizes
+            )?
+        )?;
+    }
+    Ok(())
 }
 
 /// Writes a table whose rows come in no order of task.
