@@ -5,6 +5,7 @@
 use std::path::Path;
 
 use mtrl_model::Family;
+use serde_json::{Map, Value};
 
 use crate::util::{Csv, Scratch};
 
@@ -67,11 +68,30 @@ fn format_1_opens_predicts_and_adapts_as_it_did() {
     }
 }
 
+const INTERVAL: &str = "--interval 0.9";
+
+/// Each case is a file, the flags that it predicts with, and the command that gives it more rows.
+fn assert_as_saved(format: u32, cases: &[(&str, &str, &str)]) {
+    let scratch = with_tables(format);
+    for (file, flags, command) in cases {
+        let name = file.split('.').next().unwrap();
+        let predict =
+            |model: &str| scratch.run(&format!("predict {model} rows.csv {flags}")).stdout;
+        scratch.write("model", saved(format, file));
+        assert_same(&predict("model"), &saved_text(format, &format!("{name}.csv")), 1e-6, file);
+        scratch.run(&format!("{command} model new.csv -o later"));
+        assert_same(
+            &predict("later"),
+            &saved_text(format, &format!("{name}.later.csv")),
+            0.02,
+            file,
+        );
+    }
+}
+
 #[test]
 fn format_2_and_the_compact_form_open_predict_and_take_in_rows_as_they_did() {
-    const INTERVAL: &str = "--interval 0.9";
-    let scratch = with_tables(2);
-    for (file, flags, command) in [
+    let cases = [
         ("squared.json", INTERVAL, "update"),
         ("squared.mtrl", INTERVAL, "update"),
         ("student.json", INTERVAL, "update"),
@@ -87,13 +107,53 @@ fn format_2_and_the_compact_form_open_predict_and_take_in_rows_as_they_did() {
         ("auto-kernel.json", INTERVAL, "update"),
         ("trace.json", "", "adapt --replace"),
         ("trace.mtrl", "", "adapt --replace"),
-    ] {
+    ];
+    assert_as_saved(2, &cases);
+}
+
+#[test]
+fn format_3_opens_predicts_and_takes_in_rows_as_it_did() {
+    let cases = [
+        ("squared.json", INTERVAL, "update"),
+        ("squared.mtrl", INTERVAL, "update"),
+        ("auto.mtrl", INTERVAL, "update"),
+        ("forecast.json", INTERVAL, "update"),
+        ("forecast.mtrl", INTERVAL, "update"),
+        ("clusters.json", INTERVAL, "update"),
+        ("neighbours.json", INTERVAL, "update"),
+        ("nested.json", INTERVAL, "update"),
+        ("hurdle.json", INTERVAL, "update"),
+        ("hurdle.mtrl", INTERVAL, "update"),
+        ("inflated.json", INTERVAL, "update"),
+        ("tweedie.json", INTERVAL, "update"),
+        ("beta.json", INTERVAL, "update"),
+        ("stated.json", INTERVAL, "update"),
+        ("stated.mtrl", INTERVAL, "update"),
+        ("stated-ar1.mtrl", INTERVAL, "update"),
+        ("stated-probit.json", "", "update"),
+        ("multiclass.json", "", "update"),
+        ("trace.json", "", "adapt --replace"),
+    ];
+    assert_as_saved(3, &cases);
+}
+
+#[test]
+fn format_3_reports_the_effects_that_it_did() {
+    let scratch = Scratch::new();
+    for file in ["squared.json", "squared.mtrl", "stated.json", "stated.mtrl"] {
+        scratch.write("model", saved(3, file));
         let name = file.split('.').next().unwrap();
-        let predict =
-            |model: &str| scratch.run(&format!("predict {model} rows.csv {flags}")).stdout;
-        scratch.write("model", saved(2, file));
-        assert_same(&predict("model"), &saved_text(2, &format!("{name}.csv")), 1e-6, file);
-        scratch.run(&format!("{command} model new.csv -o later"));
-        assert_same(&predict("later"), &saved_text(2, &format!("{name}.later.csv")), 0.02, file);
+        let then: Vec<Map<String, Value>> =
+            serde_json::from_slice(&saved(3, &format!("{name}.effects.json"))).unwrap();
+        let now = &scratch.json("inspect model")["effects"];
+        assert_eq!(now.as_array().unwrap().len(), then.len(), "{file}");
+        for (place, effect) in then.iter().enumerate() {
+            for (key, then) in effect {
+                let now = &now[place][key];
+                let is_close =
+                    now.as_f64().zip(then.as_f64()).is_some_and(|(a, b)| (a - b).abs() < 1e-6);
+                assert!(is_close || now == then, "{file}, {key}: {now} was {then}");
+            }
+        }
     }
 }

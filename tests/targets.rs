@@ -250,3 +250,28 @@ fn too_many_classes_and_a_family_without_the_loss_are_refused() {
     scratch.fails(1, "fit many.csv -o model.json", "100");
     scratch.fails(2, "fit many.csv -o model.json --model trace --loss poisson", "hierarchical");
 }
+
+#[test]
+fn two_words_are_a_failure_and_a_success_under_any_link() {
+    let (scratch, random) = (Scratch::new(), &mut Random::new(0, &[]));
+    let mut tables = [(); 2].map(|()| String::from("task,x,y\n"));
+    for row in 0..300 {
+        let (task, x) = (row % 20, random.normal());
+        let outcome = usize::from(x + 0.1 * task as f64 + random.normal() > 1.0);
+        for (table, spelling) in tables.iter_mut().zip([["0", "1"], ["well", "ill"]]) {
+            table.push_str(&format!("{task},{x},{}\n", spelling[outcome]));
+        }
+    }
+    scratch.write("numbers.csv", &tables[0]);
+    scratch.write("words.csv", &tables[1]);
+    for model in ["--loss cloglog", "--loss probit --formula y~x+(1|task)"] {
+        let [of_numbers, of_words] =
+            [("numbers", ""), ("words", "--positive ill")].map(|(name, flags)| {
+                scratch.run(&format!("fit {name}.csv {model} {flags} -o model.json"));
+                scratch.run(&format!("update model.json {name}.csv -o later.json"));
+                scratch.json(&format!("score later.json {name}.csv"))["log_loss"].as_f64().unwrap()
+            });
+        assert!((of_numbers - of_words).abs() < 1e-9, "{model}: {of_numbers} and {of_words}");
+    }
+    assert!(scratch.run("inspect model.json").stdout.contains("probit of ill"));
+}

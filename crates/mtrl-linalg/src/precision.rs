@@ -81,7 +81,7 @@ impl Precision {
     }
 
     /// Entry i of the diagonal of V⁻¹, which is one minus the row's leverage.
-    #[inline]
+    #[inline(always)]
     pub fn diagonal(&self, i: usize) -> f64 {
         let row = self.factor.row(i);
         if self.by_rows { row[i] } else { (1.0 - dot(row, row)).max(f64::EPSILON) }
@@ -89,6 +89,10 @@ impl Precision {
 
     /// Adds aᵀV⁻¹a to `sums` for each column a of `columns`, with its entries outside the listed `rows` taken as zero.
     pub fn add_squares_within(&mut self, rows: &[u32], columns: &Matrix, sums: &mut [f64]) {
+        if let [i] = *rows {
+            let (weight, row) = (self.diagonal(i as usize), columns.row(i as usize));
+            return sums.iter_mut().zip(row).for_each(|(sum, a)| *sum += weight * a * a);
+        }
         let (factor, rows) = (&self.factor, || rows.iter().map(|i| *i as usize));
         let add = |sums: &mut [f64], weight: f64, left: &[f64], right: &[f64]| {
             sums.iter_mut().zip(left).zip(right).for_each(|((sum, a), b)| *sum += weight * a * b);

@@ -87,6 +87,8 @@ impl Small<'_> {
         while row < self.left.rows {
             row += match self.left.rows - row {
                 4.. => self.narrow_band::<WIDTH, 4>(row),
+                3 => self.narrow_band::<WIDTH, 3>(row),
+                2 => self.narrow_band::<WIDTH, 2>(row),
                 _ => self.narrow_band::<WIDTH, 1>(row),
             };
         }
@@ -98,8 +100,8 @@ impl Small<'_> {
         let (left, right) = (self.left, self.right.as_chunks::<WIDTH>().0);
         let mut sums = [[0.0; WIDTH]; ROWS];
         if left.transposed {
-            for (k, across) in right.iter().enumerate() {
-                let down = &left.values[k * left.rows + first..][..ROWS];
+            for (down, across) in left.values.chunks_exact(left.rows).zip(right) {
+                let down = &down[first..][..ROWS];
                 for i in 0..ROWS {
                     add_multiple(down[i], across, &mut sums[i]);
                 }

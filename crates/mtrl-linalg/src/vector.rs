@@ -39,8 +39,18 @@ fn axpy_with<S: Simd>(simd: S, factor: f64, x: &[f64], y: &mut [f64]) {
 }
 
 /// The inner product of `a` and `b`.
-#[inline]
+#[inline(always)]
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+    // Narrow models spend much of their time on these lengths, for which a loop is mostly overhead.
+    match (a, b) {
+        ([a], [b]) => a * b,
+        ([a0, a1], [b0, b1]) => a0 * b0 + a1 * b1,
+        ([a0, a1, a2], [b0, b1, b2]) => a0 * b0 + a1 * b1 + a2 * b2,
+        _ => long_dot(a, b),
+    }
+}
+
+fn long_dot(a: &[f64], b: &[f64]) -> f64 {
     struct Dot<'a>(&'a [f64], &'a [f64]);
     impl WithSimd for Dot<'_> {
         type Output = f64;
@@ -49,15 +59,35 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
             dot_with(simd, self.0, self.1)
         }
     }
-    if a.len() < SHORT {
-        return a.iter().zip(b).fold(0.0, |sum, (a, b)| sum + a * b);
+    match a.len().min(b.len()) {
+        4 => dot_of::<4>(a, b),
+        5 => dot_of::<5>(a, b),
+        6 => dot_of::<6>(a, b),
+        7 => dot_of::<7>(a, b),
+        ..SHORT => a.iter().zip(b).fold(0.0, |sum, (a, b)| sum + a * b),
+        _ => Arch::new().dispatch(Dot(a, b)),
     }
-    Arch::new().dispatch(Dot(a, b))
+}
+
+#[inline(always)]
+fn dot_of<const LENGTH: usize>(a: &[f64], b: &[f64]) -> f64 {
+    a[..LENGTH].iter().zip(&b[..LENGTH]).map(|(a, b)| a * b).sum()
 }
 
 /// Adds `factor · x` to `y`.
-#[inline]
+#[inline(always)]
 pub fn axpy(factor: f64, x: &[f64], y: &mut [f64]) {
+    match (x, y) {
+        ([x], [y]) => *y += factor * x,
+        ([x0, x1], [y0, y1]) => (*y0, *y1) = (*y0 + factor * x0, *y1 + factor * x1),
+        ([x0, x1, x2], [y0, y1, y2]) => {
+            (*y0, *y1, *y2) = (*y0 + factor * x0, *y1 + factor * x1, *y2 + factor * x2)
+        }
+        (x, y) => long_axpy(factor, x, y),
+    }
+}
+
+fn long_axpy(factor: f64, x: &[f64], y: &mut [f64]) {
     struct Axpy<'a>(f64, &'a [f64], &'a mut [f64]);
     impl WithSimd for Axpy<'_> {
         type Output = ();

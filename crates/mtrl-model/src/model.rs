@@ -261,6 +261,15 @@ impl Model {
         self.encoding.target.classes()
     }
 
+    /// The word that counts as a success, if the target is one of two and yet is no class.
+    pub fn success(&self) -> Option<&str> {
+        if let Target::Answers { words } = &self.encoding.target {
+            words.last().map(String::as_str)
+        } else {
+            None
+        }
+    }
+
     /// The class that one of a classifier's [`Predictions::scores`](crate::Predictions::scores) stands for.
     pub fn class_of(&self, score: f64) -> Option<&str> {
         let index = if self.support() == Support::TwoClasses {

@@ -1,6 +1,7 @@
 """SciPy's sparse matrices."""
 
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -111,3 +112,11 @@ def test_what_cannot_be_done_is_named(fitted):
     X.data[0] = np.nan
     with pytest.raises(ValueError, match=r"row 1, column `x\d+`"):
         fitted.predict(X, task)
+
+
+def test_a_file_of_format_3_predicts_as_it_did():
+    saved, rows = Path(__file__).parents[3] / "tests/formats/3", np.repeat(np.arange(12), 6)
+    words = (7 * rows**2 + np.arange(72) ** 2) % WORDS
+    X = sparse.coo_array((np.ones(72), (rows, words)), (12, WORDS)).tocsr()
+    now = mtrl_learn.load(saved / "sparse.mtrl").predict(X, np.arange(12) % 4)
+    np.testing.assert_allclose(now, np.loadtxt(saved / "sparse.csv", skiprows=1), atol=1e-6)

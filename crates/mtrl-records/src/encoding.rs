@@ -144,6 +144,7 @@ pub enum Target {
     Classes { negative: String, positive: String },
     Count,
     Successes { share: bool },
+    Answers { failure: String, success: String },
     Many { classes: Vec<String> },
 }
 
@@ -160,6 +161,9 @@ impl Record for Target {
             Live::Classes { classes, is_signed: false } => Self::Many { classes: classes.clone() },
             Live::Plain => Self::Plain,
             Live::Count => Self::Count,
+            Live::Answers { words } => {
+                Self::Answers { failure: words[0].clone(), success: words[1].clone() }
+            }
             Live::Successes { share } => Self::Successes { share: *share },
         }
     }
@@ -173,6 +177,9 @@ impl Record for Target {
             Self::Many { classes } => Self::Live::Classes { classes, is_signed: false },
             Self::Plain => Self::Live::Plain,
             Self::Count => Self::Live::Count,
+            Self::Answers { failure, success } => {
+                Self::Live::Answers { words: vec![failure, success] }
+            }
             Self::Successes { share } => Self::Live::Successes { share },
         }
     }

@@ -32,13 +32,14 @@ pub(crate) fn task(model: &Model) -> String {
 
 /// What the score is, in words.
 pub(crate) fn scale(model: &Model, estimates: &Estimates) -> String {
+    let success = model.success().unwrap_or("a success");
     match (estimates.ratio, model.classes(), model.loss()) {
-        (.., loss) if loss.has_other_link() => format!("{loss} of a success"),
+        (.., loss) if loss.has_other_link() => format!("{loss} of {success}"),
         (None, ..) => target(model),
         (_, [_, positive], LossKind::Logistic) => format!("log odds of {positive}"),
         (_, _, LossKind::Ordinal) => format!("log odds of a higher {}", target(model)),
         (_, _, LossKind::Multiclass) => format!("log odds against {}", model.classes()[0]),
-        (_, _, LossKind::Binomial | LossKind::BetaBinomial) => "log odds of a success".into(),
+        (_, _, LossKind::Binomial | LossKind::BetaBinomial) => format!("log odds of {success}"),
         (_, _, LossKind::Beta) => format!("log odds of {}", target(model)),
         (_, _, loss) if loss.support() == Support::Amount => {
             format!("log mean of {}", target(model))

@@ -108,18 +108,21 @@ impl Block {
             cells.chunks_exact(n_cells.max(1)).zip(out.values_mut().chunks_exact_mut(stride));
         match self {
             // It needs no cells, and there may be none.
-            Self::Constant => (0..out.n_rows()).for_each(|i| out[(i, at)] = factor),
-            Self::Line { input, centre, slope } => rows.for_each(|(row, out)| {
-                out[at] = Self::line(row[*input], *centre, slope * factor);
-            }),
+            Self::Constant => {
+                out.values_mut().chunks_exact_mut(stride).for_each(|out| out[at] = factor)
+            }
+            &Self::Line { input, centre, slope } => {
+                write_column(cells, input, out, at, |x| Self::line(x, centre, slope * factor));
+            }
             // Two levels make one column, which needs no branch on the level.
             Self::Levels { input, first, shares } if shares.len() == 1 => {
                 let (own, share) = (*first as f64, shares[0]);
-                rows.for_each(|(row, out)| {
-                    let level = row[*input];
-                    let factor = if (0.0..BLANK).contains(&level) { factor } else { 0.0 };
-                    out[at] = factor * (f64::from(level == own) - share);
-                });
+                let values = [0.0, factor * -share, factor * (1.0 - share)];
+                let case = |level: f64| {
+                    usize::from(level >= 0.0) * usize::from(level < BLANK)
+                        + usize::from(level == own)
+                };
+                write_column(cells, *input, out, at, |level| values[case(level)]);
             }
             Self::Levels { input, first, shares } => rows.for_each(|(row, out)| {
                 let (level, out) = (row[*input], &mut out[at..][..shares.len()]);
@@ -214,4 +217,18 @@ impl Block {
         };
         shaped && self.input().is_none_or(|input| input < n_inputs)
     }
+}
+
+/// Sets column `at` of `out` to the `value` of each row's `input`. The `cells` are as many rows, end to end.
+#[inline(always)]
+pub(crate) fn write_column(
+    cells: &[f64],
+    input: usize,
+    out: &mut Matrix,
+    at: usize,
+    value: impl Fn(f64) -> f64,
+) {
+    let (n_cells, stride) = (cells.len() / out.n_rows(), out.n_columns());
+    let entries = out.values_mut()[at..].iter_mut().step_by(stride);
+    entries.zip(cells[input..].iter().step_by(n_cells)).for_each(|(out, x)| *out = value(*x));
 }

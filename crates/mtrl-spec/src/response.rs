@@ -95,6 +95,7 @@ impl Response {
     }
 
     /// The targets of `task`, with their weights and sizes.
+    #[inline]
     pub fn observations<'a>(&self, task: Task<'a>) -> impl Iterator<Item = Observation> + use<'a> {
         let (total, size_input) = (task.total_weight / self.unit_weight, self.size_input);
         (0..task.len()).map(move |i| Observation {
@@ -105,6 +106,7 @@ impl Response {
     }
 
     /// A row's exposure or trials, which is one if it has none.
+    #[inline]
     pub fn size(&self, row: &[f64]) -> f64 {
         size(row, self.size_input)
     }
@@ -121,6 +123,7 @@ impl Response {
     }
 }
 
+#[inline]
 fn size(row: &[f64], size_input: Option<usize>) -> f64 {
     size_input.map(|input| row[input]).filter(|size| *size != BLANK).unwrap_or(1.0)
 }

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use mtrl_family::chi_square_tail;
 use mtrl_mixed::Fitter;
 use mtrl_spec::BLANK;
+use rayon::prelude::*;
 
 use super::nonlinearity::residual;
 use crate::options::{Input, Options};
@@ -27,7 +28,9 @@ const ROUGH: f64 = 1.0;
 pub(super) fn find(fitter: &Fitter<'_>, options: &Options) -> Option<usize> {
     let numbers = (0..options.inputs.len())
         .filter(|j| options.inputs[*j] == Input::Number && options.time_input != Some(*j));
-    numbers.take(MOST_COLUMNS).find(|input| is_grouping(fitter, *input))
+    Vec::from_iter(numbers.take(MOST_COLUMNS))
+        .into_par_iter()
+        .find_first(|input| is_grouping(fitter, *input))
 }
 
 fn is_grouping(fitter: &Fitter<'_>, input: usize) -> bool {

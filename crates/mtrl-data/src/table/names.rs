@@ -14,6 +14,9 @@ const LISTED: usize = 12;
 pub fn tidy(text: &str) -> Cow<'_, str> {
     let is_padding =
         |c: char| c.is_whitespace() || matches!(c, '\0' | '\u{1a}' | '\u{200b}' | '\u{feff}');
+    if text.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return Cow::Borrowed(text);
+    }
     let text = text.trim_matches(is_padding);
     if text.is_ascii() || is_nfc(text) {
         Cow::Borrowed(text)

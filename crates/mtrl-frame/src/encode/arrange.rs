@@ -232,10 +232,13 @@ fn sorted_rows(
 ) -> Vec<u32> {
     let long = examples.columns.task.is_some();
     let task = |i: usize| if long { examples.on(i)[0].task } else { 0 };
-    // The first input is kept beside each row's number, since it settles most comparisons.
-    let first = |i: usize| inputs.get(i * width).copied().unwrap_or_default();
-    let mut order: Vec<(u32, u32, f64)> =
-        (0..examples.rows.len()).map(|i| (task(i), i as u32, first(i))).collect();
+    // The first two inputs are kept beside each row's number, since they settle most comparisons. A key sorts as its number does.
+    let key = |i: usize, j: usize| {
+        let bits = inputs[i * width..][..width].get(j).map_or(0, |own| own.to_bits() as i64);
+        if bits < 0 { bits ^ i64::MAX } else { bits }
+    };
+    let mut order: Vec<(u32, u32, (i64, i64))> =
+        (0..examples.rows.len()).map(|i| (task(i), i as u32, (key(i, 0), key(i, 1)))).collect();
     let by_content = |a: usize, b: usize| {
         let pairs = inputs[a * width..][..width].iter().zip(&inputs[b * width..][..width]);
         let rest = |i: usize| {
@@ -252,7 +255,7 @@ fn sorted_rows(
     order.sort_unstable_by_key(|entry| entry.0);
     order.par_chunk_by_mut(|a, b| a.0 == b.0).for_each(|task| {
         task.sort_unstable_by(|a, b| {
-            a.2.total_cmp(&b.2).then_with(|| by_content(a.1 as usize, b.1 as usize))
+            a.2.cmp(&b.2).then_with(|| by_content(a.1 as usize, b.1 as usize))
         })
     });
     order.into_iter().map(|entry| entry.1).collect()

@@ -41,7 +41,9 @@ impl Encoding {
         let least = match self.target {
             Target::Number(scale) => self.bounds.floor.or(tame(scale).map(|limits| limits[0])),
             Target::Classes { .. } => None,
-            Target::Plain | Target::Count | Target::Successes { .. } => Some(0.0),
+            Target::Plain | Target::Count | Target::Successes { .. } | Target::Answers { .. } => {
+                Some(0.0)
+            }
         };
         if let (Some(Column::Numbers(values)), Some(least), false) = (column, least, is_literal) {
             let known = roles.codes.entry(roles.target.clone()).or_default();

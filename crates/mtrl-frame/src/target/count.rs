@@ -2,7 +2,9 @@
 
 use mtrl_data::Table;
 
+use crate::columns::cells;
 use crate::columns::examples::Examples;
+use crate::columns::roles::Roles;
 use crate::error::{Error, TargetProblem};
 
 /// Beyond this, a double no longer holds every whole number.
@@ -13,6 +15,12 @@ pub(super) fn are_shares(examples: &Examples) -> bool {
     examples.texts.is_none()
         && examples.are_all(|y| y <= 1.0)
         && !examples.are_all(|y| y.fract() == 0.0)
+}
+
+/// Whether each row is one trial, and its outcome has a name.
+pub(super) fn are_answers(examples: &Examples, roles: &Roles) -> bool {
+    let has_words = examples.texts.iter().flatten().any(|text| cells::number(text).is_none());
+    examples.sizes.is_none() && (has_words || roles.positive.is_some())
 }
 
 fn whole(count: f64) -> Result<f64, TargetProblem> {

@@ -21,4 +21,9 @@ pub enum Target {
         /// Whether the table gives the share of the trials, and not their number.
         share: bool,
     },
+    /// One trial a row, whose outcome is a word.
+    Answers {
+        /// A failure and a success, spelled as in the training table.
+        words: Vec<String>,
+    },
 }

@@ -55,6 +55,10 @@ impl Target {
             Support::TwoClasses => binary::infer(table, examples, &values, asked, roles, notices)?,
             Support::Count => Self::Count,
             Support::Amount | Support::Share => Self::Plain,
+            Support::Successes if count::are_answers(examples, roles) => {
+                let two = binary::infer(table, examples, &values, asked, roles, notices)?;
+                Self::Answers { words: two.classes().to_vec() }
+            }
             Support::Successes => Self::Successes { share: count::are_shares(examples) },
             Support::OrderedClasses | Support::Classes => {
                 let target = classes::infer(table, examples, loss, &roles.order, notices)?;
@@ -76,6 +80,7 @@ impl Target {
                 classes::read(table, examples, classes, *is_signed)
             }
             Self::Count => count::read_counts(table, examples),
+            Self::Answers { words } => classes::read(table, examples, words, false),
             Self::Successes { share } => count::read_successes(table, examples, *share),
         }
     }
@@ -90,6 +95,7 @@ impl Target {
                 kind == Support::Number && scale.is_valid() && scale.scale > 0.0
             }
             (Self::Plain, kind) => kind.is_numeric() && kind != Support::Number,
+            (Self::Answers { words }, kind) => words.len() == 2 && kind == Support::Successes,
             (Self::Count, kind) => kind == Support::Count,
             (Self::Successes { .. }, kind) => kind == Support::Successes,
             (Self::Classes { is_signed: false, .. }, kind) => {
@@ -110,6 +116,11 @@ impl Target {
 
     pub fn has_classes(&self) -> bool {
         matches!(self, Self::Classes { .. })
+    }
+
+    /// Whether a target is known by its spelling, and not by its value.
+    pub fn is_spelled(&self) -> bool {
+        matches!(self, Self::Classes { .. } | Self::Answers { .. })
     }
 
     /// The values that the targets take under `loss`. The squared loss classifies too.

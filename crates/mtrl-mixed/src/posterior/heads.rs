@@ -336,9 +336,11 @@ impl Pass<'_> {
             // One minus the row's leverage.
             let left =
                 (left / (1.0 + left * site.precision * atom_variance)).clamp(MARGIN, 1.0 - MARGIN);
+            let predictive_variance = (site.precision * left).recip();
             cavities[i] = Normal {
-                mean: site.target - alpha / (self.batch.rows.roots[rows.start + i] * left),
-                variance: (1.0 - left) / (site.precision * left),
+                mean: site.target
+                    - alpha * self.batch.rows.roots[rows.start + i] * predictive_variance,
+                variance: (1.0 - left) * predictive_variance,
             };
         }
         self.sums.misfit += 0.5 * misfit;

@@ -12,7 +12,7 @@ use mtrl_linalg::{Matrix, axpy, dot};
 
 use super::problem::Problem;
 use crate::error::Error;
-use crate::rows::index::{Cells, SparseBlock};
+use crate::rows::index::{Cell, Cells, SparseBlock};
 use mtrl_linalg::{Precision, column_dots};
 
 /// What the tasks have told the sparse coefficients.
@@ -53,14 +53,17 @@ pub(crate) struct BeliefPropagation {
     solved: Matrix,
     /// The diagonal of their product.
     left: Vec<f64>,
+    /// One for each cell.
+    absorptions: Vec<Absorption>,
     cell_values: Vec<f64>,
     cell_solved: Vec<f64>,
     cell_sum: Vec<f64>,
 }
 
-/// One cell, whose level has the prior `variance` that the other tasks leave it.
+/// One cell, whose level has the `prior_precision` that the other tasks leave it.
+#[derive(Clone, Copy)]
 struct Absorption {
-    variance: f64,
+    prior_precision: f64,
     /// The sum of the cell's precisions.
     precision: f64,
     /// The share of the cell's weighted mean that whitening by the level takes from each row.
@@ -68,9 +71,12 @@ struct Absorption {
 }
 
 impl Absorption {
-    fn new(prior_variance: f64, from_other_tasks: f64, precision: f64) -> Self {
-        let variance = 1.0 / (1.0 / prior_variance + from_other_tasks.max(0.0));
-        Self { variance, precision, share: 1.0 - (1.0 + variance * precision).sqrt().recip() }
+    fn new(prior_precision: f64, precision: f64) -> Self {
+        Self {
+            prior_precision,
+            precision,
+            share: 1.0 - (prior_precision / (prior_precision + precision)).sqrt(),
+        }
     }
 }
 
@@ -85,8 +91,8 @@ impl BeliefPropagation {
     ) -> Result<f64, Error> {
         let mut uncertainty = 0.0;
         for (b, block) in problem.index.blocks.iter().enumerate() {
-            let variance = problem.design.sparse[b].variance.value;
-            let sender = Sender { block, b, variance, last: &last[block.coefficients.clone()] };
+            let precision = problem.design.sparse[b].variance.value.recip().min(1e100);
+            let sender = Sender { block, b, precision, last: &last[block.coefficients.clone()] };
             uncertainty += match &block.cells {
                 Some(cells) => self.pass_to_levels(&sender, cells, task)?,
                 None => pass_to_numbers(&sender, problem, task),
@@ -113,37 +119,63 @@ impl BeliefPropagation {
         }
 
         let mut uncertainty = 0.0;
-        for cell in cells.of_task(task.rows.clone()) {
-            let (absorption, slot) = sender.absorption(cell.level, cell.rows, task);
-            let unit = absorption.precision.sqrt().recip();
-            self.cell_values.clear();
-            self.cell_values.extend(cell.rows.iter().map(|i| unit * task.roots[*i as usize]));
-            self.precision.solve_within(cell.rows, &self.cell_values, &mut self.cell_solved);
-            let overlap = dot(&self.cell_values, &self.cell_solved).clamp(0.0, 1.0);
-            for ((i, value), solved) in
-                cell.rows.iter().zip(&self.cell_values).zip(&self.cell_solved)
-            {
-                let (i, taken) = (*i as usize, absorption.share * value);
-                let left =
-                    self.precision.diagonal(i) - 2.0 * taken * solved + taken * taken * overlap;
-                task.row_factors[i] *= ratio(left, task.own_rows[i]);
-            }
-            let Absorption { variance, precision, .. } = absorption;
-            let message = precision * overlap / (1.0 + variance * precision * (1.0 - overlap));
+        for (c, cell) in cells.of_task(task.rows.clone()).enumerate() {
+            let (absorption, slot) = (self.absorptions[c], sender.slot(&cell, task));
+            let overlap = self.shrink_rows(&cell, absorption, task);
+            let Absorption { prior_precision, precision, .. } = absorption;
+            let message = precision * overlap * prior_precision
+                / (prior_precision + precision * (1.0 - overlap));
             task.sent[slot] = message.min(1e38) as f32;
             task.totals[sender.block.coefficients.start + cell.level] += f64::from(task.sent[slot]);
-            uncertainty += precision / (1.0 / variance + message);
+            uncertainty += precision / (prior_precision + message);
         }
         Ok(uncertainty)
     }
 
-    /// Sets Z′.
+    /// Multiplies the factors of a cell's rows. Returns uᵀ(I + Z′Z′ᵀ)⁻¹u for the level's column u of unit length.
+    #[inline]
+    fn shrink_rows(
+        &mut self,
+        cell: &Cell<'_>,
+        absorption: Absorption,
+        task: &mut TaskLeverages<'_>,
+    ) -> f64 {
+        if let Some(i) = cell.only_row() {
+            let overlap = self.precision.diagonal(i).min(1.0);
+            task.row_factors[i] *=
+                ratio(overlap * (1.0 - absorption.share).powi(2), task.own_rows[i]);
+            return overlap;
+        }
+        let unit = absorption.precision.sqrt().recip();
+        self.cell_values.clear();
+        self.cell_values.extend(cell.rows.iter().map(|i| unit * task.roots[*i as usize]));
+        self.precision.solve_within(cell.rows, &self.cell_values, &mut self.cell_solved);
+        let overlap = dot(&self.cell_values, &self.cell_solved).clamp(0.0, 1.0);
+        for ((i, value), solved) in cell.rows.iter().zip(&self.cell_values).zip(&self.cell_solved) {
+            let (i, taken) = (*i as usize, absorption.share * value);
+            let left = self.precision.diagonal(i) - 2.0 * taken * solved + taken * taken * overlap;
+            task.row_factors[i] *= ratio(left, task.own_rows[i]);
+        }
+        overlap
+    }
+
+    /// Sets Z′, and each cell's absorption.
     fn absorb(&mut self, sender: &Sender<'_>, cells: &Cells, task: &TaskLeverages<'_>) {
         let width = task.own_features.len();
         self.absorbed.resize(task.rows.len(), width);
         self.absorbed.values_mut().copy_from_slice(task.features);
+        self.absorptions.clear();
         for cell in cells.of_task(task.rows.clone()) {
-            let (absorption, _) = sender.absorption(cell.level, cell.rows, task);
+            let absorption = sender.absorption(&cell, task);
+            self.absorptions.push(absorption);
+            if let Some(i) = cell.only_row() {
+                axpy(
+                    -absorption.share,
+                    &task.features[i * width..][..width],
+                    self.absorbed.row_mut(i),
+                );
+                continue;
+            }
             let rows = || cell.rows.iter().map(|i| (*i as usize, task.roots[*i as usize]));
             self.cell_sum.clear();
             self.cell_sum.resize(width, 0.0);
@@ -164,7 +196,7 @@ fn pass_to_numbers(sender: &Sender<'_>, problem: Problem<'_>, task: &mut TaskLev
     let (mut uncertainty, mut factors) = (0.0, 0.0);
     for (i, row) in problem.sample.inputs(task.rows.clone()).iter().enumerate() {
         let (precision, mut variance) = (task.roots[i].powi(2), 0.0);
-        block.entries(row, |j, x| variance += x * x / (1.0 / sender.variance + sender.last[j]));
+        block.entries(row, |j, x| variance += x * x / (sender.precision + sender.last[j]));
         let factor = 1.0 / (1.0 + task.own_rows[i] * precision * variance);
         block.entries(row, |j, x| totals[j] += x * x * precision * task.own_rows[i] * factor);
         task.row_factors[i] *= factor;
@@ -180,23 +212,23 @@ struct Sender<'a> {
     block: &'a SparseBlock,
     /// Its place among the blocks.
     b: usize,
-    variance: f64,
+    /// That of its prior.
+    precision: f64,
     last: &'a [f64],
 }
 
 impl Sender<'_> {
-    /// A cell's absorption, and the place of its message in `task.sent`.
+    /// The place of a cell's message in `task.sent`.
     #[inline]
-    fn absorption(
-        &self,
-        level: usize,
-        rows: &[u32],
-        task: &TaskLeverages<'_>,
-    ) -> (Absorption, usize) {
-        let slot = self.b * task.rows.len() + rows[0] as usize;
-        let precision = rows.iter().map(|i| task.roots[*i as usize].powi(2)).sum();
-        let from_other_tasks = self.last[level] - f64::from(task.sent[slot]);
-        (Absorption::new(self.variance, from_other_tasks, precision), slot)
+    fn slot(&self, cell: &Cell<'_>, task: &TaskLeverages<'_>) -> usize {
+        self.b * task.rows.len() + cell.rows[0] as usize
+    }
+
+    #[inline]
+    fn absorption(&self, cell: &Cell<'_>, task: &TaskLeverages<'_>) -> Absorption {
+        let precision = cell.rows.iter().map(|i| task.roots[*i as usize].powi(2)).sum();
+        let from_other_tasks = self.last[cell.level] - f64::from(task.sent[self.slot(cell, task)]);
+        Absorption::new(self.precision + from_other_tasks.max(0.0), precision)
     }
 }
 

@@ -381,6 +381,10 @@ impl TaskRows<'_> {
             return;
         };
         for cell in cells.of_task(rows) {
+            if let Some(i) = cell.only_row() {
+                diagonal[cell.level] += self.roots[i].powi(2) * precision.diagonal(i);
+                continue;
+            }
             values.clear();
             values.extend(cell.rows.iter().map(|i| self.roots[*i as usize]));
             precision.solve_within(cell.rows, values, solved);

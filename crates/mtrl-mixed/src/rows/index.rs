@@ -37,6 +37,14 @@ pub(crate) struct Cell<'a> {
     pub rows: &'a [u32],
 }
 
+impl Cell<'_> {
+    /// Most cells of a crossed category have one row, and then need no linear algebra.
+    #[inline]
+    pub fn only_row(&self) -> Option<usize> {
+        if let [i] = *self.rows { Some(i as usize) } else { None }
+    }
+}
+
 impl Cells {
     fn new(sample: &Sample<'_>, block: &Sparse) -> Result<Self, Error> {
         let (mut levels, mut order) = (vec![NO_LEVEL; sample.n_rows()], vec![0; sample.n_rows()]);

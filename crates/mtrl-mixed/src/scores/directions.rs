@@ -19,6 +19,8 @@ const SPARE_DIRECTIONS: usize = 2;
 const NARROW: usize = 64;
 /// The tasks are summed in this many parts, whatever the number of threads.
 const PARTS: usize = 4;
+/// So many vectors are multiplied at once. Their sums stay in registers.
+const SIDE_BY_SIDE: usize = 6;
 /// Chance's eigenvalue varies most in small tables. It is the mean of as many draws of the signs as make
 /// this many entries, up to a limit.
 const DRAWN_ENTRIES: usize = 10_000;
@@ -259,24 +261,39 @@ impl Scores {
 
     /// The scores' sum of squares times each row of `vectors`.
     fn squares_times(&self, sample: &Sample<'_>, vectors: &Matrix) -> Matrix {
-        let columns = vectors.t().to_matrix();
-        let part = |k: usize| {
-            let (mut product, mut along) =
-                (Matrix::zeros(self.width, vectors.n_rows()), vec![0.0; vectors.n_rows()]);
-            for ends in self.ends.windows(2).skip(k).step_by(PARTS) {
-                let entries = &self.entries[ends[0]..ends[1]];
-                let row = || entries.iter().map(|(j, x)| (*j as usize, f64::from(*x)));
-                along.fill(0.0);
-                row().for_each(|(j, x)| axpy(x, columns.row(j), &mut along));
-                row().for_each(|(j, x)| axpy(x, &along, product.row_mut(j)));
+        let mut product = Matrix::zeros(vectors.n_rows(), self.width);
+        for first in (0..vectors.n_rows()).step_by(SIDE_BY_SIDE) {
+            let chosen = first..vectors.n_rows().min(first + SIDE_BY_SIDE);
+            let mut columns = vec![[0.0; SIDE_BY_SIDE]; self.width];
+            for k in chosen.clone() {
+                columns.iter_mut().zip(vectors.row(k)).for_each(|(own, x)| own[k - first] = *x);
             }
-            product
-        };
-        let mut product = Matrix::zeros(self.width, vectors.n_rows());
-        for part in (0..PARTS).into_par_iter().map(part).collect::<Vec<_>>() {
-            axpy(1.0, part.values(), product.values_mut());
+            let parts = (0..PARTS).into_par_iter().map(|k| self.part_times(k, &columns));
+            for part in parts.collect::<Vec<_>>() {
+                for k in chosen.clone() {
+                    product
+                        .row_mut(k)
+                        .iter_mut()
+                        .zip(&part)
+                        .for_each(|(sum, own)| *sum += own[k - first]);
+                }
+            }
         }
         sample.team().add_up(product.values_mut());
-        product.t().to_matrix()
+        product
+    }
+
+    /// The sum of squares of one `part` of the tasks, times a few `columns`.
+    fn part_times(&self, part: usize, columns: &[[f64; SIDE_BY_SIDE]]) -> Vec<[f64; SIDE_BY_SIDE]> {
+        let add = |sum: &mut [f64; SIDE_BY_SIDE], factor: f32, row: &[f64; SIDE_BY_SIDE]| {
+            *sum = std::array::from_fn(|k| sum[k] + f64::from(factor) * row[k]);
+        };
+        let mut product = vec![[0.0; SIDE_BY_SIDE]; self.width];
+        for ends in self.ends.windows(2).skip(part).step_by(PARTS) {
+            let (entries, mut along) = (&self.entries[ends[0]..ends[1]], [0.0; SIDE_BY_SIDE]);
+            entries.iter().for_each(|(j, x)| add(&mut along, *x, &columns[*j as usize]));
+            entries.iter().for_each(|(j, x)| add(&mut product[*j as usize], *x, &along));
+        }
+        product
     }
 }

@@ -58,7 +58,7 @@ impl Model {
             Purpose::Adapt(options) => &options.targets,
         };
         let target =
-            if encoding.target.has_classes() { ColumnKind::Text } else { ColumnKind::Number };
+            if encoding.target.is_spelled() { ColumnKind::Text } else { ColumnKind::Number };
         encoding.label_columns(header, targets)?.mark(&mut kinds, target);
         let frequency =
             encoding.columns.frequency.as_ref().map(|name| Header::new(header).find(name));

@@ -5,6 +5,7 @@ use std::ops::Range;
 use mtrl_linalg::{Matrix, Rows, axpy};
 
 use super::layout::Design;
+use crate::block::write_column;
 use crate::inputs::fill;
 
 /// The rows of several whole tasks.
@@ -119,21 +120,24 @@ impl Features {
 
     fn write_atom_features(&mut self, design: &Design, rows: Rows<'_>) {
         self.learned.set_product(self.dense.view(), self.atoms.view());
-        let first = design.code_entries().start;
-        for (i, row) in rows.iter().enumerate() {
-            let learned = &mut self.heads.row_mut(i)[first..];
-            learned.copy_from_slice(self.learned.row(i));
-            for embedding in &design.dictionary.embeddings {
-                let add = |j, value| axpy(value, embedding.values.row(j), learned);
-                design.sparse[embedding.block].block.entries(row, add);
+        for embedding in &design.dictionary.embeddings {
+            let block = &design.sparse[embedding.block].block;
+            for (row, learned) in
+                rows.iter().zip(self.learned.values_mut().chunks_exact_mut(design.rank()))
+            {
+                block.entries(row, |j, value| axpy(value, embedding.values.row(j), learned));
             }
+        }
+        for (k, at) in design.code_entries().enumerate() {
+            write_column(self.learned.values(), k, &mut self.heads, at, |feature| feature);
         }
     }
 
     /// The mean of the task means' columns over one task's `rows`.
     pub fn task_means(&self, rows: Range<usize>, means: &mut Vec<f64>) {
         let share = 1.0 / rows.len() as f64;
-        let mean = |j| share * rows.clone().map(|i| self.dense[(i, j)]).sum::<f64>();
+        let (cells, stride) = (self.dense.band(rows), self.dense.n_columns());
+        let mean = |j: usize| share * cells.iter().skip(j).step_by(stride).sum::<f64>();
         means.clear();
         means.extend(self.task_mean_columns.clone().map(mean));
     }
