@@ -13,6 +13,8 @@ use crate::problem::Problem;
 /// A shard has at least this many rows, so that its work outweighs handing it to a thread.
 const FEWEST_ROWS: usize = 4096;
 const MOST_SHARDS: usize = 32;
+/// About this many rows stand for all, where each costs the square of the fixed columns.
+const SAMPLE: usize = 500;
 
 /// Some levels of the first grouping, and their rows. Without such a grouping, each row is a level.
 #[derive(Debug, Default)]
@@ -23,6 +25,8 @@ pub(crate) struct Rows {
     pub observations: Vec<Observation>,
     pub frequencies: Vec<f64>,
     pub offsets: Vec<f64>,
+    /// Whether each row is one of the [`SAMPLE`].
+    pub is_sampled: Vec<bool>,
     /// Level by level, the unknowns that its rows touch, ascending.
     links: Vec<u32>,
     link_starts: Vec<usize>,
@@ -75,16 +79,22 @@ struct Source {
     example: u32,
     task: u32,
     level: u32,
+    is_sampled: bool,
 }
 
 /// The shards. Their designs hold the columns as they are stated: the random ones, the fixed ones, those that
 /// are `spanned`, and the targets less their offsets.
 pub(crate) fn read(problem: &Problem<'_>, layout: &Layout) -> Result<Vec<Rows>, Error> {
     let (tasks, mut sources) = (problem.tasks, Vec::with_capacity(problem.tasks.n_rows()));
+    let stride = tasks.team().count(tasks.n_rows()).div_ceil(SAMPLE) | 1;
     for (t, example) in
         (0..tasks.n_tasks()).flat_map(|t| tasks.range(t).map(move |example| (t, example)))
     {
-        let mut source = Source { example: example as u32, task: t as u32, level: example as u32 };
+        // The sample is the same however the table is cut into parts. A prime spreads it over the tasks.
+        let is_sampled =
+            (7919 * tasks.number(t) + example - tasks.range(t).start).is_multiple_of(stride);
+        let mut source =
+            Source { example: example as u32, task: t as u32, level: example as u32, is_sampled };
         if layout.first.grouping.is_some() {
             source.level = level(problem, &layout.first, source)? as u32;
         }
@@ -142,6 +152,7 @@ fn read_shard(
     let (tasks, response) = (problem.tasks, &problem.spec.response);
     let mut rows =
         Rows { design: Matrix::zeros(sources.len(), blocks.len() + 1), ..Rows::default() };
+    rows.is_sampled = sources.iter().map(|source| source.is_sampled).collect();
     let mut cells = Vec::with_capacity(sources.len() * tasks.dim());
     for (i, source) in sources.iter().enumerate() {
         let (example, inputs) =

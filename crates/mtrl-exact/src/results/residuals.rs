@@ -8,8 +8,6 @@ use rayon::prelude::*;
 use super::ending::Ending;
 use crate::system::shard::Shard;
 
-/// About this many rows, evenly spread, stand for all where each costs the square of the fixed columns.
-const SAMPLE: usize = 500;
 /// The most quantiles that are kept.
 const QUANTILES: usize = 201;
 
@@ -151,15 +149,14 @@ pub(crate) fn reliance(ending: &Ending<'_>) -> f64 {
     let (Ending { equations, optimum, absorbed, .. }, layout) = (ending, &ending.equations.layout);
     let (n_random, width, unknowns) =
         (layout.n_random(), layout.first.width(), &absorbed[absorbed.len() - 1].values);
-    let stride =
-        (equations.shards.iter().map(|shard| shard.rows.len()).sum::<usize>().div_ceil(SAMPLE)) | 1;
+
     let of_shard = |(s, shard): (usize, &Shard)| {
         let (mut felt, mut offered, mut whitened) = (0.0, 0.0, Vec::new());
         let covariances = (&optimum.covariances.shards[s], &optimum.covariances.unknowns[..]);
         shard.each_row_covariance(
             (layout, equations.system.pattern()),
             covariances,
-            |i| i % stride == 0,
+            |i| shard.rows.is_sampled[i],
             |level, i, covariance| {
                 let row = shard.rows.design.row(i);
                 let variance = |columns: std::ops::Range<usize>| -> f64 {

@@ -163,8 +163,10 @@ impl Arranged {
             stamps if encoding.columns.time.is_some() => (stamps, None),
             stamps => (None, stamps.map(|all| all.into_iter().map(|group| group as u32).collect())),
         };
+        let mut tasks = tasks.with_team(self.team);
+        tasks.number_by(&self.tasks);
         Ok(Encoded {
-            tasks: tasks.with_team(self.team),
+            tasks,
             names: self.tasks,
             frequencies: self.frequencies,
             target_moments,

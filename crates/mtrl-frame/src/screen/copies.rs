@@ -22,6 +22,8 @@ const OWN_VALUES: f64 = 0.99;
 /// Rows coincide beyond chance at this many times what it gives. Under this share of that, their features are a grid.
 const BEYOND_CHANCE: f64 = 3.0;
 const GRID: f64 = 0.8;
+/// Fewer rows than this are not worth handing to another thread.
+const SHARED_ROWS: usize = 10_000;
 
 pub(super) struct Copies {
     /// The rows that stay, ascending.
@@ -124,10 +126,10 @@ fn prints(table: &Table, roles: &Roles) -> Option<Vec<Print>> {
                 != bits(column, own.row as usize)
         };
         if is_target || table.team().any(prints.iter().any(differs)) {
-            for print in &mut prints {
+            prints.par_iter_mut().with_min_len(SHARED_ROWS).for_each(|print| {
                 let own = if is_target { &mut print.targets } else { &mut print.inputs };
                 *own = mix(*own, bits(column, print.row as usize));
-            }
+            });
         }
     }
     prints.par_sort_unstable();

@@ -75,7 +75,7 @@ impl Model {
         footprint::check(&draft.encoding, &draft.examples, &settings)?;
         let sparse = table.sparse().cloned();
         let (mut encoding, mut encoded) = draft.encode(table, &options, &mut notices)?;
-        encoded.tasks.number_by(&encoded.names);
+
         notices.extend(parts::sampled(&encoded.tasks, &settings, chooses_loss));
         if chooses_loss {
             likelihood::choose(

@@ -197,6 +197,9 @@ fn draw(loss: LossKind, score: f64, random: &mut Random) -> f64 {
     match loss.support() {
         Support::Number => noisy,
         Support::TwoClasses | Support::Successes => f64::from(noisy + random.normal() > 0.0),
+        Support::Count if loss == LossKind::NegativeBinomial => {
+            (-(0.5 * noisy + 1.0).exp() * (1.0 - random.uniform()).ln()).floor()
+        }
         Support::Count => (0.5 * noisy + 0.5).exp().floor(),
         Support::Amount if loss == LossKind::Tweedie && noisy < -0.5 => 0.0,
         Support::Amount => (0.5 * noisy).exp(),
@@ -236,13 +239,22 @@ fn stated(formula: &str) -> Roles {
 #[test]
 fn the_default_model_is_that_of_one_process_in_every_family() {
     for (planted, settings) in families() {
-        // These counts have no extra dispersion. Along so flat a ridge, rounding decides where a fit stops.
-        let is_flat =
-            matches!(settings.loss, Some(LossKind::NegativeBinomial | LossKind::BetaBinomial));
-        let tolerance = if is_flat { 2e-3 } else { 1e-5 };
+        // Single trials say nothing of a dispersion. Along so flat a ridge, rounding decides where a fit stops.
+        let tolerance = if settings.loss == Some(LossKind::BetaBinomial) { 2e-3 } else { 1e-5 };
         let [whole, _] = planted.assert_same(&Roles::new(), &settings, tolerance);
         assert!(settings.loss != Some(LossKind::Squared) || whole.settings().rank == Some(1));
     }
+}
+
+#[test]
+fn counts_with_no_extra_dispersion_are_within_a_hundredth() {
+    let mut settings = Settings::new(Family::Hierarchical);
+    settings.loss = Some(LossKind::NegativeBinomial);
+    plant(|score, random| draw(LossKind::Poisson, score, random)).assert_same(
+        &Roles::new(),
+        &settings,
+        0.01,
+    );
 }
 
 #[test]
