@@ -264,7 +264,7 @@ fn two_words_are_a_failure_and_a_success_under_any_link() {
     }
     scratch.write("numbers.csv", &tables[0]);
     scratch.write("words.csv", &tables[1]);
-    for model in ["--loss cloglog", "--loss probit --formula y~x+(1|task)"] {
+    for model in ["--loss binomial", "--loss cloglog", "--loss probit --formula y~x+(1|task)"] {
         let [of_numbers, of_words] =
             [("numbers", ""), ("words", "--positive ill")].map(|(name, flags)| {
                 scratch.run(&format!("fit {name}.csv {model} {flags} -o model.json"));
@@ -274,4 +274,6 @@ fn two_words_are_a_failure_and_a_success_under_any_link() {
         assert!((of_numbers - of_words).abs() < 1e-9, "{model}: {of_numbers} and {of_words}");
     }
     assert!(scratch.run("inspect model.json").stdout.contains("probit of ill"));
+    scratch.write("other.csv", "task,x,y\n1,0,maybe\n");
+    scratch.fails(1, "score model.json other.csv", "`maybe` is neither");
 }

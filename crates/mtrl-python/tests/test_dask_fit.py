@@ -85,6 +85,24 @@ def test_a_class_or_a_value_that_one_task_has_and_tasks_with_no_target(client):
     assert [*spread.classes_] == ["a", "b", "c"]
 
 
+@pytest.mark.parametrize("categorical", [None, ["size"]])
+def test_a_category_is_text_everywhere_if_one_part_has_a_word(client, categorical):
+    frame = shops().drop(columns="item")
+    frame["size"] = np.array(["1.0", "2.0", "3.0"])[np.digitize(frame["c"], [-0.5, 0.5])]
+    frame.loc[700, "size"] = "other"
+    options, X = {"task": "shop", "categorical": categorical}, frame.drop(columns="y")
+    spread = fit(MultitaskRegressor(**options), lazy(frame), "y", progress=False)
+    assert_same(MultitaskRegressor(**options).fit(X, frame["y"]), spread, X)
+
+
+def test_a_pandas_frame_and_a_series_as_the_target_are_named():
+    frame, estimator = shops(), MultitaskRegressor(task="shop")
+    with pytest.raises(TypeError, match="no Dask data frame"):
+        fit(estimator, frame, "y")
+    with pytest.raises(TypeError, match="names of the frame's columns"):
+        fit(estimator, lazy(frame), lazy(frame)["y"])
+
+
 def test_only_sums_reach_the_client_and_they_do_not_grow_with_the_rows(client, monkeypatch):
     heard, combine = [], _cluster._combine
     monkeypatch.setattr(_cluster, "_combine", lambda own: heard.append(own) or combine(own))
@@ -114,13 +132,13 @@ def test_the_fit_survives_the_loss_of_a_worker(client, model):
     frame, seen = shops(), []
 
     def kill_one(progress):
-        if progress.step == 3 and not seen:
+        if progress.step == 3 and seen[-1].step < 3:
             holders = client.run(lambda: (os.getpid(), len(_cluster._parts._PARTS)))
             os.kill(next(pid for pid, parts in holders.values() if parts), signal.SIGKILL)
-            seen.append(progress)
+        seen.append(progress)
 
     spread = fit(MultitaskRegressor(**model), lazy(frame), "y", progress=kill_one)
-    assert seen[0].restarts >= 1
+    assert seen[0].restarts == 0 < seen[-1].restarts
     X = frame if "formula" in model else frame.drop(columns="y")
     assert_same(MultitaskRegressor(**model).fit(X, frame["y"]), spread, X)
     client.wait_for_workers(2)

@@ -194,3 +194,16 @@ def test_a_first_batch_may_lack_a_class(rows):
     assert model.predict_proba(rows)[:, 0].mean() < 0.05
     with pytest.raises(ValueError, match="classes holds 'other'"):
         model.partial_fit(rows, rows["brand"], classes=["other"])
+
+
+@pytest.mark.parametrize("model", [{"task": "shop"}, {"formula": "y ~ x + (1 | shop)"}])
+def test_two_words_are_a_failure_and_a_success(model):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame({"shop": np.arange(300) % 20, "x": random.normal(size=300)})
+    y = X["x"] + X["shop"] / 10 + random.normal(size=300) > 1
+    targets = [y.astype(int), y.map({False: "no", True: "yes"})]
+    fits = [MultitaskRegressor(loss="probit", **model).fit(X, own) for own in targets]
+    scores = [fit.partial_fit(X, own).score(X, own) for fit, own in zip(fits, targets, strict=True)]
+    assert scores[1] == pytest.approx(scores[0], abs=1e-9)
+    with pytest.raises(ValueError, match="classes need MultitaskClassifier"):
+        MultitaskRegressor(**model).fit(X, targets[1])

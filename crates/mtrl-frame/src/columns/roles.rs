@@ -260,7 +260,11 @@ impl Roles {
             return Ok(Some(implied).filter(|_| self.positive.is_none()));
         };
         let agrees = |loss: &LossKind| match implied.support() {
-            Support::TwoClasses if *loss == LossKind::Squared || loss.has_other_link() => true,
+            Support::TwoClasses
+                if *loss == LossKind::Squared || loss.support() == Support::Successes =>
+            {
+                true
+            }
             Support::OrderedClasses if *loss == LossKind::Multiclass => true,
             Support::Count => loss.support().has_log_link(),
             kind => kind == loss.support(),

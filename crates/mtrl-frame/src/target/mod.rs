@@ -80,7 +80,10 @@ impl Target {
                 classes::read(table, examples, classes, *is_signed)
             }
             Self::Count => count::read_counts(table, examples),
-            Self::Answers { words } => classes::read(table, examples, words, false),
+            Self::Answers { words } => {
+                classes::read(table, examples, words, true)?;
+                examples.convert(table, |sign, _| Ok(f64::from(sign > 0.0)))
+            }
             Self::Successes { share } => count::read_successes(table, examples, *share),
         }
     }

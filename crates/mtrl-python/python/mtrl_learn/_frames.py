@@ -1,5 +1,6 @@
 """Arrays, and other libraries' data frames, as pandas data with no value changed on the way."""
 
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import Any
 
@@ -88,13 +89,20 @@ def as_frame(X: Any, estimator: object) -> tuple[pd.DataFrame, bool]:
     return X.rename(columns=str) if any(are_texts) and not all(are_texts) else X, any(are_texts)
 
 
-def decimals_restored(column: "pd.Series[Any]") -> "pd.Series[Any]":
-    """Undo Dask's turning decimals into text, which leaves them all the same number of places."""
+def decimals_restored(
+    column: "pd.Series[Any]", everywhere: Callable[[Iterable[int]], Iterable[int]] = list
+) -> "pd.Series[Any]":
+    """Undo Dask's turning decimals into text, which leaves them all the same number of places.
+
+    If the column lies in parts, ``everywhere`` joins some items with those of the other parts.
+    """
     if not isinstance(column.dtype, pd.StringDtype):
         return column
     codes, levels = pd.factorize(column)
     is_decimal = levels.str.fullmatch(r"-?(0|[1-9][0-9]*)\.[0-9]+").all()
-    if not is_decimal or len({len(level.partition(".")[2]) for level in levels}) != 1:
+    own = {len(level.partition(".")[2]) for level in levels} if is_decimal else {0}
+    places = set(everywhere(own))
+    if len(places) != 1 or 0 in places:
         return column
     values = np.array([*map(Decimal, levels), None], dtype=object)[codes]
     return pd.Series(values, index=column.index, name=column.name)

@@ -8,7 +8,7 @@ only on its rows and the replies, so a lost one is brought back by giving it the
 import asyncio
 import pickle
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
@@ -73,6 +73,10 @@ class Part:
     def gather(self, own: T) -> list[T]:
         """Return every part's value."""
         return [pickle.loads(each) for each in self.exchange(pickle.dumps(own))]
+
+    def everywhere(self, own: Iterable[T]) -> list[T]:
+        """Return some items, with those that the other parts have."""
+        return [item for items in self.gather(list(own)) for item in items]
 
     def _say(self, said: Message | Ending | None) -> None:
         with self._changed:

@@ -39,6 +39,13 @@ def _steps(horizon: int) -> int:
     return operator.index(horizon)
 
 
+def _numeric_target(column: Any) -> Numbers:
+    try:
+        return _columns.numbers(column)
+    except ValueError as error:
+        raise ValueError(f"y is not numeric ({error}); classes need MultitaskClassifier") from None
+
+
 class MultitaskRegressor(RegressorMixin, Multitask):
     """Regression for many related tasks, which share what they have in common.
 
@@ -111,7 +118,12 @@ class MultitaskRegressor(RegressorMixin, Multitask):
         self._configure(locals())
 
     def _target_cells(self, column: Any, model: _native.Model | None) -> Numbers | Labels:
-        return _columns.numbers(column)
+        if str(self.loss).lower().replace("_", "-") not in _SUCCESSES:
+            return _numeric_target(column)
+        try:
+            return _columns.numbers(column)
+        except ValueError:
+            return _columns.labels(column, model)
 
     def _fit(self, rows: Rows) -> Notices:
         if self.formula is not None and rows.y is None:
@@ -138,7 +150,7 @@ class MultitaskRegressor(RegressorMixin, Multitask):
             )
         if self.loss is not None or self._implies_loss():
             return self.loss
-        values = np.column_stack([_columns.numbers(column) for column in targets])
+        values = np.column_stack([_numeric_target(column) for column in targets])
         if rows.weights is not None:
             values = values[_columns.numbers(rows.weights) > 0]
         # The library would take two values for two classes.

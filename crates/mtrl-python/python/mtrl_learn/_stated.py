@@ -37,9 +37,9 @@ def joined(estimator: object, rows: Rows, formula: str, task: str | None = None)
             frame = _with_column(frame, name, given.iloc[:, j])
     if rows.tasks is not None:
         frame = _with_column(frame, task or fresh_name(rows.tasks.name, "task", []), rows.tasks)
-    given = frame.columns.tolist()
-    own = _native.find_column(header(given), formula.partition("~")[0].strip(" `"))
-    return replace(rows, frame=frame, y=None if own is None else frame[given[own]], tasks=None)
+    names = frame.columns.tolist()
+    own = _native.find_column(header(names), formula.partition("~")[0].strip(" `"))
+    return replace(rows, frame=frame, y=None if own is None else frame[names[own]], tasks=None)
 
 
 def training_table(

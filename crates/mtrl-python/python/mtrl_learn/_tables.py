@@ -61,8 +61,7 @@ class Rows:
 
     def everywhere(self, own: Iterable[Any]) -> list[Any]:
         """Return some items, with those that any other parts have."""
-        each = [list(own)] if self.part is None else self.part.gather(list(own))
-        return [item for items in each for item in items]
+        return list(own) if self.part is None else self.part.everywhere(own)
 
     def sparse_columns(self) -> list[tuple[str, _sparse.Sparse]]:
         """Return the sparse features, if there are any, as they go among a table's columns."""

@@ -1,5 +1,6 @@
 """The client's side of a fit across machines: it adds up the parts' messages, and replies."""
 
+import copy
 import pickle
 import tempfile
 import uuid
@@ -79,7 +80,7 @@ class Run:
                 reply = _combine(messages)
                 self.log.append(reply)
                 self.progress.count(messages[0].step, [own.content for own in messages])
-                show(self.progress)
+                show(copy.copy(self.progress))
                 said = self._hear([reply])
             return results
         finally:

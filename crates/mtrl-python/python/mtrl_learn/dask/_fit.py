@@ -60,6 +60,10 @@ def fit(
     client : distributed.Client, optional
         By default the current one. With none, the frame is computed and fitted in this process.
     """
+    if not hasattr(frame, "npartitions"):
+        raise TypeError("frame is no Dask data frame; the estimator's own fit takes other tables")
+    if not all(isinstance(name, str | int | None) for name in (target, weight)):
+        raise TypeError("target and weight are the names of the frame's columns")
     if frame.index.name is not None and frame.index.name not in frame.columns:
         frame = _with_index(estimator, frame)
     job = _Job.plan(estimator, list(frame.columns), target, weight)
@@ -201,8 +205,10 @@ class _Job:
     def fit(self, estimator: _Either, rows: pd.DataFrame, part: Part | None) -> Notices:
         """Fit on the used columns of some rows. Zeros keep the places of the others."""
         unread = pd.Series(np.zeros(len(rows), np.int8), rows.index)
+        everywhere = list if part is None else part.everywhere
         cells = {
-            own: decimals_restored(rows[own]) if own in rows else unread for own in self.columns
+            own: decimals_restored(rows[own], everywhere) if own in rows else unread
+            for own in self.columns
         }
         y, weights = (None if own is None else rows[own] for own in (self.target, self.weight))
         given = estimator._training_rows(pd.DataFrame(cells, copy=False), y, None, weights)
