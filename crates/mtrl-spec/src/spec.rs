@@ -123,7 +123,7 @@ impl Spec {
         }
     }
 
-    /// Takes out the random terms at these `places`, and any of the atoms' entries on their columns.
+    /// Takes out the random terms at these `places`. Unless a term is by task, the atoms' entries on its columns go too.
     pub fn remove_random(&mut self, places: &[usize]) {
         let mut place = 0..;
         let is_unwanted =

@@ -260,7 +260,7 @@ pub trait Distribution: Sync {
     }
 
     /// The variance on the scale of the score that the rows have by themselves, around a typical `score`
-    /// (Nakagawa, Johnson and Schielzeth, 2017).
+    /// (Nakagawa, Johnson and Schielzeth, 2017). The default is that of the logit link.
     fn latent_variance(&self, _score: f64) -> f64 {
         std::f64::consts::PI.powi(2) / 3.0
     }
