@@ -15,6 +15,7 @@ mod environment;
 mod folds;
 mod memory;
 mod named;
+mod sort_key;
 mod table;
 mod tasks;
 mod team;
@@ -25,6 +26,7 @@ pub use folds::Folds;
 pub use memory::{memory, require_memory, spell_bytes};
 pub use mtrl_linalg::Matrix;
 pub use named::UnknownName;
+pub use sort_key::sort_key;
 pub use table::{
     Column, ColumnKind, Labels, Place, Places, SparseRows, Table, Time, find_name, require_name,
     tidy,

@@ -40,10 +40,8 @@ fn is_grouping(fitter: &Fitter<'_>, input: usize) -> bool {
         .filter(|i| rows.row(*i)[input] != BLANK);
     let (count, mut squares, mut sums) = (sampled.clone().count(), 0.0, BTreeMap::new());
     for i in sampled {
-        let (own, bits) = (residual(fitter, i), rows.row(i)[input].to_bits() as i64);
-        // The key sorts as the number does.
-        let (sum, precision) =
-            sums.entry(if bits < 0 { bits ^ i64::MAX } else { bits }).or_insert((0.0, 0.0));
+        let (own, key) = (residual(fitter, i), mtrl_data::sort_key(rows.row(i)[input]));
+        let (sum, precision) = sums.entry(key).or_insert((0.0, 0.0));
         (*sum, *precision) = (*sum + f64::from(own.slope), *precision + f64::from(own.curvature));
         squares += f64::from(own.slope).powi(2) / f64::from(own.curvature).max(1e-30);
         if ROWS_A_VALUE * sums.len() > count {

@@ -17,9 +17,7 @@ pub fn order(a: &str, b: &str) -> Ordering {
 /// What labels are sorted by.
 pub fn key(label: &str) -> (bool, i64, String, &str) {
     let value = number(label).map(|own| own + 0.0);
-    // The bits of a number, turned so that they sort as it does.
-    let bits = value.map_or(0, |own| own.to_bits() as i64);
-    (value.is_none(), if bits < 0 { bits ^ i64::MAX } else { bits }, label.to_lowercase(), label)
+    (value.is_none(), value.map_or(0, mtrl_data::sort_key), label.to_lowercase(), label)
 }
 
 /// The index of `label`, by the strictest rule under which it is just one of `classes`.

@@ -234,10 +234,9 @@ fn sorted_rows(
 ) -> Vec<u32> {
     let long = examples.columns.task.is_some();
     let task = |i: usize| if long { examples.on(i)[0].task } else { 0 };
-    // The first two inputs are kept beside each row's number, since they settle most comparisons. A key sorts as its number does.
+    // The first two inputs are kept beside each row's number, since they settle most comparisons.
     let key = |i: usize, j: usize| {
-        let bits = inputs[i * width..][..width].get(j).map_or(0, |own| own.to_bits() as i64);
-        if bits < 0 { bits ^ i64::MAX } else { bits }
+        inputs[i * width..][..width].get(j).copied().map_or(0, mtrl_data::sort_key)
     };
     let mut order: Vec<(u32, u32, (i64, i64))> =
         (0..examples.rows.len()).map(|i| (task(i), i as u32, (key(i, 0), key(i, 1)))).collect();

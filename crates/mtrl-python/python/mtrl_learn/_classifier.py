@@ -186,7 +186,7 @@ class MultitaskClassifier(ClassifierMixin, Multitask):
         return classes, loss, roles
 
     def _loss_for(self, classes: list[Any], *, is_ordered: bool) -> str:
-        if str(self.loss).lower().replace("_", "-") in _regressor.LOSSES[1:]:
+        if _regressor.loss_name(self.loss) in _regressor.LOSSES[1:]:
             raise ValueError(f"the {self.loss} loss needs MultitaskRegressor")
         if is_ordered:
             return "ordinal" if self.loss == "logistic" else self.loss

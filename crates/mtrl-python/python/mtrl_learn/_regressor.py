@@ -33,6 +33,11 @@ LOSSES += ("gamma", "lognormal", "tweedie", "beta", "probit", "cloglog")
 _SUCCESSES = ("binomial", "beta-binomial", "probit", "cloglog")
 
 
+def loss_name(loss: object) -> str:
+    """Return a loss as the library spells it."""
+    return str(loss).lower().replace("_", "-")
+
+
 def _steps(horizon: int) -> int:
     if operator.index(horizon) < 1:
         raise ValueError(f"horizon is {horizon}, but must be at least 1")
@@ -118,7 +123,7 @@ class MultitaskRegressor(RegressorMixin, Multitask):
         self._configure(locals())
 
     def _target_cells(self, column: Any, model: _native.Model | None) -> Numbers | Labels:
-        if str(self.loss).lower().replace("_", "-") not in _SUCCESSES:
+        if loss_name(self.loss) not in _SUCCESSES:
             return _numeric_target(column)
         try:
             return _columns.numbers(column)
@@ -143,7 +148,7 @@ class MultitaskRegressor(RegressorMixin, Multitask):
 
     def _loss_for(self, rows: Rows, targets: "list[pd.Series[Any]]") -> str | None:
         """Return the loss, or None where the library's choice is right: it then gives hints."""
-        if self.loss is not None and str(self.loss).lower().replace("_", "-") not in LOSSES:
+        if self.loss is not None and loss_name(self.loss) not in LOSSES:
             raise ValueError(
                 f"loss is {self.loss!r}, but must be one of {', '.join(LOSSES)}; classes need "
                 "MultitaskClassifier"
